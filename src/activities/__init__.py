@@ -1,0 +1,1 @@
+"""Side effects: ledger steps, payment providers and notifications."""

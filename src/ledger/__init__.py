@@ -1,0 +1,1 @@
+"""The rules and the record. Knows nothing of Temporal, Stripe or HTTP."""

@@ -1,0 +1,1 @@
+"""What people touch: the client, the command line, the web app and the embedded stack."""

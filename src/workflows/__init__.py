@@ -1,0 +1,1 @@
+"""Deterministic orchestration. The ledger holds the state; a workflow asks it what comes next."""
