@@ -32,15 +32,23 @@ exec "$@" 3<&-
 class Process:
     def __init__(self, command: Sequence[str | Path], log: Log, account: Account) -> None:
         self._log = log
-        with log.acquire() as output:
-            self._popen = subprocess.Popen(
-                ["/bin/sh", "-c", WATCHED, "watcher", *command],
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-                **account.popen_options(),
-            )
+        watched, held = os.pipe()
+        self._lifeline = os.fdopen(held, "wb")
+        try:
+            with os.fdopen(watched, "rb") as lifeline, log.acquire() as output:
+                self._popen = subprocess.Popen(
+                    ["/bin/sh", "-c", WATCHED, "watcher", *command],
+                    stdin=lifeline,
+                    stdout=output,
+                    stderr=output,
+                    start_new_session=True,
+                    **account.popen_options(),
+                )
+        except BaseException:
+            # Ctrl-C can land after the fork and before we learn the pid: leave it to the watcher.
+            self._lifeline.close()
+            log.wait_for_writers()
+            raise
 
     @property
     def running(self) -> bool:
@@ -71,7 +79,8 @@ class Process:
             # The watcher keeps the group's id from being reused. macOS refuses a group of zombies.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._popen.pid, signal.SIGKILL)
-            self._popen.communicate()
+            self._lifeline.close()
+            self._popen.wait()
         self._log.wait_for_writers()
 
 
