@@ -1,0 +1,12 @@
+"""A stateful Stripe simulator for the real SDK. docs/simulator.md is its reference.
+
+`in_process.InProcessClient` is not exported here, because it imports the SDK, which is slow to load.
+"""
+
+from .faults import Fault
+from .server import serve
+from .simulator import Simulator
+from .webhooks import Delivery, Webhooks
+from .wire import ConnectionDropped, Reply
+
+__all__ = ["ConnectionDropped", "Delivery", "Fault", "Reply", "Simulator", "Webhooks", "serve"]
