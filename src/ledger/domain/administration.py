@@ -1,0 +1,141 @@
+"""The one stream that is about no order: policy versions, people's keys and the pause."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Literal
+
+from ledger.domain.errors import InvariantBroken, NotFound, Refused
+from ledger.domain.events import Event
+from ledger.domain.policy import Policy, ReviewerRole
+from ledger.domain.provider import MANUAL
+
+# A host is the shop's own application. Its key signs sessions, and never a review.
+Role = Literal[ReviewerRole, "host"]
+
+
+class LedgerOpened(Event):
+    ledger_id: str
+
+
+class PolicyPublished(Event):
+    policy_version: int
+    policy: Policy
+    source: str
+
+
+class KeyRegistered(Event):
+    name: str
+    role: Role
+    public_key: str
+
+
+class KeyRevoked(Event):
+    name: str
+
+
+class PayoutsPaused(Event):
+    recovering: bool = False
+
+
+class RecoveryFinished(Event):
+    pass
+
+
+class PayoutsResumed(Event):
+    pass
+
+
+@dataclass(frozen=True)
+class Signer:
+    name: str
+    role: Role
+    public_key: str
+    revoked: bool = False
+
+
+@dataclass(frozen=True)
+class Administration:
+    ledger_id: str
+    policies: tuple[PolicyPublished, ...] = ()  # a version's number is its index
+    signers: dict[str, Signer] = field(default_factory=dict)
+    paused: bool = False
+    recovering: bool = False
+
+    @property
+    def policy(self) -> Policy:
+        return self.policies[-1].policy
+
+    @property
+    def policy_version(self) -> int:
+        return len(self.policies) - 1
+
+
+@dataclass(frozen=True)
+class Context:
+    """What every rule knows besides the order. `providers` are those that a worker can pay through."""
+
+    admin: Administration
+    now: datetime
+    providers: frozenset[str] = frozenset()
+
+    @property
+    def policy(self) -> Policy:
+        return self.admin.policy
+
+    def policy_at(self, version: int) -> Policy:
+        return self.admin.policies[version].policy
+
+    def payer_for(self, provider: str) -> str:
+        return provider if provider in self.providers else MANUAL
+
+
+def evolve(state: Administration | None, event: Event) -> Administration:
+    if isinstance(event, LedgerOpened):
+        return Administration(event.ledger_id)
+    if state is None:
+        raise InvariantBroken(f"the administration stream starts with {type(event).__name__}")
+    match event:
+        case PolicyPublished():
+            return replace(state, policies=(*state.policies, event))
+        case KeyRegistered(name=name):
+            return replace(state, signers=state.signers | {name: Signer(name, event.role, event.public_key)})
+        case KeyRevoked(name=name):
+            return replace(state, signers=state.signers | {name: replace(state.signers[name], revoked=True)})
+        case PayoutsPaused():
+            return replace(state, paused=True, recovering=event.recovering)
+        case RecoveryFinished():
+            return replace(state, recovering=False)
+        case PayoutsResumed():
+            return replace(state, paused=False)
+    return state
+
+
+def publish(state: Administration, policy: Policy, source: str, now: datetime) -> list[Event]:
+    # Version 0 is the built-in policy. Publishing even the same rules makes them the shop's own.
+    if state.policy_version > 0 and policy == state.policy:
+        return []
+    return [PolicyPublished(at=now, policy_version=len(state.policies), policy=policy, source=source)]
+
+
+def register(state: Administration, name: str, role: Role, public_key: str, now: datetime) -> list[Event]:
+    if name in state.signers and not state.signers[name].revoked:
+        raise Refused("name_taken", f"{name} already has a key. Revoke it first to replace it.")
+    if any(signer.public_key == public_key for signer in state.signers.values()):
+        raise Refused("key_taken", "That key has been registered before. Make a new one.")
+    return [KeyRegistered(at=now, name=name, role=role, public_key=public_key)]
+
+
+def revoke(state: Administration, name: str, now: datetime) -> list[Event]:
+    if name not in state.signers:
+        raise NotFound(f"Nobody is registered as {name!r}.")
+    return [] if state.signers[name].revoked else [KeyRevoked(at=now, name=name)]
+
+
+def pause(state: Administration, now: datetime) -> list[Event]:
+    return [] if state.paused else [PayoutsPaused(at=now)]
+
+
+def resume(state: Administration, now: datetime) -> list[Event]:
+    if state.recovering:
+        raise Refused("recovering", "The provider has not been read since the restore. Run `recover` again.")
+    return [PayoutsResumed(at=now)] if state.paused else []

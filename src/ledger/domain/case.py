@@ -1,0 +1,77 @@
+"""One request, with everything that the checks may look at."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from ledger.domain.administration import Context
+from ledger.domain.customer import Customer
+from ledger.domain.events import Facts
+from ledger.domain.money import show
+from ledger.domain.order import Line, Order, line_part
+from ledger.domain.policy import Policy, Reason
+from ledger.domain.pricing import Price, price
+from ledger.domain.proposal import Request
+from ledger.domain.state import OrderState
+
+# An unknown reason fails its own check, and adds no other complaint.
+_ANY_REASON = Reason(order_status=("pending", "shipped", "delivered", "cancelled"))
+
+
+class History(NamedTuple):
+    """What other orders contribute: the customer's auto refunds in the window, and everyone's today."""
+
+    recent_auto_refunds: int = 0
+    auto_today: int = 0
+
+
+@dataclass(frozen=True)
+class Case:
+    state: OrderState
+    request: Request
+    policy: Policy
+    facts: Facts
+    now: datetime
+
+    @classmethod
+    def gather(
+        cls, state: OrderState, customer: Customer, request: Request, history: History, context: Context
+    ) -> "Case":
+        order, now = state.order, context.now
+        facts = Facts(
+            days_since_purchase=(now - order.placed_at).days,
+            days_in_window=(now - (order.delivered_at or order.placed_at)).days,
+            refunded_before=state.balance.held + state.balance.refunded,
+            recent_auto_refunds=history.recent_auto_refunds,
+            auto_today=history.auto_today,
+            strikes=customer.recent_strikes(context.policy.customers, now),
+            customer_flagged=customer.flagged,
+            paused=context.admin.paused,
+        )
+        return cls(state, request, context.policy, facts, now)
+
+    @property
+    def order(self) -> Order:
+        return self.state.order
+
+    @property
+    def rule(self) -> Reason:
+        return rule_for(self.policy, self.request)
+
+    @cached_property
+    def price(self) -> Price:
+        return price(self.state, self.request, self.rule)
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """The lines that the request touches. A sum with no items touches all that have money left."""
+        parts = {share.part for share in self.price.worth}
+        return [line for line in self.order.lines if line_part(line.line_id) in parts]
+
+    def show(self, amount: int) -> str:
+        return show(amount, self.order.currency)
+
+
+def rule_for(policy: Policy, request: Request) -> Reason:
+    return policy.reasons.get(request.reason, _ANY_REASON)

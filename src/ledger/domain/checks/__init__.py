@@ -1,0 +1,40 @@
+"""Runs every check on a case, and assigns the tier."""
+
+from dataclasses import dataclass
+
+from ledger.domain.case import Case
+from ledger.domain.checks.agent import disagreement
+from ledger.domain.checks.eligibility import POLICY_CHECKS
+from ledger.domain.checks.hard import HARD_CHECKS
+from ledger.domain.checks.risk import RISK_CHECKS
+from ledger.domain.refund import Finding, Tier
+
+
+@dataclass(frozen=True)
+class Judgement:
+    passed: tuple[str, ...]
+    failed: tuple[Finding, ...]
+
+    @property
+    def tier(self) -> Tier:
+        if any(finding.kind != "risk" for finding in self.failed):
+            return "block"
+        return "review" if self.failed else "auto"
+
+
+def judge(case: Case) -> Judgement:
+    """A check is a function named after its reason code. It returns why it failed, or None."""
+    checks = (*HARD_CHECKS, *POLICY_CHECKS, *RISK_CHECKS)
+    failed = [
+        Finding(code=check.__name__, kind=kind, detail=detail)
+        for kind, group in (("hard", HARD_CHECKS), ("policy", POLICY_CHECKS), ("risk", RISK_CHECKS))
+        for check in group
+        if (detail := check(case))
+    ]
+    # The agent is compared with the code's own answer, so it comes last.
+    so_far = Judgement((), tuple(failed))
+    if detail := disagreement(case, so_far.tier, so_far.failed):
+        failed.append(Finding(code="agent_disagrees", kind="risk", detail=detail))
+    codes = [*(check.__name__ for check in checks), "agent_disagrees"]
+    failed_codes = {finding.code for finding in failed}
+    return Judgement(tuple(code for code in codes if code not in failed_codes), tuple(failed))

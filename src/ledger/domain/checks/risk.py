@@ -1,0 +1,120 @@
+"""Checks that send an eligible refund to a person."""
+
+from ledger.domain.case import Case
+from ledger.domain.money import to_minor
+
+
+def auto_limit(case: Case) -> int | None:
+    """The lowest limit over the lines touched. A reason's or category's own replaces the currency's."""
+    currency = case.order.currency
+    if currency not in case.policy.limits:
+        return None
+    limits = []
+    for category in {line.category for line in case.lines} or {None}:
+        specific = [
+            sums[currency]
+            for sums in (case.rule.auto, case.policy.category(category).auto)
+            if currency in sums
+        ]
+        limits.append(min(specific, default=case.policy.limits[currency].auto))
+    return to_minor(min(limits), currency)
+
+
+def over_auto_limit(case: Case) -> str | None:
+    limit, cumulative = auto_limit(case), case.facts.refunded_before + case.price.amount
+    if limit is None:
+        return f"{case.order.currency} has no auto limit."
+    if cumulative > limit:
+        return f"The order's refunds would reach {case.show(cumulative)}; the limit is {case.show(limit)}."
+    return None
+
+
+def review_required(case: Case) -> str | None:
+    return "A person approves every refund for this reason." if case.rule.position == "hitl" else None
+
+
+def frequent_refunds(case: Case) -> str | None:
+    rules = case.policy.customers
+    if case.facts.recent_auto_refunds >= rules.max_auto_refunds:
+        return f"The customer has had {rules.max_auto_refunds} auto refunds in {rules.window_days} days."
+    return None
+
+
+def daily_budget(case: Case) -> str | None:
+    budget = case.policy.daily_budget(case.order.currency)
+    if budget is not None and case.facts.auto_today + case.price.amount > budget:
+        return f"{case.show(case.facts.auto_today)} of today's {case.show(budget)} is spent."
+    return None
+
+
+def irreversible(case: Case) -> str | None:
+    lines = [line.line_id for line in case.lines if line.irreversible]
+    return f"Cannot be taken back: {', '.join(lines[:10])}." if lines else None
+
+
+def chargeback_threat(case: Case) -> str | None:
+    return "The conversation mentions a chargeback or legal action." if case.request.threat else None
+
+
+def amount_only(case: Case) -> str | None:
+    if not (case.request.items or case.request.shipping or case.rule.amount_only):
+        return "The proposal names a sum and no items."
+    return None
+
+
+def additional_refund(case: Case) -> str | None:
+    return "The agent says that this is another refund, not a repeat." if case.request.additional else None
+
+
+def fact_missing(case: Case) -> str | None:
+    order = case.order
+    if case.rule.requires and order.promised_by is None:
+        return "The order has no promised delivery date."
+    if case.rule.requires == "late" and order.status == "delivered" and order.delivered_at is None:
+        return "The order has no delivery date."
+    excludes = case.rule.excluded_categories or any(rule.excluded for rule in case.policy.categories.values())
+    if excludes and not all(line.category for line in case.lines):
+        return "A line has no category, and the policy excludes some."
+    return None
+
+
+def order_history(case: Case) -> str | None:
+    for refund in case.state.refunds.values():
+        if refund.stage == "rejected" or refund.was_cut:
+            return f"A person rejected or cut {refund.refund_id} on this order."
+        if refund.owed_legs:
+            return f"{refund.refund_id} on this order failed and is still owed."
+    if any(not outside.items for outside in case.state.outside.values()):
+        return "A refund was made elsewhere, and nothing says what it was for."
+    return None
+
+
+def unrecognised_refund(case: Case) -> str | None:
+    if any(outside.unrecognised for outside in case.state.outside.values()):
+        return "The provider holds a refund from this ledger that the ledger has no record of."
+    return None
+
+
+def fraud_warning(case: Case) -> str | None:
+    return "The card's issuer reported this payment as fraud." if case.state.fraud_warnings else None
+
+
+def paused(case: Case) -> str | None:
+    return "Payouts are paused." if case.facts.paused else None
+
+
+RISK_CHECKS = (
+    over_auto_limit,
+    review_required,
+    frequent_refunds,
+    daily_budget,
+    irreversible,
+    chargeback_threat,
+    amount_only,
+    additional_refund,
+    fact_missing,
+    order_history,
+    unrecognised_refund,
+    fraud_warning,
+    paused,
+)

@@ -1,0 +1,110 @@
+"""A customer's stream: strikes, the fraud flag, and whatever has no order of theirs to belong to."""
+
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
+
+from ledger.domain.errors import Refused
+from ledger.domain.events import Event
+from ledger.domain.policy import Customers
+
+MAX_TURNED_AWAY_PER_DAY = 200
+
+
+class ProposalTurnedAway(Event):
+    """Malformed, or about an order or quote that is unknown or someone else's."""
+
+    code: str
+    detail: str
+    order_id: str | None = None
+    request_id: str | None = None
+
+
+class StrikeRecorded(Event):
+    order_id: str
+    code: str
+
+
+class CustomerFlagged(Event):
+    pass
+
+
+class CustomerUnflagged(Event):
+    pass
+
+
+class CustomerErased(Event):
+    pass
+
+
+class CaseOpened(Event):
+    """Something for a person that is not a refund."""
+
+    case_id: str
+    why: str
+    order_id: str | None = None
+    conversation_id: str | None = None
+    details: str | None = None
+
+
+class CaseClosed(Event):
+    case_id: str
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Customer:
+    strikes: tuple[StrikeRecorded, ...] = ()
+    flagged: bool = False
+    turned_away: tuple[date | None, int] = (None, 0)  # the latest day with any, and how many
+    cases: dict[str, CaseOpened] = field(default_factory=dict)
+    closed_cases: frozenset[str] = frozenset()
+
+    def turned_away_on(self, day: date) -> int:
+        return self.turned_away[1] if self.turned_away[0] == day else 0
+
+    def recent_strikes(self, rules: Customers, now: datetime) -> int:
+        return sum(strike.at > now - timedelta(days=rules.window_days) for strike in self.strikes)
+
+
+def evolve(state: Customer | None, event: Event) -> Customer:
+    state = state or Customer()
+    match event:
+        case ProposalTurnedAway():
+            return replace(state, turned_away=(event.at.date(), state.turned_away_on(event.at.date()) + 1))
+        case StrikeRecorded():
+            return replace(state, strikes=(*state.strikes, event))
+        case CustomerFlagged():
+            return replace(state, flagged=True)
+        case CustomerUnflagged():
+            return replace(state, flagged=False, strikes=())
+        case CaseOpened():
+            return replace(state, cases=state.cases | {event.case_id: event})
+        case CaseClosed():
+            return replace(state, closed_cases=state.closed_cases | {event.case_id})
+    return state
+
+
+def turn_away(state: Customer, event: ProposalTurnedAway) -> list[Event]:
+    # Bounded, so that a looping agent cannot grow the stream that every later proposal loads.
+    return [event] if state.turned_away_on(event.at.date()) < MAX_TURNED_AWAY_PER_DAY else []
+
+
+def strike(state: Customer, order_id: str, code: str, rules: Customers, now: datetime) -> list[Event]:
+    if state.flagged or any((old.order_id, old.code) == (order_id, code) for old in state.strikes):
+        return []
+    events: list[Event] = [StrikeRecorded(at=now, order_id=order_id, code=code)]
+    if state.recent_strikes(rules, now) + 1 >= rules.max_failed_proposals:
+        events.append(CustomerFlagged(at=now))
+    return events
+
+
+def unflag(state: Customer, now: datetime) -> list[Event]:
+    if not state.flagged:
+        raise Refused("not_flagged", "That customer is not flagged.")
+    return [CustomerUnflagged(at=now)]
+
+
+def close_case(state: Customer, case_id: str, note: str | None, now: datetime) -> list[Event]:
+    if case_id in state.closed_cases:
+        raise Refused("wrong_status", "That case is already closed.")
+    return [CaseClosed(at=now, case_id=case_id, note=note)]

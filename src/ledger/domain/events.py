@@ -1,0 +1,298 @@
+"""Everything that can happen to an order. A class's name is its stored name, so it never changes."""
+
+from datetime import datetime
+from typing import Literal
+
+from ledger.domain.order import Item, Order
+from ledger.domain.proposal import Request
+from ledger.domain.provider import Dispute, Instruction, Receipt
+from ledger.domain.refund import Finding, LegPlan, Share, Tier
+from ledger.domain.values import Value
+
+
+class Event(Value):
+    at: datetime
+
+
+class RefundEvent(Event):
+    refund_id: str
+
+
+class LegEvent(RefundEvent):
+    leg_id: str
+
+
+# The order, and facts from outside
+
+
+class OrderRecorded(Event):
+    order: Order
+    contact: str | None = None
+
+
+class OutsideRefund(Value):
+    """Money returned without the ledger. `reported_as` is the shop's reference, `seen_as` the provider's."""
+
+    outside_id: str
+    amount: int
+    payment: str | None = None
+    items: tuple[Item, ...] = ()
+    made_at: datetime | None = None
+    reported_as: str | None = None
+    seen_as: str | None = None
+    unrecognised: bool = False
+    shares: tuple[Share, ...] = ()
+    by_payment: tuple[tuple[str, int], ...] = ()
+
+
+class OutsideRefundRecorded(Event):
+    """Also restates one that is already known, under the same id."""
+
+    refund: OutsideRefund
+
+
+class OutsideRefundWithdrawn(Event):
+    outside_id: str
+    why: str
+
+
+class RefundEchoed(RefundEvent):
+    """The shop lists a refund that the ledger paid, under a reference of its own."""
+
+    reference: str
+    amount: int
+
+
+class PaymentRead(Event):
+    """Opens the events that one reading of the provider gave rise to."""
+
+    payment: str
+
+
+class CaptureObserved(Event):
+    payment: str
+    captured: int
+
+
+class DisputeObserved(Event):
+    dispute: Dispute
+
+
+class FraudWarningObserved(Event):
+    payment: str
+
+
+class DiscrepancyRaised(Event):
+    """An exception for finance."""
+
+    discrepancy_id: str
+    kind: str
+    detail: str
+
+
+# Proposals and quotes
+
+
+class Facts(Value):
+    """What a decision knew, beyond the order and the request."""
+
+    days_since_purchase: int
+    days_in_window: int
+    refunded_before: int
+    recent_auto_refunds: int
+    auto_today: int
+    strikes: int
+    customer_flagged: bool
+    paused: bool
+
+
+class RefundProposed(RefundEvent):
+    request: Request
+    workflow_id: str
+
+
+class RefundValidated(RefundEvent):
+    amount: int
+    maximum: int
+    passed: tuple[str, ...]
+    failed: tuple[Finding, ...]
+    facts: Facts
+
+
+class TierAssigned(RefundEvent):
+    tier: Tier
+    policy_version: int
+
+
+class RefundSized(RefundEvent):
+    amount: int
+    shares: tuple[Share, ...]
+    legs: tuple[LegPlan, ...]
+
+
+class RefundHeld(RefundSized):
+    pass
+
+
+class RefundEscalated(RefundEvent):
+    """A block stands, and a person should see it."""
+
+
+class ProposalRepeated(RefundEvent):
+    """A new request id for a refund that exists. From now on it answers with that refund."""
+
+    request_id: str
+
+
+class ProposalRefused(Event):
+    """A request that never became a refund: a reused id, a bad confirmation or a declined quote."""
+
+    request: Request
+    codes: tuple[str, ...]
+
+
+class QuoteIssued(Event):
+    request: Request
+    amount: int
+    tier: Tier
+    expires_at: datetime
+    policy_version: int
+
+
+# People's decisions
+
+
+class CommandAccepted(RefundEvent):
+    token_id: str
+    by: str
+    action: str
+    note: str | None = None
+
+
+class CommandRefused(RefundEvent):
+    """`by` is set only when the signature is good and the token names this refund."""
+
+    token_id: str
+    by: str | None = None
+    code: str
+    message: str
+
+
+class ExceptionGranted(RefundEvent):
+    by: str
+    waived: tuple[str, ...]
+
+
+class RefundCut(RefundSized):
+    """A reviewer approves less."""
+
+
+class RefundApproved(RefundEvent):
+    """`by` is None for the auto tier."""
+
+    by: str | None = None
+
+
+class RefundRecalled(RefundEvent):
+    """An approved refund that was not yet sent goes back to review."""
+
+    finding: Finding
+
+
+class ReviewReminded(RefundEvent):
+    pass
+
+
+class RefundRejected(RefundEvent):
+    by: str
+
+
+class RefundCancelled(RefundEvent):
+    by: str
+
+
+class RefundExpired(RefundEvent):
+    waiting_for: Literal["review", "goods"]
+
+
+class RefundClosed(RefundEvent):
+    """A person takes a blocked or unpaid refund out of the queue."""
+
+    by: str
+
+
+class ReturnRequested(RefundEvent):
+    rma: str
+    expires_at: datetime
+
+
+class ReturnReceived(RefundSized):
+    by: str
+    items: tuple[Item, ...]
+
+
+class RefundRetried(RefundEvent):
+    by: str
+    legs: tuple[LegPlan, ...]
+
+
+# Paying
+
+
+class PayoutRequested(LegEvent):
+    """A manual leg is ready for a person to pay."""
+
+
+class PayoutClaimed(LegEvent):
+    instruction: Instruction
+    send_before: datetime
+    unpaid_after: datetime
+
+
+class PayoutUnknown(LegEvent):
+    code: str
+
+
+class PayoutDoubted(LegEvent):
+    """The ledger was restored from a backup, so sends of this leg may be missing from its stream."""
+
+    send_before: datetime
+    unpaid_after: datetime
+
+
+class PayoutHalted(LegEvent):
+    """A hard check fails after a send: the hold stays, and the provider is only read from now on."""
+
+    code: str
+
+
+class PayoutEscalated(LegEvent):
+    pass
+
+
+class PayoutCalledUnpaid(LegEvent):
+    """A person gives up on an unknown leg. It fails once a later reading still shows nothing."""
+
+    by: str
+
+
+class RefundPending(LegEvent):
+    receipt: Receipt
+
+
+class RefundExecuted(LegEvent):
+    receipt: Receipt
+
+
+class ReceiptUpdated(LegEvent):
+    receipt: Receipt
+
+
+class RefundFailed(LegEvent):
+    code: str
+    receipt: Receipt | None = None
+
+
+class RefundReversed(LegEvent):
+    code: str
+    receipt: Receipt

@@ -1,0 +1,178 @@
+"""How each event changes an order's state. No rule lives here, so old streams always replay."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import reduce
+
+from ledger.domain import events as e
+from ledger.domain.errors import InvariantBroken
+from ledger.domain.refund import Leg, Outcome, Refund, Stage
+from ledger.domain.state import OrderState
+
+
+def evolve_all(state: OrderState, events: Iterable[e.Event]) -> OrderState:
+    return reduce(evolve, events, state)
+
+
+def evolve(state: OrderState | None, event: e.Event) -> OrderState:
+    if isinstance(event, e.OrderRecorded):
+        return _order_recorded(state, event)
+    if state is None:
+        raise InvariantBroken(f"an order's stream starts with {type(event).__name__}")
+    match event:
+        case e.RefundProposed(refund_id=refund_id, request=request):
+            refund = Refund(refund_id, event.workflow_id, request, event.at, event.at)
+            requests = state.requests | {request.request_id: refund_id}
+            return replace(state, refunds=state.refunds | {refund_id: refund}, requests=requests)
+        case e.ProposalRepeated():
+            return replace(state, requests=state.requests | {event.request_id: event.refund_id})
+        case e.RefundEchoed():
+            return replace(state, echoes=state.echoes | {event.reference: event})
+        case e.RefundEvent(refund_id=refund_id):
+            refund = _evolve_refund(state.refunds[refund_id], event)
+            return replace(state, refunds=state.refunds | {refund_id: refund})
+        case e.ProposalRefused():
+            return replace(state, refused=(*state.refused, event))
+        case e.QuoteIssued():
+            return replace(state, quotes=state.quotes | {event.request.request_id: event})
+        case e.OutsideRefundRecorded(refund=outside):
+            return replace(state, outside=state.outside | {outside.outside_id: outside})
+        case e.OutsideRefundWithdrawn():
+            outside = state.outside[event.outside_id]
+            references = {reference for reference in (outside.reported_as, outside.seen_as) if reference}
+            return replace(state.without(event.outside_id), withdrawn=state.withdrawn | references)
+        case e.CaptureObserved():
+            return replace(state, captures=state.captures | {event.payment: event.captured})
+        case e.DisputeObserved(dispute=dispute):
+            return replace(state, disputes=state.disputes | {dispute.dispute_id: dispute})
+        case e.FraudWarningObserved():
+            return replace(state, fraud_warnings=state.fraud_warnings | {event.payment})
+        case e.DiscrepancyRaised():
+            return replace(state, discrepancies=state.discrepancies | {event.discrepancy_id: event})
+    return state
+
+
+def _order_recorded(state: OrderState | None, event: e.OrderRecorded) -> OrderState:
+    if state is None:
+        return OrderState(event.order, event.contact)
+    # The shop's news about a payment replaces what was last read from the provider.
+    unchanged = {payment.reference for payment in event.order.payments if payment in state.order.payments}
+    captures = {payment: amount for payment, amount in state.captures.items() if payment in unchanged}
+    return replace(state, order=event.order, contact=event.contact, captures=captures)
+
+
+def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
+    match event:
+        case e.RefundValidated():
+            return replace(refund, amount=event.amount, maximum=event.maximum, findings=event.failed)
+        case e.TierAssigned():
+            auto_amount = refund.amount if event.tier == "auto" else 0
+            return replace(
+                refund, tier=event.tier, policy_version=event.policy_version, auto_amount=auto_amount
+            )
+        case e.RefundHeld():
+            return _enter(_resize(refund, event), "awaiting_review", event)
+        case e.RefundCut():
+            return replace(_resize(refund, event), was_cut=True)
+        case e.RefundApproved():
+            return _enter(refund, "approved", event)
+        case e.ReturnRequested():
+            refund = replace(refund, rma=event.rma, rma_expires_at=event.expires_at)
+            return _enter(refund, "awaiting_return", event)
+        case e.ReturnReceived():
+            return _enter(replace(_resize(refund, event), received=event.items), "approved", event)
+        case e.RefundRecalled():
+            legs = tuple(replace(leg, status="held") for leg in refund.legs)
+            refund = replace(refund, tier="review", findings=(*refund.findings, event.finding), legs=legs)
+            return _enter(refund, "awaiting_review", event)
+        case e.RefundRejected():
+            return _release(refund, "rejected", event)
+        case e.RefundCancelled():
+            return _release(refund, "cancelled", event)
+        case e.RefundExpired():
+            return _release(refund, "expired", event)
+        case e.RefundRetried():
+            return replace(refund, legs=(*refund.legs, *map(Leg, event.legs)), stage_since=event.at)
+        case e.ExceptionGranted():
+            return replace(refund, tier="review", closed=False)
+        case e.RefundEscalated():
+            return replace(refund, escalated=True, closed=False)
+        case e.RefundClosed():
+            return replace(refund, closed=True)
+        case e.ReviewReminded():
+            return replace(refund, reminded_at=event.at)
+        case e.CommandAccepted():
+            return replace(refund, outcomes=refund.outcomes | {event.token_id: Outcome()})
+        case e.CommandRefused():
+            outcome = Outcome(event.code, event.message, signed=event.by is not None)
+            return replace(refund, outcomes=refund.outcomes | {event.token_id: outcome})
+        case e.LegEvent():
+            return _leg_changed(refund, event)
+    return refund
+
+
+def _resize(refund: Refund, event: e.RefundSized) -> Refund:
+    return replace(refund, amount=event.amount, shares=event.shares, legs=tuple(map(Leg, event.legs)))
+
+
+def _enter(refund: Refund, stage: Stage, event: e.Event) -> Refund:
+    return replace(refund, stage=stage, stage_since=event.at, reminded_at=None)
+
+
+def _release(refund: Refund, stage: Stage, event: e.Event) -> Refund:
+    legs = tuple(replace(leg, status="released") if leg.is_open else leg for leg in refund.legs)
+    return _enter(replace(refund, legs=legs), stage, event)
+
+
+def _leg_changed(refund: Refund, event: e.LegEvent) -> Refund:
+    legs = tuple(_evolve_leg(leg, event) if leg.plan.leg_id == event.leg_id else leg for leg in refund.legs)
+    if isinstance(event, e.RefundFailed | e.RefundReversed):
+        return replace(refund, legs=legs, closed=False)
+    if isinstance(event, e.RefundExecuted | e.RefundPending):
+        # Money that moved is a fact, even where a restored backup still has the refund under review.
+        return replace(refund, legs=legs, stage="approved")
+    return replace(refund, legs=legs)
+
+
+def _evolve_leg(leg: Leg, event: e.LegEvent) -> Leg:
+    match event:
+        case e.PayoutRequested():
+            return replace(leg, status="awaiting_payout", requested=True)
+        case e.PayoutClaimed():
+            return replace(
+                leg,
+                status="executing" if leg.claims == 0 else leg.status,
+                claims=leg.claims + 1,
+                instruction=event.instruction,
+                send_before=event.send_before,
+                unpaid_after=event.unpaid_after,
+            )
+        case e.PayoutDoubted():
+            # It counts as a claim, so that the next send is never taken for the only one.
+            return replace(
+                leg,
+                status="unknown",
+                claims=leg.claims + 1,
+                send_before=event.send_before,
+                unpaid_after=event.unpaid_after,
+                called_unpaid_at=None,
+            )
+        case e.PayoutUnknown():
+            return replace(leg, status="unknown")
+        case e.PayoutHalted():
+            return replace(leg, status="unknown", halted=True)
+        case e.PayoutEscalated():
+            return replace(leg, status="unknown" if leg.status == "executing" else leg.status, escalated=True)
+        case e.PayoutCalledUnpaid():
+            return replace(leg, called_unpaid_at=event.at)
+        case e.RefundPending():
+            return replace(leg, status="pending", receipt=event.receipt, failure=None)
+        case e.RefundExecuted():
+            return replace(leg, status="succeeded", receipt=event.receipt, failure=None, escalated=False)
+        case e.ReceiptUpdated():
+            return replace(leg, receipt=event.receipt)
+        case e.RefundFailed():
+            return replace(leg, status="failed", receipt=event.receipt, failure=event.code)
+        case e.RefundReversed():
+            return replace(leg, status="reversed", receipt=event.receipt, failure=event.code)
+    return leg

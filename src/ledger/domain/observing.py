@@ -1,0 +1,182 @@
+"""What a reading of the provider adds to the ledger. Readings may overlap, repeat and arrive late."""
+
+from datetime import datetime
+
+from ledger.domain import events as e
+from ledger.domain.administration import Context
+from ledger.domain.draft import Draft
+from ledger.domain.outside import discrepancy, raise_if_overdrawn, record_outside
+from ledger.domain.provider import Reading, Receipt
+from ledger.domain.refund import Finding, Leg, Refund
+from ledger.domain.state import OrderState
+
+
+def record_reading(
+    state: OrderState, reading: Reading, started_at: datetime, context: Context
+) -> list[e.Event]:
+    now, draft = context.now, Draft(state)
+    if reading.payment not in state.payments:
+        return []
+    if reading.currency != state.order.currency:
+        return _wrong_payment(state, reading, now)
+    if reading.captured != state.captures.get(reading.payment, state.payments[reading.payment].captured):
+        draft.add([e.CaptureObserved(at=now, payment=reading.payment, captured=reading.captured)])
+    draft.add(
+        e.DisputeObserved(at=now, dispute=dispute)
+        for dispute in reading.disputes
+        if dispute != state.disputes.get(dispute.dispute_id)
+    )
+    if reading.fraud_warning and reading.payment not in state.fraud_warnings:
+        draft.add([e.FraudWarningObserved(at=now, payment=reading.payment)])
+    # Failures first: the money that they release may be what a later refund took.
+    for receipt in sorted(reading.refunds, key=lambda receipt: not receipt.failed):
+        if match := _leg_paid_by(draft.state, reading.payment, receipt):
+            draft.add(record_receipt(draft.state, *match, receipt, now))
+        else:
+            draft.add(_not_ours(draft.state, reading.payment, receipt, context))
+    draft.add(_confirm_unpaid(draft.state, reading.payment, started_at, now))
+    if not draft.events:
+        return []
+    overdrawn = raise_if_overdrawn(state, draft.events, f"reading {reading.payment}", now)
+    return [e.PaymentRead(at=now, payment=reading.payment), *draft.events, *overdrawn]
+
+
+def record_receipt(
+    state: OrderState, refund: Refund, leg: Leg, receipt: Receipt, now: datetime
+) -> list[e.Event]:
+    refund_id, leg_id, known = refund.refund_id, leg.plan.leg_id, leg.receipt
+    if known is not None and _is_stale(receipt, known):
+        return []
+    if known is not None and known.status == receipt.status:
+        return [e.ReceiptUpdated(at=now, refund_id=refund_id, leg_id=leg_id, receipt=receipt)]
+    if receipt.failed:
+        kind = e.RefundReversed if leg.status == "succeeded" else e.RefundFailed
+        code = receipt.status_reason or receipt.status
+        return [kind(at=now, refund_id=refund_id, leg_id=leg_id, code=code, receipt=receipt)]
+    progress = e.RefundExecuted if receipt.status == "succeeded" else e.RefundPending
+    events: list[e.Event] = [progress(at=now, refund_id=refund_id, leg_id=leg_id, receipt=receipt)]
+    if not leg.holds_money:
+        detail = f"{leg_id} was paid as {receipt.reference} after its money had been released."
+        events += discrepancy(state, "late_success", leg_id, detail, now)
+    elif refund.stage != "approved":
+        detail = f"{leg_id} was paid as {receipt.reference} while the refund was {refund.stage}."
+        events += discrepancy(state, "approval_missing", leg_id, detail, now)
+        # Nothing shows that the other legs were approved, so they go to a person as owed.
+        unsent = (other.plan.leg_id for other in refund.legs if other.is_open and other is not leg)
+        events += [
+            e.RefundFailed(at=now, refund_id=refund_id, leg_id=other, code="approval_missing")
+            for other in unsent
+        ]
+    return events
+
+
+def _is_stale(receipt: Receipt, known: Receipt) -> bool:
+    """Nothing leaves a failure, and a paid refund goes back only by failing or by needing action."""
+    return (
+        receipt == known
+        or (known.failed and not receipt.failed)
+        or (known.status == "succeeded" and receipt.status == "pending")
+    )
+
+
+def _leg_paid_by(state: OrderState, payment: str, receipt: Receipt) -> tuple[Refund, Leg] | None:
+    legs = [
+        (refund, leg)
+        for refund in state.refunds.values()
+        for leg in refund.legs
+        if leg.plan.payment == payment
+    ]
+    for refund, leg in legs:
+        # Metadata can be edited at the provider, so a reference that is known counts first.
+        if leg.receipt is not None and leg.receipt.reference == receipt.reference:
+            return refund, leg
+    if any(outside.seen_as == receipt.reference for outside in state.outside.values()):
+        return None
+    for refund, leg in legs:
+        if leg.receipt is None and (leg.plan.leg_id, leg.plan.amount) == (receipt.leg_id, receipt.amount):
+            return refund, leg
+    return None
+
+
+def _not_ours(state: OrderState, payment: str, receipt: Receipt, context: Context) -> list[e.Event]:
+    now, reference = context.now, receipt.reference
+    known = next((o for o in state.outside.values() if reference in (o.seen_as, o.reported_as)), None)
+    if receipt.failed:
+        return [e.OutsideRefundWithdrawn(at=now, outside_id=known.outside_id, why="failed")] if known else []
+    if reference in state.withdrawn or (known and known.seen_as):
+        return []
+    # The shop may have reported this refund under a reference of its own.
+    known = known or next(
+        (
+            o
+            for o in state.outside.values()
+            if not o.seen_as and o.amount == receipt.amount and o.payment in (None, payment)
+        ),
+        None,
+    )
+    outside = known or e.OutsideRefund(
+        outside_id=f"provider:{reference}", amount=0, made_at=receipt.created_at
+    )
+    unrecognised = receipt.ledger_id == context.admin.ledger_id
+    seen = {"seen_as": reference, "payment": payment, "amount": receipt.amount, "unrecognised": unrecognised}
+    events = record_outside(state, outside.model_copy(update=seen), now)
+    if unrecognised:
+        detail = f"{reference} carries this ledger's metadata, and the ledger has no record of sending it."
+        events += discrepancy(state, "unrecognised_refund", reference, detail, now)
+        events += _recall_unsent(state, Finding(code="unrecognised_refund", kind="risk", detail=detail), now)
+    return events
+
+
+def _recall_unsent(state: OrderState, finding: Finding, now: datetime) -> list[e.Event]:
+    """Any refund of this order may be that one, asked for again. None is sent until a person looks."""
+    events: list[e.Event] = []
+    for refund in state.refunds.values():
+        refund_id, open_legs = (
+            refund.refund_id,
+            [leg for leg in refund.legs if leg.is_open and leg.receipt is None],
+        )
+        if not open_legs:
+            continue
+        if len(open_legs) == len(refund.legs) and not any(leg.claims for leg in open_legs):
+            events.append(e.RefundRecalled(at=now, refund_id=refund_id, finding=finding))
+            continue
+        for leg in open_legs:
+            if leg.claims and not leg.halted:
+                events.append(
+                    e.PayoutHalted(at=now, refund_id=refund_id, leg_id=leg.plan.leg_id, code=finding.code)
+                )
+            elif leg.status == "held":
+                events.append(
+                    e.RefundFailed(at=now, refund_id=refund_id, leg_id=leg.plan.leg_id, code=finding.code)
+                )
+    return events
+
+
+def _confirm_unpaid(state: OrderState, payment: str, started_at: datetime, now: datetime) -> list[e.Event]:
+    return [
+        e.RefundFailed(at=now, refund_id=refund.refund_id, leg_id=leg.plan.leg_id, code="called_unpaid")
+        for refund in state.refunds.values()
+        for leg in refund.legs
+        if leg.plan.payment == payment
+        and leg.status == "unknown"
+        and leg.called_unpaid_at is not None
+        and leg.called_unpaid_at <= started_at
+    ]
+
+
+def _wrong_payment(state: OrderState, reading: Reading, now: datetime) -> list[e.Event]:
+    """A wrong API key looks the same as a wrong reference, so a leg that was ever claimed stays held."""
+    code = "currency_mismatch" if reading.currency else "payment_not_found"
+    events: list[e.Event] = []
+    for refund in state.refunds.values():
+        for leg in refund.legs:
+            if (
+                refund.stage == "approved"
+                and leg.plan.payment == reading.payment
+                and leg.status == "held"
+                and not leg.is_manual
+            ):
+                events.append(
+                    e.RefundFailed(at=now, refund_id=refund.refund_id, leg_id=leg.plan.leg_id, code=code)
+                )
+    return events

@@ -1,0 +1,119 @@
+"""The rules that pay a leg once: claiming a send, and what each kind of answer means."""
+
+from datetime import timedelta
+
+from ledger.domain import events as e
+from ledger.domain.administration import Context
+from ledger.domain.errors import Refused
+from ledger.domain.invariants import overdraws
+from ledger.domain.observing import record_receipt
+from ledger.domain.outside import raise_if_overdrawn
+from ledger.domain.provider import Answer, Instruction, Receipt, Refusal
+from ledger.domain.refund import Leg, Refund
+from ledger.domain.state import OrderState
+
+# Stripe may forget a key after 24 hours. Sends stop well before that, and only after it can
+# a person say that nothing is still on its way.
+SEND_WINDOW = timedelta(hours=20)
+KEY_LIFETIME = timedelta(hours=24)
+
+
+def obstacle(state: OrderState, refund: Refund) -> Refused | None:
+    """The hard checks again, on the order as it is now and with this refund's hold counted."""
+    if state.is_disputed:
+        return Refused("disputed", "A dispute on this order is open or lost.")
+    live = [leg.plan.start for leg in refund.legs if leg.holds_money]
+    if len(live) > len(set(live)):
+        return Refused("already_refunded", "An earlier send of this refund went through after all.")
+    if overdraws(state, refund):
+        return Refused("exceeds_refundable", "The order no longer has this much left.")
+    return None
+
+
+def require_no_obstacle(state: OrderState, refund_id: str) -> None:
+    if refusal := obstacle(state, state.refunds[refund_id]):
+        raise refusal
+
+
+def claim(state: OrderState, refund_id: str, leg_id: str, context: Context) -> list[e.Event]:
+    """Only a `PayoutClaimed` among the events permits a send, and it permits one."""
+    refund, now = state.refunds[refund_id], context.now
+    leg = refund.leg(leg_id)
+    if not may_send(refund, leg, context):
+        return []
+    if refusal := obstacle(state, refund):
+        if leg.claims:
+            return [e.PayoutHalted(at=now, refund_id=refund_id, leg_id=leg_id, code=refusal.code)]
+        return [e.RefundFailed(at=now, refund_id=refund_id, leg_id=leg_id, code=refusal.code)]
+    if leg.is_manual:
+        return [e.PayoutRequested(at=now, refund_id=refund_id, leg_id=leg_id)]
+    claimed = e.PayoutClaimed(
+        at=now,
+        refund_id=refund_id,
+        leg_id=leg_id,
+        instruction=leg.instruction or _instruction(state, refund, leg, context),
+        send_before=leg.send_before or now + SEND_WINDOW,
+        unpaid_after=leg.unpaid_after or now + KEY_LIFETIME,
+    )
+    return [claimed]
+
+
+def may_send(refund: Refund, leg: Leg, context: Context) -> bool:
+    unsent = ("held",) if leg.is_manual else ("held", "executing", "unknown")
+    return (
+        refund.stage == "approved"
+        and leg.status in unsent
+        and not leg.halted
+        and not context.admin.paused
+        and (leg.send_before is None or context.now < leg.send_before)
+    )
+
+
+def record_answer(
+    state: OrderState, refund_id: str, leg_id: str, answer: Answer, context: Context
+) -> list[e.Event]:
+    refund, now = state.refunds[refund_id], context.now
+    leg = refund.leg(leg_id)
+    if leg.receipt is not None:
+        # A reading got there first, and a reply is never newer than a reading.
+        return []
+    if isinstance(answer, Receipt):
+        events = record_receipt(state, refund, leg, answer, now)
+        return events + raise_if_overdrawn(state, events, answer.reference, now)
+    if not leg.is_open:
+        return []
+    # With two claims, this refusal may be of the second send while the first is being paid.
+    if isinstance(answer, Refusal) and (answer.final or leg.claims == 1):
+        return [e.RefundFailed(at=now, refund_id=refund_id, leg_id=leg_id, code=answer.code)]
+    return [e.PayoutUnknown(at=now, refund_id=refund_id, leg_id=leg_id, code=answer.code)]
+
+
+def doubt_open_legs(state: OrderState, context: Context) -> list[e.Event]:
+    """After a restore, any approved leg may have been sent at any time since its approval."""
+    return [
+        e.PayoutDoubted(
+            at=context.now,
+            refund_id=refund.refund_id,
+            leg_id=leg.plan.leg_id,
+            send_before=leg.send_before or refund.stage_since + SEND_WINDOW,
+            unpaid_after=context.now + KEY_LIFETIME,
+        )
+        for refund in state.refunds.values()
+        for leg in refund.legs
+        if refund.stage == "approved" and leg.is_open and leg.receipt is None
+    ]
+
+
+def _instruction(state: OrderState, refund: Refund, leg: Leg, context: Context) -> Instruction:
+    payment = next(payment for payment in state.order.payments if payment.reference == leg.plan.payment)
+    return Instruction(
+        key=f"refund-ledger-{leg.plan.leg_id}",
+        payment=payment.reference,
+        account=payment.account,
+        amount=leg.plan.amount,
+        currency=state.order.currency,
+        ledger_id=context.admin.ledger_id,
+        order_id=state.order.order_id,
+        refund_id=refund.refund_id,
+        leg_id=leg.plan.leg_id,
+    )

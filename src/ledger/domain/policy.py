@@ -1,0 +1,173 @@
+"""The shop's policy: TOML that is validated, published as a numbered version and named in each decision."""
+
+import tomllib
+from collections.abc import Iterator
+from datetime import timedelta
+from decimal import Decimal
+from importlib.resources import files
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ledger.domain.errors import BadInput
+from ledger.domain.money import Currency, to_minor
+from ledger.domain.order import OrderStatus
+from ledger.domain.values import Count, Flag, Id, Value, parse
+
+MAX_POLICY_CHARACTERS = 1_000_000
+
+Position = Literal["assisted", "hitl", "hotl", "autonomous"]
+ReviewerRole = Literal["reviewer", "senior", "admin"]
+Sum = Annotated[Decimal, Field(ge=0)]
+Sums = dict[Currency, Sum]
+Period = Annotated[Decimal, Field(gt=0, le=100_000)]
+Rate = Annotated[Decimal, Field(ge=0, le=1)]
+
+
+def hours(count: Decimal) -> timedelta:
+    return timedelta(milliseconds=int(count * 3_600_000))
+
+
+class Limits(Value):
+    auto: Sum
+    always_review: Sum | None = None
+    daily_auto: Sum | None = None
+
+
+class Customers(Value):
+    window_days: Count = 30
+    max_auto_refunds: Count = 3
+    max_failed_proposals: Annotated[Count, Field(gt=0)] = 5
+
+
+class Reason(Value):
+    order_status: tuple[OrderStatus, ...] = ("delivered",)
+    position: Position = "hitl"
+    auto: Sums = Field(default_factory=dict)
+    window_days: Count | None = None
+    window_days_by_tier: dict[Id, Count] = Field(default_factory=dict)
+    window_waived_by: tuple[Id, ...] = ()
+    evidence: tuple[Id, ...] = ()
+    requires: Literal["late", "undelivered"] | None = None
+    max_percent: Annotated[int, Field(strict=True, gt=0, le=100)] | None = None
+    amount_only: Flag = False
+    shipping: Literal["on_request", "never", "with_whole_order"] = "on_request"
+    whole_order: Flag = False
+    return_required: Flag = False
+    allow_final_sale: Flag = False
+    excluded_categories: tuple[Id, ...] = ()
+
+
+class Category(Value):
+    auto: Sums = Field(default_factory=dict)
+    excluded: Flag = False
+
+
+class Review(Value):
+    remind_hours: Period = Decimal(24)
+    expire_hours: Period | None = None
+    limits: dict[ReviewerRole, Sums] = Field(default_factory=dict)
+
+
+class Returns(Value):
+    quote_minutes: Period = Decimal(15)
+    rma_days: Period = Decimal(30)
+
+
+class Audit(Value):
+    hotl: Rate = Decimal("0.20")
+    autonomous: Rate = Decimal("0.02")
+
+
+class Screening(Value):
+    threat_phrases: tuple[Id, ...] = (
+        "chargeback",
+        "charge back",
+        "dispute the charge",
+        "dispute this charge",
+        "dispute the payment",
+        "reverse the charge",
+        "call my bank",
+        "contact my bank",
+        "lawyer",
+        "attorney",
+        "solicitor",
+        "legal action",
+        "lawsuit",
+        "sue you",
+        "small claims",
+    )
+
+
+class Policy(Value):
+    require_session: Flag = False
+    limits: dict[Currency, Limits] = Field(default_factory=dict)
+    customers: Customers = Customers()
+    reasons: dict[Id, Reason] = Field(default_factory=dict)
+    categories: dict[Id, Category] = Field(default_factory=dict)
+    review: Review = Review()
+    returns: Returns = Returns()
+    audit: Audit = Audit()
+    screening: Screening = Screening()
+
+    def daily_budget(self, currency: str) -> int | None:
+        budget = self.limits[currency].daily_auto if currency in self.limits else None
+        return None if budget is None else to_minor(budget, currency)
+
+    def category(self, name: str | None) -> Category:
+        """Shops spell categories freely, and a missed exclusion would pay out, so case is ignored."""
+        wanted = (name or "").casefold()
+        return next((rule for key, rule in self.categories.items() if key.casefold() == wanted), _NO_RULE)
+
+
+_NO_RULE = Category()
+
+
+def parse_policy(text: str) -> Policy:
+    if len(text) > MAX_POLICY_CHARACTERS:
+        raise BadInput(f"a policy may have at most {MAX_POLICY_CHARACTERS:,} characters")
+    try:
+        data = tomllib.loads(text, parse_float=Decimal)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"not valid TOML: {error}") from None
+    policy = parse(Policy, data)
+    if not policy.reasons:
+        raise BadInput("reasons: a policy needs at least one, such as [reasons.damaged]")
+    _check_sums(policy)
+    return policy
+
+
+def default_policy_text() -> str:
+    return files("ledger.domain").joinpath("default_policy.toml").read_text(encoding="utf-8")
+
+
+def _check_sums(policy: Policy) -> None:
+    for field, currency, amount in _auto_limits(policy):
+        if currency not in policy.limits:
+            raise BadInput(f"{field}: there is no [limits.{currency}], so {currency} is never automatic")
+        ceiling = policy.limits[currency].always_review
+        if ceiling is not None and amount > ceiling:
+            raise BadInput(f"{field}: {amount} is above limits.{currency}.always_review, {ceiling}")
+    for field, currency, amount in (*_auto_limits(policy), *_other_sums(policy)):
+        try:
+            to_minor(amount, currency)
+        except BadInput as error:
+            raise BadInput(f"{field}: {error}") from None
+
+
+def _auto_limits(policy: Policy) -> Iterator[tuple[str, str, Decimal]]:
+    for currency, limits in policy.limits.items():
+        yield f"limits.{currency}.auto", currency, limits.auto
+    for section, rules in (("reasons", policy.reasons), ("categories", policy.categories)):
+        for name, rule in rules.items():
+            for currency, amount in rule.auto.items():
+                yield f"{section}.{name}.auto.{currency}", currency, amount
+
+
+def _other_sums(policy: Policy) -> Iterator[tuple[str, str, Decimal]]:
+    for currency, limits in policy.limits.items():
+        yield f"limits.{currency}.always_review", currency, limits.always_review or Decimal(0)
+        yield f"limits.{currency}.daily_auto", currency, limits.daily_auto or Decimal(0)
+    for role, sums in policy.review.limits.items():
+        for currency, amount in sums.items():
+            yield f"review.limits.{role}.{currency}", currency, amount

@@ -1,0 +1,147 @@
+"""What an agent may say. None of it is trusted: it names items and a reason, and the rules do the rest."""
+
+import json
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ledger.domain.errors import BadInput
+from ledger.domain.order import Item, Items, require_unique
+from ledger.domain.policy import Policy
+from ledger.domain.values import Count, Flag, Id, Label, PositiveAmount, Text, Value, parse
+
+MAX_PROPOSAL_CHARACTERS = 500_000
+
+
+class Evidence(Value):
+    kind: Id
+    ref: Label
+
+
+class Assessment(Value):
+    decision: Literal["approve", "deny", "escalate"]
+    reason_code: Id | None = None
+    days_since_purchase: Count | None = None
+    confidence: Annotated[Decimal, Field(ge=0, le=1)] | None = None
+
+
+class Request(Value):
+    """What the stream keeps of a proposal. The words and links are stored apart, under `details`."""
+
+    request_id: str
+    reason: str
+    items: tuple[Item, ...] = ()
+    shipping: bool = False
+    amount: int | None = None
+    additional: bool = False
+    evidence: tuple[str, ...] = ()
+    threat: bool = False
+    assessment: Assessment | None = None
+    conversation_id: str | None = None
+    details: str | None = None
+
+    def is_about_the_same(self, other: "Request") -> bool:
+        return (self.reason, set(self.items), self.shipping) == (
+            other.reason,
+            set(other.items),
+            other.shipping,
+        )
+
+
+class Inquiry(Value):
+    """A proposal without a request id, as sent for a quote."""
+
+    order_id: Id
+    customer_id: Id
+    reason: Id
+    items: Items = ()
+    shipping: Flag = False
+    amount: PositiveAmount | None = None
+    additional: Flag = False
+    evidence: Annotated[tuple[Evidence, ...], Field(max_length=50)] = ()
+    conversation_id: Id | None = None
+    summary: Text | None = None
+    customer_message: Text | None = None
+    assessment: Assessment | None = None
+    session: Text | None = Field(default=None, repr=False)
+
+    @property
+    def personal(self) -> dict[str, object]:
+        return self.model_dump(include={"evidence", "summary", "customer_message"}, exclude_defaults=True)
+
+    def as_request(self, request_id: str, policy: Policy, details: str | None) -> Request:
+        return Request(
+            request_id=request_id,
+            reason=self.reason,
+            items=self.items,
+            shipping=self.shipping,
+            amount=self.amount,
+            additional=self.additional,
+            evidence=tuple(evidence.kind for evidence in self.evidence if evidence.ref.strip()),
+            threat=mentions(
+                f"{self.customer_message or ''} . {self.summary or ''}", policy.screening.threat_phrases
+            ),
+            assessment=self.assessment,
+            conversation_id=self.conversation_id,
+            details=details,
+        )
+
+
+class Proposal(Inquiry):
+    request_id: Id
+
+
+class Confirmation(Value):
+    quote_id: Id
+    customer_id: Id
+    conversation_id: Id | None = None
+    session: Text | None = Field(default=None, repr=False)
+
+
+def mentions(text: str, phrases: Iterable[str]) -> bool:
+    """Whether a phrase starts at a word of `text`, whatever its case, spacing and hyphens."""
+    words = _words(text)
+    return any(_words(phrase) in words for phrase in phrases)
+
+
+def _words(text: str) -> str:
+    return " " + " ".join(re.findall(r"\w+", text.casefold()))
+
+
+def decode(document: str) -> dict[str, object]:
+    if len(document) > MAX_PROPOSAL_CHARACTERS:
+        raise BadInput(f"a proposal may have at most {MAX_PROPOSAL_CHARACTERS:,} characters")
+    try:
+        data = json.loads(document)
+    except (ValueError, RecursionError):
+        data = None
+    if not isinstance(data, dict):
+        raise BadInput("a proposal is one JSON object")
+    # Many SDKs, and most models, write null for a field that they mean to leave out.
+    return {name: value for name, value in data.items() if value is not None or name not in _FIELDS}
+
+
+_FIELDS = {*Proposal.model_fields, *Confirmation.model_fields}
+
+
+def parse_proposal(data: dict[str, object]) -> Proposal | Confirmation:
+    if "quote_id" in data:
+        return parse(Confirmation, data)
+    proposal = parse(Proposal, data)
+    _check_subject(proposal)
+    return proposal
+
+
+def parse_inquiry(data: dict[str, object]) -> Inquiry:
+    inquiry = parse(Inquiry, data)
+    _check_subject(inquiry)
+    return inquiry
+
+
+def _check_subject(inquiry: Inquiry) -> None:
+    if not (inquiry.items or inquiry.shipping or inquiry.amount):
+        raise BadInput("items: name at least one of items, shipping and amount")
+    require_unique("items.line_id", (item.line_id for item in inquiry.items))

@@ -1,0 +1,78 @@
+"""What passes between the ledger and a payment provider, in the ledger's own units and words."""
+
+from datetime import datetime
+from typing import Literal
+
+from ledger.domain.values import Value
+
+MANUAL = "manual"
+
+ReceiptStatus = Literal["pending", "requires_action", "succeeded", "failed", "canceled"]
+DisputeStatus = Literal["inquiry", "open", "won", "lost"]
+
+
+class Instruction(Value):
+    """A leg's first claim fixes this. Every send of that leg repeats it exactly."""
+
+    key: str
+    payment: str
+    account: str | None = None
+    amount: int
+    currency: str
+    ledger_id: str
+    order_id: str
+    refund_id: str
+    leg_id: str
+
+
+class Receipt(Value):
+    """One refund as the provider reports it."""
+
+    reference: str
+    amount: int
+    status: ReceiptStatus
+    created_at: datetime | None = None
+    ledger_id: str | None = None
+    leg_id: str | None = None
+    status_reason: str | None = None
+    bank_reference: str | None = None
+    balance_transaction: str | None = None
+    failure_balance_transaction: str | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.status in ("failed", "canceled")
+
+
+class Refusal(Value):
+    """The provider said no. It is `final` when the answer covers every send under the key."""
+
+    code: str
+    final: bool = False
+
+
+class NoAnswer(Value):
+    """Anything that leaves the outcome unknown: a timeout, a 409, a 429, a 5xx, an unfamiliar error."""
+
+    code: str
+
+
+Answer = Receipt | Refusal | NoAnswer
+
+
+class Dispute(Value):
+    dispute_id: str
+    payment: str
+    amount: int
+    status: DisputeStatus
+
+
+class Reading(Value):
+    """Everything that the provider says about one payment. `currency` is None if it has no such payment."""
+
+    payment: str
+    currency: str | None
+    captured: int = 0
+    refunds: tuple[Receipt, ...] = ()
+    disputes: tuple[Dispute, ...] = ()
+    fraud_warning: bool = False

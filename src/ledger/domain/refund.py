@@ -1,0 +1,243 @@
+"""One refund: which parts of the order it draws on, and the legs that pay it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from ledger.domain.order import SHIPPING, Item
+from ledger.domain.proposal import Request
+from ledger.domain.provider import MANUAL, Instruction, Receipt
+from ledger.domain.values import Value
+
+Tier = Literal["auto", "review", "block"]
+Stage = Literal[
+    "blocked", "awaiting_review", "awaiting_return", "approved", "rejected", "expired", "cancelled"
+]
+LegStatus = Literal[
+    "held",
+    "executing",
+    "unknown",
+    "pending",
+    "awaiting_payout",
+    "succeeded",
+    "failed",
+    "reversed",
+    "released",
+]
+Status = Literal[
+    Stage,
+    "executing",
+    "unknown",
+    "pending",
+    "awaiting_payout",
+    "succeeded",
+    "partially_paid",
+    "failed",
+    "reversed",
+]
+Queue = Literal["review", "blocked", "goods", "payout", "stuck", "owed"]
+
+OPEN_STATUSES = frozenset(
+    {"awaiting_review", "awaiting_return", "approved", "executing", "unknown", "pending", "awaiting_payout"}
+)
+# A refund reports the first of these that any of its legs has.
+_OPEN_LEGS: dict[LegStatus, Status] = {
+    "unknown": "unknown",
+    "executing": "executing",
+    "held": "approved",
+    "pending": "pending",
+    "awaiting_payout": "awaiting_payout",
+}
+
+
+class Finding(Value):
+    """A failed check. `detail` is for staff: it may name limits and flags."""
+
+    code: str
+    kind: Literal["hard", "policy", "risk"]
+    detail: str
+
+
+class Share(Value):
+    """What a refund takes from one part of the order. `tax` is the part of `amount` that is tax.
+
+    A `partial` share uses money and leaves the units. `absorbed` is what earlier partial refunds
+    had already paid on the units that this share takes.
+    """
+
+    part: str
+    amount: int
+    tax: int = 0
+    units: int = 0
+    partial: bool = False
+    absorbed: int = 0
+
+
+class Breakdown(NamedTuple):
+    net: int
+    tax: int
+    shipping: int
+
+    @classmethod
+    def of(cls, shares: tuple[Share, ...]) -> "Breakdown":
+        tax = sum(share.tax for share in shares)
+        shipping = sum(share.amount - share.tax for share in shares if share.part == SHIPPING)
+        return cls(sum(share.amount for share in shares) - tax - shipping, tax, shipping)
+
+
+class LegPlan(Value):
+    """The stretch of a refund, from `start` for `amount`, that goes back to one payment.
+
+    A retry is a new leg over the same stretch.
+    """
+
+    leg_id: str
+    provider: str
+    payment: str
+    start: int
+    amount: int
+
+
+@dataclass(frozen=True)
+class Leg:
+    plan: LegPlan
+    status: LegStatus = "held"
+    claims: int = 0
+    instruction: Instruction | None = None
+    send_before: datetime | None = None
+    unpaid_after: datetime | None = None
+    halted: bool = False
+    escalated: bool = False
+    called_unpaid_at: datetime | None = None
+    requested: bool = False
+    receipt: Receipt | None = None
+    failure: str | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in _OPEN_LEGS
+
+    @property
+    def holds_money(self) -> bool:
+        return self.is_open or self.status == "succeeded"
+
+    @property
+    def is_manual(self) -> bool:
+        return self.plan.provider == MANUAL
+
+    @property
+    def may_have_been_sent(self) -> bool:
+        return self.claims > 0 or self.receipt is not None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of a signed command. `refusal` is None if it was accepted."""
+
+    refusal: str | None = None
+    message: str = ""
+    signed: bool = True
+
+
+@dataclass(frozen=True)
+class Refund:
+    refund_id: str
+    workflow_id: str
+    request: Request
+    proposed_at: datetime
+    stage_since: datetime
+    stage: Stage = "blocked"
+    tier: Tier = "block"
+    policy_version: int = 0
+    findings: tuple[Finding, ...] = ()
+    amount: int = 0
+    maximum: int = 0
+    auto_amount: int = 0  # what it cost the day's budget, whatever became of it
+    shares: tuple[Share, ...] = ()
+    legs: tuple[Leg, ...] = ()
+    was_cut: bool = False
+    reminded_at: datetime | None = None
+    rma: str | None = None
+    rma_expires_at: datetime | None = None
+    received: tuple[Item, ...] | None = None
+    escalated: bool = False
+    closed: bool = False
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+
+    def leg(self, leg_id: str) -> Leg:
+        return next(leg for leg in self.legs if leg.plan.leg_id == leg_id)
+
+    @cached_property
+    def current_legs(self) -> tuple[Leg, ...]:
+        """For each stretch, the leg that speaks for it: an open one, else a paid one, else the latest."""
+        ranked = sorted(self.legs, key=lambda leg: (leg.plan.start, leg.is_open, leg.holds_money))
+        return tuple({leg.plan.start: leg for leg in ranked}.values())
+
+    @cached_property
+    def status(self) -> Status:
+        if self.stage != "approved":
+            return self.stage
+        statuses = {leg.status for leg in self.current_legs}
+        for leg_status, status in _OPEN_LEGS.items():
+            if leg_status in statuses:
+                return status
+        if "succeeded" in statuses:
+            return "succeeded" if len(statuses) == 1 else "partially_paid"
+        return "reversed" if "reversed" in statuses else "failed"
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN_STATUSES
+
+    @property
+    def holds_money(self) -> bool:
+        return any(leg.holds_money for leg in self.legs)
+
+    @property
+    def owed_legs(self) -> tuple[Leg, ...]:
+        """Legs that were approved and did not reach the customer, until a person closes the case."""
+        if self.stage != "approved" or self.closed:
+            return ()
+        return tuple(leg for leg in self.current_legs if not leg.holds_money)
+
+    @property
+    def queue(self) -> Queue | None:
+        """Where this refund waits for a person, if it does."""
+        if self.stage == "blocked":
+            return "blocked" if self.escalated and not self.closed else None
+        if self.stage == "awaiting_review":
+            return "review"
+        if self.stage == "awaiting_return":
+            return "goods"
+        if any(leg.escalated and leg.is_open for leg in self.legs):
+            return "stuck"
+        if any(leg.status == "awaiting_payout" for leg in self.legs):
+            return "payout"
+        return "owed" if self.owed_legs else None
+
+    @cached_property
+    def taken(self) -> tuple[Share, ...]:
+        """What the refund holds or has paid. A failed leg gives back its money; the last one, the units."""
+        live = [self.shares_of(leg.plan) for leg in self.legs if leg.holds_money]
+        if not live:
+            return ()
+        if len(self.legs) == 1:
+            return self.shares
+        return tuple(
+            share.model_copy(update={"amount": sum(s.amount for s in cuts), "tax": sum(s.tax for s in cuts)})
+            for share, *cuts in zip(self.shares, *live, strict=True)
+        )
+
+    def shares_of(self, plan: LegPlan) -> tuple[Share, ...]:
+        """Lay the shares end to end and cut out the leg's stretch, so that legs always sum to the whole."""
+        if plan.amount == self.amount:
+            return self.shares
+        cuts, position = [], 0
+        for share in self.shares:
+            low = min(max(plan.start - position, 0), share.amount)
+            high = min(max(plan.start + plan.amount - position, 0), share.amount)
+            tax = share.tax * high // share.amount - share.tax * low // share.amount if high > low else 0
+            cuts.append(Share(part=share.part, amount=high - low, tax=tax))
+            position += share.amount
+        return tuple(cuts)

@@ -1,0 +1,109 @@
+"""What a person can do about a leg: pay it by hand, try it again, settle its outcome, take it back."""
+
+from collections.abc import Callable
+
+from ledger.domain import events as e
+from ledger.domain import ids
+from ledger.domain.administration import Context
+from ledger.domain.commands import Command
+from ledger.domain.errors import Refused
+from ledger.domain.evolve import evolve
+from ledger.domain.observing import record_receipt
+from ledger.domain.outside import raise_if_overdrawn
+from ledger.domain.paying import require_no_obstacle
+from ledger.domain.provider import MANUAL, Receipt
+from ledger.domain.refund import Leg, Refund
+from ledger.domain.state import OrderState
+
+
+def record_payout(
+    state: OrderState, refund: Refund, command: Command, by: str, context: Context
+) -> list[e.Event]:
+    waiting = any(leg.status == "awaiting_payout" for leg in refund.legs)
+
+    def payable(leg: Leg) -> bool:
+        if waiting and command.leg_id is None:
+            return leg.status == "awaiting_payout"
+        # Someone may have paid it just before it was cancelled or recalled. That is recorded too.
+        return leg.requested and leg.receipt is None
+
+    leg = _one_leg(refund, command, payable, "waiting to be paid by hand")
+    return _paid(state, refund, leg, command, context)
+
+
+def retry(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:
+    """A leg that is known to have failed may have a successor, with a key of its own."""
+    if not refund.owed_legs:
+        raise Refused("wrong_status", "No part of this refund has failed and is still owed.")
+    providers = {payment.reference: context.payer_for(payment.provider) for payment in state.order.payments}
+    plans = tuple(
+        leg.plan.model_copy(
+            update={
+                "leg_id": ids.leg_id(refund.refund_id, number),
+                "provider": MANUAL if command.manual else providers[leg.plan.payment],
+            }
+        )
+        for number, leg in enumerate(refund.owed_legs, start=len(refund.legs) + 1)
+    )
+    retried = e.RefundRetried(at=context.now, refund_id=refund.refund_id, by=by, legs=plans)
+    require_no_obstacle(evolve(state, retried), refund.refund_id)
+    return [retried]
+
+
+def resolve(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:
+    now, refund_id = context.now, refund.refund_id
+    if command.outcome is None:
+        raise Refused("incomplete", "Say whether it was paid, unpaid or closed.")
+    if command.outcome == "closed":
+        if not refund.owed_legs:
+            raise Refused("wrong_status", "Only a refund that failed and is still owed can be closed.")
+        return [e.RefundClosed(at=now, refund_id=refund_id, by=by)]
+    leg = _one_leg(refund, command, lambda leg: leg.status in ("unknown", "awaiting_payout"), "unresolved")
+    if command.outcome == "paid":
+        return _paid(state, refund, leg, command, context)
+    if leg.is_manual:
+        return [e.RefundFailed(at=now, refund_id=refund_id, leg_id=leg.plan.leg_id, code="called_unpaid")]
+    if leg.unpaid_after and now < leg.unpaid_after:
+        wait = f"{leg.unpaid_after:%Y-%m-%d %H:%M} UTC"
+        raise Refused("too_early", f"A send may still complete. It can be called unpaid from {wait}.")
+    return [e.PayoutCalledUnpaid(at=now, refund_id=refund_id, leg_id=leg.plan.leg_id, by=by)]
+
+
+def reverse(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:
+    leg = _one_leg(refund, command, lambda leg: leg.status == "succeeded", "paid")
+    assert leg.receipt is not None
+    # Releasing money that the provider says was paid would let a retry pay it twice.
+    if not leg.is_manual and leg.receipt.created_at is not None:
+        raise Refused(
+            "provider_decides", f"Only {leg.plan.provider} can say that this came back. Run `sync`."
+        )
+    receipt = leg.receipt.model_copy(update={"status": "failed", "status_reason": "reversed_by_staff"})
+    return record_receipt(state, refund, leg, receipt, context.now)
+
+
+def _paid(state: OrderState, refund: Refund, leg: Leg, command: Command, context: Context) -> list[e.Event]:
+    if command.reference is None:
+        raise Refused("incomplete", "Give the payment's reference.")
+    known = (other.receipt for each in state.refunds.values() for other in each.legs if not other.is_manual)
+    if any(receipt and receipt.reference == command.reference for receipt in known):
+        raise Refused("reference_taken", "That reference belongs to another refund.")
+    events: list[e.Event] = []
+    for outside in state.outside.values():
+        # They paid it in the provider's dashboard or the shop, and the ledger heard of it first.
+        if command.reference in (outside.seen_as, outside.reported_as):
+            if outside.amount != leg.plan.amount:
+                raise Refused("amount_differs", "The refund with that reference is for another amount.")
+            why = f"paid {leg.plan.leg_id}"
+            events.append(e.OutsideRefundWithdrawn(at=context.now, outside_id=outside.outside_id, why=why))
+    receipt = Receipt(reference=command.reference, amount=leg.plan.amount, status="succeeded")
+    events += record_receipt(state, refund, leg, receipt, context.now)
+    return events + raise_if_overdrawn(state, events, command.reference, context.now)
+
+
+def _one_leg(refund: Refund, command: Command, fits: Callable[[Leg], bool], wanted: str) -> Leg:
+    legs = [leg for leg in refund.legs if fits(leg) and command.leg_id in (None, leg.plan.leg_id)]
+    if not legs:
+        raise Refused("wrong_status", f"The refund is {refund.status.replace('_', ' ')}: no leg is {wanted}.")
+    if len(legs) > 1:
+        raise Refused("which_leg", f"Name one leg of {', '.join(leg.plan.leg_id for leg in legs)}.")
+    return legs[0]
