@@ -1,0 +1,1 @@
+"""What finance needs: replaying streams and verifying them."""

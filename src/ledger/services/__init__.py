@@ -1,0 +1,24 @@
+"""The ledger's use cases. Each loads, calls a rule and saves."""
+
+from ledger.services.administration import Administrator
+from ledger.services.customers import Customers
+from ledger.services.intake import Intake
+from ledger.services.orders import Orders
+from ledger.services.refunds import Refunds
+from ledger.store.store import Store
+
+
+class Ledger:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.admin = Administrator(store)
+        self.orders = Orders(store)
+        self.intake = Intake(store)
+        self.refunds = Refunds(store)
+        self.customers = Customers(store)
+
+    def __enter__(self) -> "Ledger":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.store.close()

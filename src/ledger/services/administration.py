@@ -1,0 +1,85 @@
+"""Setting the ledger up, and steering it. The authority for all of this is access to the database."""
+
+import re
+import secrets
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from ledger.domain import administration as rules
+from ledger.domain.administration import Administration, Role
+from ledger.domain.errors import BadInput
+from ledger.domain.events import Event
+from ledger.domain.policy import default_policy_text, parse_policy
+from ledger.store.connection import connect
+from ledger.store.migrate import migrate
+from ledger.store.store import Store, utc_now
+from ledger.store.transaction import Transaction
+from ledger.tokens import load_public_key
+
+
+def set_up(url: str) -> list[str]:
+    """Migrates the database and, the first time, opens a ledger in it. Returns the migrations applied."""
+    with connect(url) as connection, connection.transaction():
+        applied = migrate(connection)
+        transaction = Transaction(connection, utc_now, frozenset(), {})
+        if transaction.administration() is None:
+            now, source = utc_now(), default_policy_text()
+            opened = rules.LedgerOpened(at=now, ledger_id=f"ledger_{secrets.token_hex(12)}")
+            policy = rules.PolicyPublished(
+                at=now, policy_version=0, policy=parse_policy(source), source=source
+            )
+            transaction.save_administration([opened, policy])
+    return applied
+
+
+def check_name(name: str) -> str:
+    # A name is also a key file's name.
+    if not re.fullmatch(r"\w[\w.@+ -]{0,99}", name):
+        raise BadInput(f"name: {name[:100]!r} should be up to 100 letters, digits, spaces and . @ + - _")
+    return name
+
+
+class Administrator:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def state(self) -> Administration:
+        with self._store.read() as transaction:
+            return transaction.context.admin
+
+    def publish(self, source: str) -> int:
+        """Returns the version that is now in force."""
+        policy = parse_policy(source)
+        return self._change(lambda state, now: rules.publish(state, policy, source, now)).policy_version
+
+    def register(self, name: str, role: Role, public_key: str) -> None:
+        check_name(name)
+        load_public_key(public_key)
+        self._change(lambda state, now: rules.register(state, name, role, public_key, now))
+
+    def revoke(self, name: str) -> None:
+        self._change(lambda state, now: rules.revoke(state, name, now))
+
+    def pause(self) -> None:
+        self._change(rules.pause)
+
+    def resume(self) -> None:
+        self._change(rules.resume)
+
+    def begin_recovery(self) -> None:
+        self._change(lambda _, now: [rules.PayoutsPaused(at=now, recovering=True)])
+
+    def finish_recovery(self) -> None:
+        self._change(lambda _, now: [rules.RecoveryFinished(at=now)])
+
+    def _change(self, rule: Callable[[Administration, datetime], Sequence[Event]]) -> Administration:
+        def work(transaction: Transaction) -> Administration:
+            transaction.lock_administration()
+            state = transaction.context.admin
+            events = rule(state, transaction.context.now)
+            transaction.save_administration(events)
+            for event in events:
+                state = rules.evolve(state, event)
+            return state
+
+        return self._store.write(work)

@@ -1,0 +1,153 @@
+"""Proposals and quotes, from the text that an agent sent to one saved decision."""
+
+import secrets
+from collections.abc import Sequence
+from typing import TypeVar
+
+from ledger.domain import customer as customers
+from ledger.domain import proposing, quoting
+from ledger.domain.answers import refusal
+from ledger.domain.errors import BadInput, Refused
+from ledger.domain.events import Event, QuoteIssued, RefundProposed
+from ledger.domain.proposal import Confirmation, Inquiry, Proposal, decode, parse_inquiry, parse_proposal
+from ledger.domain.proposing import Asker, Decision
+from ledger.domain.state import OrderState
+from ledger.domain.values import Id, Value, parse
+from ledger.domain.verdict import Quote, Verdict
+from ledger.services.standing import Standing
+from ledger.store import guards, personal
+from ledger.store.store import Store
+from ledger.store.transaction import CUSTOMER, ORDER, Transaction
+from ledger.tokens import read_session
+
+Message = TypeVar("Message", Proposal, Inquiry, Confirmation)
+_KEEPS_DETAILS = (RefundProposed, QuoteIssued, customers.CaseOpened)
+
+
+class _Sender(Value):
+    customer_id: Id
+
+
+class Intake:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def propose(self, document: str, workflow_id: str) -> Standing | Verdict:
+        """A bare verdict means that the proposal became no refund."""
+        data: dict[str, object] = {}
+        try:
+            data = decode(document)
+            message = parse_proposal(data)
+        except BadInput as error:
+            return self._malformed(data, error)
+        try:
+            if isinstance(message, Confirmation):
+                return self._store.write(lambda transaction: _confirm(transaction, message, workflow_id))
+            return self._store.write(lambda transaction: _propose(transaction, message, workflow_id))
+        except Refused:
+            return self._refusal("session_invalid")
+
+    def quote(self, document: str) -> Quote:
+        data: dict[str, object] = {}
+        try:
+            data = decode(document)
+            inquiry = parse_inquiry(data)
+        except BadInput as error:
+            return quoting.declined_quote(self._malformed(data, error))
+        try:
+            return self._store.write(lambda transaction: _quote(transaction, inquiry))
+        except Refused:
+            return quoting.declined_quote(self._refusal("session_invalid"))
+
+    def _malformed(self, data: dict[str, object], error: BadInput) -> Verdict:
+        try:
+            customer_id = parse(_Sender, {"customer_id": data.get("customer_id")}).customer_id
+        except BadInput:  # With no customer there is no stream to record it in.
+            return self._refusal("invalid_proposal", str(error))
+
+        def work(transaction: Transaction) -> None:
+            transaction.lock(CUSTOMER + customer_id)
+            customer, now = transaction.customer(customer_id), transaction.context.now
+            event = customers.ProposalTurnedAway(at=now, code="invalid_proposal", detail=str(error))
+            transaction.save_customer(customer_id, customer, customers.turn_away(customer, event))
+
+        self._store.write(work)
+        return self._refusal("invalid_proposal", str(error))
+
+    def _refusal(self, code: str, detail: str = "") -> Verdict:
+        with self._store.read() as transaction:
+            return refusal(code, transaction.context.admin.policy_version, detail=detail)
+
+
+def _propose(transaction: Transaction, proposal: Proposal, workflow_id: str) -> Standing | Verdict:
+    state, asker = _open(transaction, proposal.customer_id, proposal.order_id)
+    context, proposal = transaction.context, _vouched(transaction, proposal)
+    details = personal.seal(proposal.personal)
+    request = proposal.as_request(proposal.request_id, context.policy, details.digest if details else None)
+    decision = proposing.propose(state, asker, request, workflow_id, context)
+    return _answer(transaction, _save(transaction, state, asker, decision, details), decision)
+
+
+def _confirm(transaction: Transaction, confirmation: Confirmation, workflow_id: str) -> Standing | Verdict:
+    lookup = "SELECT order_id FROM ledger.quotes WHERE quote_id = %s"
+    row = transaction.connection.execute(lookup, [confirmation.quote_id]).fetchone()
+    state, asker = _open(transaction, confirmation.customer_id, row[0] if row else "")
+    decision = quoting.confirm(
+        state, asker, _vouched(transaction, confirmation), workflow_id, transaction.context
+    )
+    return _answer(transaction, _save(transaction, state, asker, decision, None), decision)
+
+
+def _quote(transaction: Transaction, inquiry: Inquiry) -> Quote:
+    state, asker = _open(transaction, inquiry.customer_id, inquiry.order_id)
+    context, inquiry = transaction.context, _vouched(transaction, inquiry)
+    details = personal.seal(inquiry.personal)
+    request = inquiry.as_request(
+        f"qt_{secrets.token_hex(12)}", context.policy, details.digest if details else None
+    )
+    decision = quoting.quote(state, asker, request, context)
+    _save(transaction, state, asker, decision, details)
+    return decision.quote
+
+
+def _open(transaction: Transaction, customer_id: str, order_id: str) -> tuple[OrderState | None, Asker]:
+    transaction.lock(CUSTOMER + customer_id, ORDER + order_id)
+    state = transaction.find_order(order_id)
+    history = guards.history(transaction.connection, state, transaction.context)
+    return state, Asker(customer_id, order_id, transaction.customer(customer_id), history)
+
+
+def _vouched(transaction: Transaction, message: Message) -> Message:
+    """With a session, the conversation and the evidence are the host's, whatever the message says."""
+    context = transaction.context
+    if message.session is None and not context.policy.require_session:
+        return message
+    session = read_session(message.session or "", context.admin, context.now)
+    if session.customer_id != message.customer_id:
+        raise Refused("token_invalid", "The session is another customer's.")
+    return message.model_copy(
+        update={"conversation_id": session.conversation_id, "evidence": session.evidence}
+    )
+
+
+def _save(
+    transaction: Transaction,
+    state: OrderState | None,
+    asker: Asker,
+    decision: Decision | quoting.QuoteDecision,
+    details: personal.Sealed | None,
+) -> OrderState | None:
+    events: Sequence[Event] = [*decision.order_events, *decision.customer_events]
+    if any(isinstance(event, _KEEPS_DETAILS) for event in events):
+        personal.keep(transaction.connection, asker.customer_id, details)
+    transaction.save_customer(asker.customer_id, asker.customer, decision.customer_events)
+    return transaction.save_order(state, decision.order_events) if state else None
+
+
+def _answer(transaction: Transaction, state: OrderState | None, decision: Decision) -> Standing | Verdict:
+    if isinstance(decision.answer, Verdict):
+        return decision.answer
+    assert state is not None
+    return Standing(
+        state, decision.answer, transaction.context, transaction.version(ORDER + state.order.order_id)
+    )

@@ -1,0 +1,155 @@
+"""Refunds that exist: looking them up, letting time pass, and people's signed commands."""
+
+import hashlib
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from psycopg import sql
+
+from ledger.domain import ids, paying, progress, reviewing
+from ledger.domain.errors import NotFound, Refused
+from ledger.domain.events import CommandAccepted, Event
+from ledger.domain.provider import MANUAL
+from ledger.domain.refund import Outcome
+from ledger.domain.state import OrderState
+from ledger.services.standing import Standing
+from ledger.store import personal
+from ledger.store.projections import DISCREPANCIES, REFUNDS, DiscrepancyRow, RefundRow
+from ledger.store.store import Store
+from ledger.store.transaction import ORDER, Transaction
+from ledger.tokens import read_command
+
+PAGE = 1_000
+
+
+class ManualPayout(NamedTuple):
+    refund_id: str
+    leg_id: str
+    order_id: str
+    customer_id: str
+    method: str
+    payment: str
+    amount: int
+    currency: str
+    warning: str | None
+
+
+class Refunds:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def get(self, refund_id: str) -> Standing:
+        with self._store.read() as transaction:
+            return _standing(transaction, transaction.order(transaction.order_of(refund_id)), refund_id)
+
+    def details(self, standing: Standing) -> dict[str, object]:
+        """The agent's summary, the customer's words and the evidence, unless they were erased."""
+        with self._store.connection() as connection:
+            return personal.reveal(connection, standing.refund.request.details)
+
+    def find(self, **wanted: str | bool | None) -> Iterator[RefundRow]:
+        """Oldest first, a page at a time. Each keyword is a column of `RefundRow`; None means any."""
+        filters = {column: value for column, value in wanted.items() if value is not None}
+        conditions = [sql.SQL(" AND {} = %s").format(sql.Identifier(column)) for column in filters]
+        query = REFUNDS.select + sql.SQL(
+            " WHERE (proposed_at, refund_id) > (%s, %s){} ORDER BY proposed_at, refund_id LIMIT %s"
+        ).format(sql.Composed(conditions))
+        after: tuple[object, str] = ("-infinity", "")
+        while True:
+            with self._store.connection() as connection:
+                rows = [
+                    RefundRow(*row) for row in connection.execute(query, [*after, *filters.values(), PAGE])
+                ]
+            yield from rows
+            if len(rows) < PAGE:
+                return
+            after = (rows[-1].proposed_at, rows[-1].refund_id)
+
+    def providers_in_use(self) -> set[str]:
+        """Those that have ever been given a leg."""
+        with self._store.connection() as connection:
+            rows = connection.execute(
+                "SELECT DISTINCT json_array_elements(data::json -> 'legs') ->> 'provider'"
+                " FROM ledger.events WHERE name = 'RefundHeld'"
+            )
+            return {provider for (provider,) in rows} - {MANUAL}
+
+    def by_rma(self, rma: str) -> str:
+        for row in self.find(queue="goods"):
+            if ids.rma(row.refund_id) == rma.upper():
+                return row.refund_id
+        raise NotFound(f"No refund awaits goods under {rma!r}.")
+
+    def manual_payouts(self) -> Iterator[ManualPayout]:
+        for row in chain(self.find(queue="payout"), self.find(queue="stuck")):
+            standing = self.get(row.refund_id)
+            methods = {payment.reference: payment.provider for payment in standing.state.order.payments}
+            # The person may have paid already, so news since the request is a warning and no release.
+            obstacle = paying.obstacle(standing.state, standing.refund)
+            warning = "paused" if standing.context.admin.paused else obstacle.code if obstacle else None
+            for plan in (leg.plan for leg in standing.refund.legs if leg.status == "awaiting_payout"):
+                yield ManualPayout(
+                    row.refund_id,
+                    plan.leg_id,
+                    row.order_id,
+                    row.customer_id,
+                    methods[plan.payment],
+                    plan.payment,
+                    plan.amount,
+                    row.currency,
+                    warning,
+                )
+
+    def discrepancies(self) -> list[DiscrepancyRow]:
+        with self._store.connection() as connection:
+            rows = connection.execute(DISCREPANCIES.select + sql.SQL(" ORDER BY raised_at"))
+            return [DiscrepancyRow(*row) for row in rows]
+
+    def advance(self, refund_id: str) -> Standing:
+        def work(transaction: Transaction) -> Standing:
+            state = _open(transaction, refund_id)
+            events = progress.advance(state, refund_id, transaction.context)
+            return _standing(transaction, transaction.save_order(state, events), refund_id)
+
+        return self._store.write(work)
+
+    def present(self, refund_id: str, token: str) -> tuple[Outcome, Standing]:
+        def work(transaction: Transaction) -> tuple[Outcome, Standing]:
+            state = _open(transaction, refund_id)
+            outcome, events = _decide(transaction, state, refund_id, token)
+            return outcome, _standing(transaction, transaction.save_order(state, events), refund_id)
+
+        return self._store.write(work)
+
+
+def _open(transaction: Transaction, refund_id: str) -> OrderState:
+    order_id = transaction.order_of(refund_id)
+    transaction.lock(ORDER + order_id)
+    return transaction.order(order_id)
+
+
+def _standing(transaction: Transaction, state: OrderState, refund_id: str) -> Standing:
+    return Standing(state, refund_id, transaction.context, transaction.version(ORDER + state.order.order_id))
+
+
+def _decide(
+    transaction: Transaction, state: OrderState, refund_id: str, token: str
+) -> tuple[Outcome, list[Event]]:
+    context = transaction.context
+    try:
+        signer, claims = read_command(token, context.admin)
+        if claims.command.refund_id != refund_id:
+            raise Refused("wrong_refund", "The token was signed for another refund.")
+    except Refused as refusal:
+        # A forger could copy a real token's id, so this one is known by its text.
+        fingerprint = f"sha256:{hashlib.sha256(ascii(token).encode()).hexdigest()[:32]}"
+        return reviewing.refuse(state.refunds[refund_id], fingerprint, None, refusal, context)
+    note = personal.seal({"note": claims.command.note} if claims.command.note else {})
+    signed = reviewing.Token(
+        claims.jti, signer, claims.expires_at, claims.command, note.digest if note else None
+    )
+    outcome, events = reviewing.present(state, refund_id, signed, context)
+    if any(isinstance(event, CommandAccepted) for event in events):
+        personal.keep(transaction.connection, state.order.customer_id, note)
+    return outcome, events

@@ -1,0 +1,27 @@
+"""Where a refund stands, for whoever drives it."""
+
+from dataclasses import dataclass
+
+from ledger.domain.administration import Context
+from ledger.domain.answers import verdict_of
+from ledger.domain.refund import Refund
+from ledger.domain.state import OrderState
+from ledger.domain.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`version` is the order stream's, so that the later of two standings can be told."""
+
+    state: OrderState
+    refund_id: str
+    context: Context
+    version: int
+
+    @property
+    def refund(self) -> Refund:
+        return self.state.refunds[self.refund_id]
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.state, self.refund_id)

@@ -1,0 +1,1 @@
+"""PostgreSQL: streams, projections, erasable personal data and work queues."""

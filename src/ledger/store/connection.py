@@ -1,0 +1,63 @@
+"""Connections to PostgreSQL, with failures turned into messages that hold no password."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psycopg
+from psycopg.rows import TupleRow
+from psycopg_pool import ConnectionPool
+
+from ledger.domain.errors import BadInput, Unavailable
+
+Connection = psycopg.Connection[TupleRow]
+CONNECT_SECONDS = 3
+
+
+def connect(url: str) -> Connection:
+    try:
+        return psycopg.connect(url, autocommit=True, connect_timeout=CONNECT_SECONDS)
+    except psycopg.OperationalError as error:
+        raise _unreachable(error) from None
+    except psycopg.ProgrammingError:
+        raise BadInput("The database URL is malformed. Write postgresql://user:password@host/name.") from None
+
+
+class Pool:
+    def __init__(self, url: str, size: int) -> None:
+        self._pool: ConnectionPool[Connection] = ConnectionPool(
+            url,
+            kwargs={"autocommit": True, "connect_timeout": CONNECT_SECONDS},
+            configure=_configure,
+            min_size=1,
+            max_size=size,
+            timeout=10,
+            # Giving up early makes the pool try afresh on demand, not after a long back-off.
+            reconnect_timeout=2,
+            open=True,
+        )
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        try:
+            with self._pool.connection() as connection:
+                yield connection
+        except (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout) as error:
+            # After a restart of the server, the idle connections are dead too.
+            self._pool.check()
+            raise _unreachable(error) from None
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+def _configure(connection: Connection) -> None:
+    # The timeouts keep a frozen process from holding an order's lock for ever.
+    connection.execute(
+        "SET TIME ZONE 'UTC'; SET lock_timeout = '30s'; SET idle_in_transaction_session_timeout = '60s';"
+        "SET default_transaction_isolation = 'read committed'"
+    )
+
+
+def _unreachable(error: psycopg.Error) -> Unavailable:
+    cause = str(error).partition("\n")[0]
+    return Unavailable(f"PostgreSQL is not available: {cause}")

@@ -1,0 +1,58 @@
+"""Notifications for the shop, saved with the events that cause them and kept until they are delivered."""
+
+import json
+import secrets
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import NamedTuple
+
+from ledger.domain.notices import Notice
+from ledger.store.connection import Connection
+
+RETENTION = timedelta(days=7)
+
+
+class Message(NamedTuple):
+    message_id: str
+    body: str
+
+
+def add(connection: Connection, notices: Iterable[Notice], version: int) -> None:
+    for notice in notices:
+        body = {
+            "type": notice.type,
+            "timestamp": notice.at.isoformat(),
+            "data": notice.data | {"version": version},
+        }
+        connection.execute(
+            "INSERT INTO ledger.notifications (message_id, body) VALUES (%s, %s)",
+            [f"msg_{secrets.token_hex(12)}", json.dumps(body)],
+        )
+
+
+def take(connection: Connection, first_retry: timedelta) -> Message | None:
+    """Taking a message postpones it, for longer each time, so one that fails or is abandoned comes back."""
+    row = connection.execute(
+        """UPDATE ledger.notifications
+           SET attempts = attempts + 1,
+               due_at = now() + least(%s * power(2, least(attempts, 20)), interval '1 hour')
+           WHERE message_id = (SELECT message_id FROM ledger.notifications WHERE due_at <= now()
+                               ORDER BY due_at, position LIMIT 1 FOR UPDATE SKIP LOCKED)
+           RETURNING message_id, body""",
+        [first_retry],
+    ).fetchone()
+    return Message(*row) if row else None
+
+
+def delivered(connection: Connection, message: Message) -> None:
+    connection.execute("DELETE FROM ledger.notifications WHERE message_id = %s", [message.message_id])
+
+
+def drop_expired(connection: Connection) -> int:
+    """Returns how many of the dropped messages had been tried."""
+    [(tried,)] = connection.execute(
+        "WITH dropped AS (DELETE FROM ledger.notifications WHERE created_at < now() - %s RETURNING attempts)"
+        " SELECT count(*) FROM dropped WHERE attempts > 0",
+        [RETENTION],
+    )
+    return int(tried)

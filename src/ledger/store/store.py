@@ -1,0 +1,96 @@
+"""The one write path: it owns the transaction and the retry."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from datetime import UTC, datetime
+from typing import NamedTuple, TypeVar
+
+import psycopg
+from eventsourcing.persistence import RecordConflictError
+
+from ledger.domain.administration import Context
+from ledger.domain.errors import Unavailable
+from ledger.domain.events import Event
+from ledger.domain.state import OrderState
+from ledger.store.connection import Connection, Pool, connect
+from ledger.store.migrate import require_current
+from ledger.store.transaction import ORDER, AdminCache, Transaction
+
+MAX_ATTEMPTS = 8
+
+T = TypeVar("T")
+OrderRule = Callable[[OrderState, Context], Sequence[Event]]
+
+
+class Change(NamedTuple):
+    """An order after a rule ran on it."""
+
+    state: OrderState
+    events: Sequence[Event]
+    context: Context
+    version: int
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Store:
+    def __init__(
+        self,
+        url: str,
+        providers: frozenset[str] = frozenset(),
+        clock: Callable[[], datetime] = utc_now,
+        pool_size: int = 10,
+    ) -> None:
+        with connect(url) as connection:
+            require_current(connection)
+        self.clock = clock
+        self._providers = providers
+        self._pool = Pool(url, pool_size)
+        self._admin_cache: AdminCache = {}
+
+    def write(self, work: Callable[[Transaction], T]) -> T:
+        """Runs `work` in a transaction, and again from the start if another writer got in its way."""
+        for _ in range(MAX_ATTEMPTS):
+            with self._pool.connection() as connection:
+                try:
+                    with connection.transaction():
+                        return work(self._transaction(connection))
+                except (RecordConflictError, psycopg.errors.DeadlockDetected):
+                    continue
+        raise Unavailable(f"Other writers got in the way {MAX_ATTEMPTS} times. Nothing was saved; try again.")
+
+    def change(self, order_id: str, rule: OrderRule) -> Change:
+        def work(transaction: Transaction) -> Change:
+            transaction.lock(ORDER + order_id)
+            state, context = transaction.order(order_id), transaction.context
+            events = rule(state, context)
+            return Change(
+                transaction.save_order(state, events), events, context, transaction.version(ORDER + order_id)
+            )
+
+        return self.write(work)
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """For look-ups: each statement sees what is committed at that moment."""
+        with self._pool.connection() as connection:
+            yield self._transaction(connection)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Transaction]:
+        """For reports: every statement sees the same moment, while writes go on."""
+        with self._pool.connection() as connection, connection.transaction():
+            connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            yield self._transaction(connection)
+
+    def connection(self) -> AbstractContextManager[Connection]:
+        return self._pool.connection()
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _transaction(self, connection: Connection) -> Transaction:
+        return Transaction(connection, self.clock, self._providers, self._admin_cache)

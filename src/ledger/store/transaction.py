@@ -1,0 +1,157 @@
+"""One database transaction: lock, load, append, and keep everything derived in step."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from functools import cached_property, reduce
+from typing import Any, TypeVar, cast
+
+from eventsourcing.application import AggregateNotFoundError, Repository
+from eventsourcing.persistence import EventStore
+
+from ledger.domain import administration, customer, notices
+from ledger.domain.administration import Administration, Context
+from ledger.domain.customer import Customer
+from ledger.domain.errors import NotFound, Unavailable
+from ledger.domain.events import Event, TierAssigned
+from ledger.domain.evolve import evolve
+from ledger.domain.invariants import evolve_checked
+from ledger.domain.state import OrderState
+from ledger.store import guards, outbox, reads
+from ledger.store.connection import Connection
+from ledger.store.mapper import MAPPER, Recorded
+from ledger.store.projections import customer_rows, order_rows, project
+from ledger.store.recorder import Head, StreamRecorder
+
+ADMIN = "admin"
+ORDER = "order:"
+CUSTOMER = "customer:"
+
+S = TypeVar("S")
+AdminCache = dict[Head, Administration]
+
+
+class Transaction:
+    def __init__(
+        self,
+        connection: Connection,
+        clock: Callable[[], datetime],
+        providers: frozenset[str],
+        cache: AdminCache,
+    ) -> None:
+        self.connection = connection
+        self.clock = clock
+        self._providers = providers
+        self._admin_cache = cache
+        self._recorder = StreamRecorder(connection)
+        self._events: EventStore[str] = EventStore(MAPPER, self._recorder)
+        self._repository: Repository[str] = Repository(self._events)
+
+    def lock(self, *streams: str) -> None:
+        """Take turns on streams: a customer's before an order's, so that no two writers deadlock.
+
+        Without the customer's lock, two first refunds on two orders would both count as the first.
+        Without the order's, a hundred writers would collide and retry a hundred times. Without the
+        share in the admin lock, a send could be claimed after `pause` had returned.
+        """
+        locks = "".join(", pg_advisory_xact_lock(hashtextextended(%s, 0))" for _ in streams)
+        self.connection.execute(
+            f"SELECT pg_advisory_xact_lock_shared(hashtextextended(%s, 0)){locks}", [ADMIN, *streams]
+        )
+
+    def lock_administration(self) -> None:
+        self.connection.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [ADMIN])
+
+    @cached_property
+    def context(self) -> Context:
+        """First use it after the locks, so that times rise along each stream."""
+        admin = self.administration()
+        if admin is None:
+            raise Unavailable("The database holds no ledger yet. Run `refund-ledger migrate`.")
+        return Context(admin, self.clock(), self._providers)
+
+    def administration(self) -> Administration | None:
+        # Every decision needs it and it rarely changes. Keyed by hash, the cache survives a restore.
+        row = self.connection.execute(
+            "SELECT version, hash FROM ledger.heads WHERE stream = %s", [ADMIN]
+        ).fetchone()
+        if row and (cached := self._admin_cache.get(Head(*row))):
+            self._recorder.heads[ADMIN] = Head(*row)
+            return cached
+        admin = self._load(ADMIN, administration.evolve)
+        if admin is not None:
+            self._admin_cache.clear()
+            self._admin_cache[self._recorder.heads[ADMIN]] = admin
+        return admin
+
+    def customer(self, customer_id: str) -> Customer:
+        return self._load(CUSTOMER + customer_id, customer.evolve) or Customer()
+
+    def find_order(self, order_id: str) -> OrderState | None:
+        return self._load(ORDER + order_id, evolve)
+
+    def order(self, order_id: str) -> OrderState:
+        state = self.find_order(order_id)
+        if state is None:
+            raise NotFound(f"No order {order_id!r}.")
+        return state
+
+    def order_of(self, refund_id: str) -> str:
+        row = self.connection.execute(
+            "SELECT order_id FROM ledger.refunds WHERE refund_id = %s", [refund_id]
+        ).fetchone()
+        if row is None:
+            raise NotFound(f"No refund {refund_id!r}.")
+        return str(row[0])
+
+    def version(self, stream: str) -> int:
+        return self._recorder.heads.get(stream, Head()).version
+
+    def save_administration(self, events: Sequence[Event]) -> None:
+        self._append(ADMIN, events)
+
+    def save_customer(self, customer_id: str, before: Customer, events: Sequence[Event]) -> None:
+        if events:
+            after = reduce(customer.evolve, events, before)
+            self._append(CUSTOMER + customer_id, events)
+            project(self.connection, customer_rows(customer_id, before), customer_rows(customer_id, after))
+            outbox.add(
+                self.connection,
+                notices.for_customer(customer_id, events),
+                self.version(CUSTOMER + customer_id),
+            )
+
+    def save_order(self, before: OrderState | None, events: Sequence[Event]) -> OrderState:
+        after = reduce(evolve_checked, events, before)
+        assert after is not None
+        if not events:
+            return after
+        order_id = after.order.order_id
+        self._append(ORDER + order_id, events)
+        guards.grow_holds(self.connection, order_id, events)
+        project(self.connection, order_rows(before) if before else {}, order_rows(after))
+        reads.follow_up(self.connection, order_id, events)
+        outbox.add(self.connection, notices.for_order(before, after, events), self.version(ORDER + order_id))
+        if any(isinstance(event, TierAssigned) for event in events):
+            # Last, because every auto refund in a currency waits on this one row until the commit.
+            guards.spend_auto_budget(self.connection, after, events, self.context)
+        return after
+
+    def forget(self, stream: str) -> None:
+        """Lets a long import stay in flat memory."""
+        self._recorder.heads.pop(stream, None)
+
+    def _append(self, stream: str, events: Sequence[Event]) -> None:
+        if events:
+            first = self.version(stream) + 1
+            self._events.put(
+                [Recorded(stream, version, event) for version, event in enumerate(events, first)]
+            )
+
+    def _load(self, stream: str, step: Callable[[S | None, Event], S]) -> S | None:
+        def fold(state: Any, records: Iterable[Recorded]) -> Any:
+            return reduce(step, (record.event for record in records), state)
+
+        try:
+            return cast(S, self._repository.get(stream, projector_func=fold))
+        except AggregateNotFoundError:
+            return None
