@@ -1,0 +1,40 @@
+"""What passes between workflows and activities. Workflows import this and nothing else of ours."""
+
+from dataclasses import dataclass
+from typing import Any
+
+TASK_QUEUE = "refunds"
+PAYMENTS_TASK_QUEUE = "refunds-payments"
+
+PROPOSE = "propose"
+QUOTE = "quote"
+ADVANCE = "advance"
+PRESENT = "present"
+PAY = "pay"
+SWEEP = "sweep"
+
+REFUND_WORKFLOW = "RefundWorkflow"
+RESUME_WORKFLOW = "ResumeRefundWorkflow"
+QUOTE_WORKFLOW = "QuoteWorkflow"
+SWEEP_WORKFLOW = "SweepWorkflow"
+
+
+@dataclass(frozen=True)
+class Step:
+    """The ledger's answer to "what next?". `refund_id` is None unless the asking workflow owns the refund."""
+
+    verdict: dict[str, Any]
+    version: int = 0
+    refund_id: str | None = None
+    is_open: bool = False
+    pay: bool = False
+    pay_timeout_seconds: float = 0
+    wait_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Presented:
+    """`refusal` is None if the token was accepted."""
+
+    step: Step
+    refusal: dict[str, str] | None = None

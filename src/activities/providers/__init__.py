@@ -1,0 +1,24 @@
+"""A payment provider can be read, and can be sent one instruction."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Protocol
+
+from ledger.domain.errors import Unavailable
+from ledger.domain.order import Payment
+from ledger.domain.provider import Answer, Instruction, Reading
+
+
+class ProviderUnavailable(Unavailable):
+    """A read failed. Nothing may be concluded from it."""
+
+
+class Provider(Protocol):
+    def read(self, payment: Payment, thorough: bool) -> Reading:
+        """All of the payment's refunds and any dispute that blocks. `thorough` adds what costs more calls."""
+
+    def send(self, instruction: Instruction) -> Answer:
+        """One request, never retried. Every failure is an answer, not an exception."""
+
+    def changed_since(self, since: datetime, account: str | None) -> Iterator[str]:
+        """References of payments that are worth reading again."""

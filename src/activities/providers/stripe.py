@@ -1,0 +1,146 @@
+"""Stripe, through its SDK."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Any
+
+import stripe
+
+from activities.providers import ProviderUnavailable, stripe_objects
+from ledger.domain.order import Payment
+from ledger.domain.provider import Answer, Instruction, NoAnswer, Reading, Refusal
+
+MAX_LISTED = 10_000
+_PAGE = {"limit": 100}
+# Only these say that the request was declined. Anything else, `approval_required` included, may yet pay.
+_REFUSALS = {
+    "amount_too_large",
+    "charge_already_refunded",
+    "charge_disputed",
+    "charge_not_refundable",
+    "refund_disputed_payment",
+    "resource_missing",
+}
+
+
+def stripe_client(api_key: str, api_base: str | None, timeout: timedelta) -> stripe.StripeClient:
+    return stripe.StripeClient(
+        api_key,
+        base_addresses={"api": api_base} if api_base else None,
+        # A retry inside the SDK would be a send that the ledger has not counted.
+        max_network_retries=0,
+        http_client=stripe.RequestsClient(timeout=timeout.total_seconds()),
+    )
+
+
+class StripeProvider:
+    def __init__(self, client: stripe.StripeClient) -> None:
+        self._api = client.v1
+
+    def read(self, payment: Payment, thorough: bool) -> Reading:
+        reference, options = payment.reference, _options(payment.account)
+        with _reading():
+            try:
+                currency, charge = self._charge(reference, options)
+            except stripe.InvalidRequestError as error:
+                if error.code != "resource_missing":
+                    raise
+                return Reading(payment=reference, currency=None)
+            if charge is None:
+                return Reading(payment=reference, currency=currency)
+            of_charge: Any = {"charge": charge["id"], **_PAGE}
+            refunds = _all(self._api.refunds.list(of_charge, options))
+            disputes = (
+                _all(self._api.disputes.list(of_charge, options)) if thorough or charge["disputed"] else []
+            )
+            warnings = _all(self._api.radar.early_fraud_warnings.list(of_charge, options)) if thorough else []
+        # Older API versions made a refund of the uncaptured part, which was never money returned.
+        refunds = [
+            refund for refund in reversed(refunds) if refund.get("reason") != "expired_uncaptured_charge"
+        ]
+        return Reading(
+            payment=reference,
+            currency=currency,
+            captured=stripe_objects.from_stripe(charge["amount_captured"], currency),
+            refunds=tuple(map(stripe_objects.receipt, refunds)),
+            disputes=tuple(stripe_objects.dispute(dispute, reference) for dispute in disputes),
+            fraud_warning=bool(warnings),
+        )
+
+    def send(self, instruction: Instruction) -> Answer:
+        amount = stripe_objects.to_stripe(instruction.amount, instruction.currency)
+        # The SDK drops a missing amount, which would refund the whole payment.
+        if not amount:
+            return Refusal(code="amount_not_payable", final=True)
+        parameters: Any = {
+            "charge"
+            if stripe_objects.is_charge(instruction.payment)
+            else "payment_intent": instruction.payment,
+            "amount": amount,
+            # Never the agent's reason: `fraudulent` would put the customer's card on a block list.
+            "reason": "requested_by_customer",
+            "metadata": stripe_objects.metadata(instruction),
+        }
+        options = _options(instruction.account)
+        options["idempotency_key"] = instruction.key
+        try:
+            return stripe_objects.receipt(self._api.refunds.create(parameters, options).to_dict())
+        except stripe.StripeError as error:
+            return _answer_to(error)
+
+    def changed_since(self, since: datetime, account: str | None) -> Iterator[str]:
+        parameters: Any = {
+            "types": list(stripe_objects.EVENT_TYPES),
+            "created": {"gte": int(since.timestamp())},
+        }
+        with _reading():
+            for event in self._api.events.list(parameters | _PAGE, _options(account)).auto_paging_iter():
+                yield from stripe_objects.payments_named_by(event.to_dict())
+
+    def _charge(self, reference: str, options: stripe.RequestOptions) -> tuple[str, dict[str, Any] | None]:
+        if stripe_objects.is_charge(reference):
+            charge = self._api.charges.retrieve(reference, options=options).to_dict()
+            return charge["currency"].upper(), charge
+        intent = self._api.payment_intents.retrieve(
+            reference, {"expand": ["latest_charge"]}, options
+        ).to_dict()
+        return intent["currency"].upper(), intent.get("latest_charge")
+
+
+def _options(account: str | None) -> stripe.RequestOptions:
+    return {"stripe_account": account} if account else {}
+
+
+def _all(page: stripe.ListObject[Any]) -> list[dict[str, Any]]:
+    found = [item.to_dict() for item in islice(page.auto_paging_iter(), MAX_LISTED + 1)]
+    if len(found) > MAX_LISTED:
+        raise ProviderUnavailable(f"Stripe lists more than {MAX_LISTED:,} objects for one payment.")
+    return found
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except stripe.StripeError as error:
+        # Stripe's own message can quote part of the API key, so only the code is passed on.
+        raise ProviderUnavailable(f"Stripe could not be read ({_code(error)}).") from None
+
+
+def _answer_to(error: stripe.StripeError) -> Answer:
+    if isinstance(error, stripe.InvalidRequestError):
+        too_large = error.code is None and error.param == "amount"
+        if too_large or error.code in _REFUSALS:
+            headers = {name.lower(): value for name, value in (error.headers or {}).items()}
+            code = error.code or "amount_too_large"
+            return Refusal(code=code, final=headers.get("idempotent-replayed") == "true")
+    return NoAnswer(code=_code(error))
+
+
+def _code(error: stripe.StripeError) -> str:
+    # `error.code` is None on 409s, 429s and 5xx even when the body has one.
+    details = error.error.to_dict() if error.error else {}
+    fallback = f"http_{error.http_status}" if error.http_status else "no_reply"
+    return str(details.get("code") or fallback)

@@ -1,0 +1,102 @@
+"""The activities of a refund. They take proposals, ids and tokens, and read all else from the ledger.
+
+Any Temporal client can schedule these with any arguments, so none accepts a tier, a sum or an outcome.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from temporalio import activity
+from temporalio.common import RawValue
+from temporalio.exceptions import ApplicationError
+
+from activities import messages
+from activities.messages import Presented, Step
+from activities.payout import Payer
+from activities.timing import Timing
+from ledger.domain import progress
+from ledger.domain.errors import NotFound
+from ledger.domain.verdict import Verdict
+from ledger.services import Ledger
+from ledger.services.standing import Standing
+
+
+class RefundSteps:
+    def __init__(self, ledger: Ledger, payer: Payer, timing: Timing) -> None:
+        self._ledger = ledger
+        self._payer = payer
+        self._timing = timing
+
+    @activity.defn(name=messages.PROPOSE)
+    def propose(self, proposal: RawValue) -> Step:
+        answer = self._ledger.intake.propose(_text(proposal), _workflow_id())
+        return Step(answer.model_dump(mode="json")) if isinstance(answer, Verdict) else self._step(answer)
+
+    @activity.defn(name=messages.QUOTE)
+    def quote(self, inquiry: RawValue) -> dict[str, Any]:
+        return self._ledger.intake.quote(_text(inquiry)).model_dump(mode="json")
+
+    @activity.defn(name=messages.ADVANCE)
+    def advance(self, refund_id: str) -> Step:
+        with _no_retry_if_unknown(refund_id):
+            return self._step(self._ledger.refunds.advance(refund_id))
+
+    @activity.defn(name=messages.PRESENT)
+    def present(self, refund_id: str, review: RawValue) -> Presented:
+        with _no_retry_if_unknown(refund_id):
+            outcome, standing = self._ledger.refunds.present(refund_id, _token(review))
+        refusal = {"code": outcome.refusal, "message": outcome.message} if outcome.refusal else None
+        return Presented(self._step(standing), refusal)
+
+    @activity.defn(name=messages.PAY)
+    def pay(self, refund_id: str) -> Step:
+        with _no_retry_if_unknown(refund_id):
+            standing = self._ledger.refunds.get(refund_id)
+            self._payer.attempt(standing.state, refund_id, standing.context)
+            return self._step(self._ledger.refunds.advance(refund_id))
+
+    def _step(self, standing: Standing) -> Step:
+        refund, verdict = standing.refund, standing.verdict.model_dump(mode="json")
+        if refund.workflow_id != _workflow_id():
+            return Step(verdict, standing.version)
+        plan = progress.plan(standing.state, refund.refund_id, standing.context, self._timing.first_retry)
+        return Step(
+            verdict,
+            standing.version,
+            refund.refund_id,
+            is_open=refund.is_open,
+            pay=plan.pay,
+            pay_timeout_seconds=self._timing.attempt_timeout.total_seconds(),
+            wait_seconds=plan.wait.total_seconds(),
+        )
+
+
+def _workflow_id() -> str:
+    workflow_id = activity.info().workflow_id
+    if workflow_id is None:
+        raise ApplicationError("This activity runs only inside a workflow.", non_retryable=True)
+    return workflow_id
+
+
+def _text(raw: RawValue) -> str:
+    return raw.payload.data.decode(errors="replace")
+
+
+def _token(review: RawValue) -> str:
+    """Anything but {"token": "…"} is refused like any other bad token."""
+    try:
+        return str(json.loads(_text(review))["token"])
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return ""
+
+
+@contextmanager
+def _no_retry_if_unknown(refund_id: str) -> Iterator[None]:
+    try:
+        if not (refund_id.isascii() and refund_id.isprintable()):
+            raise NotFound("That is not a refund id.")
+        yield
+    except NotFound as error:
+        raise ApplicationError(str(error)[:300], type="NotFound", non_retryable=True) from None

@@ -1,0 +1,112 @@
+"""Keeps the ledger level with the providers: follows their changes, and reads the payments that are due."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+
+from activities.payout import Payer
+from activities.providers import Provider, ProviderUnavailable
+from ledger.domain import paying
+from ledger.domain.events import RefundEvent
+from ledger.domain.refund import Refund
+from ledger.services import Ledger
+from ledger.store import reads
+
+log = logging.getLogger(__name__)
+
+# Stripe lists 30 days of events, and its clock is not ours.
+EVENT_HISTORY = timedelta(days=29)
+OVERLAP = timedelta(minutes=2)
+MAX_PASSES = 3
+
+
+class Sync:
+    def __init__(self, ledger: Ledger, providers: Mapping[str, Provider], reads_per_second: float) -> None:
+        self._ledger = ledger
+        self._providers = providers
+        self._payer = Payer(ledger.store, providers)
+        self._spacing = 1 / reads_per_second
+        self._next_read = 0.0
+
+    def follow_changes(self, older_than: timedelta, everything: bool = False) -> list[str]:
+        """Queues a read of each payment that changed. Returns why any account could not be followed.
+
+        Asking what changed costs one call per hundred events, where polling costs four per payment.
+        """
+        with self._ledger.store.connection() as connection:
+            cursors = reads.take_cursors(connection, self._providers.keys(), older_than)
+        failures = []
+        for cursor in cursors:
+            try:
+                self._follow(cursor, everything or cursor.now - cursor.synced_to > EVENT_HISTORY)
+            except ProviderUnavailable as error:
+                failures.append(f"{cursor.account or cursor.provider}: {error}")
+                log.warning("Sync of %s", failures[-1])
+        return failures
+
+    def read_next(self) -> list[Refund] | None:
+        """Reads one due payment and returns the refunds that it changed, or None if nothing is due."""
+        with self._ledger.store.connection() as connection:
+            due = reads.take(connection, self._providers.keys())
+        return None if due is None else self._read(due)
+
+    def catch_up(self, everything: bool, on_read: Callable[[list[Refund]], None]) -> list[str]:
+        """Reads now all that is outstanding, and again what that changed. Returns what could not be read."""
+        failures = self.follow_changes(timedelta(0), everything)
+        after, newest = 0, self._newest_hint()
+        for _ in range(MAX_PASSES):
+            while batch := self._outstanding(after, newest):
+                for due in batch:
+                    try:
+                        on_read(self._read(due))
+                    except ProviderUnavailable as error:
+                        return [*failures, f"{due.payment}: {error}"]
+                after = batch[-1].hint
+            newest = self._newest_hint()
+        return failures
+
+    def recover(self, on_read: Callable[[list[Refund]], None]) -> list[str]:
+        """After a restore: pause, doubt every open leg, and read all that changed since the backup."""
+        self._ledger.admin.begin_recovery()
+        for order_id in {row.order_id for row in self._ledger.refunds.find(is_open=True)}:
+            order = self._ledger.store.change(order_id, paying.doubt_open_legs).state.order
+            with self._ledger.store.connection() as connection:
+                for payment in order.payments:
+                    reads.hint(connection, payment.provider, [payment.reference])
+        failures = self.catch_up(False, on_read)
+        unread = self._ledger.refunds.providers_in_use() - self._providers.keys()
+        failures += [f"{provider}: This process has no key for it." for provider in unread]
+        if not failures:
+            self._ledger.admin.finish_recovery()
+        return failures
+
+    def _follow(self, cursor: reads.Cursor, everything: bool) -> None:
+        provider, since = self._providers[cursor.provider], cursor.synced_to - OVERLAP
+        changed = set() if everything else set(provider.changed_since(since, cursor.account or None))
+        with self._ledger.store.connection() as connection:
+            if everything:
+                reads.hint_account(connection, cursor.provider, cursor.account)
+            reads.hint(connection, cursor.provider, changed)
+            reads.advance_cursor(connection, cursor)
+
+    def _newest_hint(self) -> int:
+        with self._ledger.store.connection() as connection:
+            return reads.newest_hint(connection)
+
+    def _outstanding(self, after: int, until: int) -> list[reads.DueRead]:
+        with self._ledger.store.connection() as connection:
+            return reads.outstanding(connection, self._providers.keys(), after, until)
+
+    def _read(self, due: reads.DueRead) -> list[Refund]:
+        time.sleep(max(0, self._next_read - time.monotonic()))
+        self._next_read = time.monotonic() + self._spacing
+        changed: list[Refund] = []
+        for payment in self._ledger.orders.get(due.order_id).order.payments:
+            if payment.reference == due.payment:
+                change = self._payer.read(due.order_id, payment, thorough=True)
+                touched = {event.refund_id for event in change.events if isinstance(event, RefundEvent)}
+                changed = [change.state.refunds[refund_id] for refund_id in touched]
+        with self._ledger.store.connection() as connection:
+            reads.finish(connection, due)
+        return changed
