@@ -1,0 +1,3 @@
+from refund_ledger.cli import main
+
+main()

@@ -1,0 +1,27 @@
+"""The command line. Commands import what they need when they run, so that `--help` stays quick."""
+
+import sys
+
+import typer
+
+from ledger.domain.errors import BadInput, LedgerError, NotFound
+from refund_ledger.cli import finance, operations, orders, people, policy, refunds, review, running
+from refund_ledger.cli.output import warn
+
+app = typer.Typer(
+    help="Let an AI agent refund safely: code validates, people approve what is risky, money moves once.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for module in (running, orders, policy, people, refunds, review, operations, finance):
+    app.add_typer(module.app)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="refund-ledger")
+    except LedgerError as error:
+        warn(f"Error: {error}")
+        sys.exit(2 if isinstance(error, BadInput | NotFound) else 1)

@@ -1,0 +1,74 @@
+"""How commands reach the ledger and Temporal. Imported only once a command runs."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from ledger.domain.commands import Command
+from ledger.domain.errors import BadInput
+from ledger.domain.money import parse_typed
+from ledger.domain.values import parse
+from ledger.domain.verdict import Verdict
+from ledger.services import Ledger
+from ledger.services.administration import check_name
+from ledger.tokens import SigningKey
+from refund_ledger import settings as configuration
+from refund_ledger.cli.output import report, warn
+from refund_ledger.describing import describe_verdict
+from refund_ledger.files import naming
+from refund_ledger.keys import key_path, load_key
+from refund_ledger.opening import open_ledger
+
+
+@cache
+def settings() -> configuration.Settings:
+    found = configuration.load()
+    if found.simulated:
+        warn("The money here is simulated.")
+    return found
+
+
+@contextmanager
+def ledger() -> Iterator[Ledger]:
+    with open_ledger(settings()) as opened:
+        try:
+            yield opened
+        except UnicodeEncodeError:
+            raise BadInput("An argument is not valid UTF-8.") from None
+
+
+def key_of(opened: Ledger, name: str) -> SigningKey:
+    return load_key(key_path(settings().folder, opened.admin.state().ledger_id, check_name(name)))
+
+
+def prepare(
+    refund_id: str, name: str, action: str, approved: str | None = None, **more: Any
+) -> tuple[Verdict, SigningKey, Command]:
+    with ledger() as opened:
+        verdict, key = opened.refunds.get(refund_id).verdict, key_of(opened, name)
+    if approved is not None:
+        with naming("--amount"):
+            more["approved"] = parse_typed(approved, str(verdict.currency))
+    return (
+        verdict,
+        key,
+        parse(Command, {"action": action, "refund_id": refund_id, "amount": verdict.amount} | more),
+    )
+
+
+def decide(refund_id: str, name: str, action: str, as_json: bool, **more: Any) -> None:
+    """Signs a command and sends it the way any Temporal client would."""
+    from refund_ledger.client import RefundClient
+
+    verdict, key, command = prepare(refund_id, name, action, **more)
+
+    async def send() -> Verdict:
+        return await (await RefundClient.connect()).decide(verdict, key.sign(command))
+
+    report_verdict(asyncio.run(send()), as_json)
+
+
+def report_verdict(verdict: Verdict, as_json: bool) -> None:
+    report(verdict.model_dump(mode="json"), describe_verdict(verdict), as_json)

@@ -1,0 +1,57 @@
+"""Reading the providers from the command line, and waking the workflows that it concerns."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from temporalio.service import RPCError
+
+from activities.sync import Sync
+from activities.waking import wake
+from ledger.domain.errors import BadInput, Unavailable
+from ledger.domain.refund import Refund
+from ledger.store.projections import RefundRow
+from refund_ledger.cli import backend
+from refund_ledger.cli.output import counting, warn
+from refund_ledger.connecting import connect_temporal
+from refund_ledger.wiring import payment_providers
+
+OnRead = Callable[[list[Refund]], None]
+
+
+def sync(everything: bool) -> int:
+    if backend.settings().stripe_api_key is None:
+        raise BadInput("Reading Stripe needs REFUND_LEDGER_STRIPE_API_KEY.")
+    return _catch_up(lambda reader, on_read: reader.catch_up(everything, on_read))
+
+
+def recover() -> int:
+    return _catch_up(Sync.recover)
+
+
+def wake_all(refunds: Sequence[Refund | RefundRow]) -> None:
+    async def wake_each() -> None:
+        client = await connect_temporal(backend.settings())
+        for refund in refunds:
+            await wake(client, refund.refund_id, refund.workflow_id, refund.is_open)
+
+    try:
+        if refunds:
+            asyncio.run(wake_each())
+    except (Unavailable, RPCError) as error:
+        warn(f"The ledger has the change, and workflows will find it on their own timers. {error}")
+
+
+def _catch_up(work: Callable[[Sync, OnRead], list[str]]) -> int:
+    settings = backend.settings()
+    readings: list[list[Refund]] = []
+    with backend.ledger() as ledger, counting("payments read") as count:
+
+        def on_read(changed: list[Refund]) -> None:
+            readings.append(changed)
+            count(1)
+
+        failures = work(Sync(ledger, payment_providers(settings), settings.sync_reads_per_second), on_read)
+    wake_all([refund for changed in readings for refund in changed])
+    if failures:
+        raise Unavailable("Not everything could be read. Run it again.\n" + "\n".join(failures))
+    return len(readings)

@@ -1,0 +1,125 @@
+"""Processes that run until Ctrl-C or SIGTERM, and then stop in order."""
+
+import asyncio
+import logging
+import signal
+import socket
+import tempfile
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from ledger.domain.errors import BadInput, Unavailable
+from refund_ledger import settings as configuration
+from refund_ledger.cli import backend
+from refund_ledger.cli.output import say, warn
+from refund_ledger.opening import open_ledger
+from refund_ledger.sandbox.demo import run_demo
+from refund_ledger.sandbox.sample import REVIEWER, add_sample
+from refund_ledger.sandbox.stack import Stack, embedded_stack
+from refund_ledger.web.app import running_web
+from refund_ledger.wiring import running_worker
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def demo() -> None:
+    console = Console(markup=False, highlight=False, soft_wrap=True)
+    console.print("Starting PostgreSQL, Temporal and a Stripe simulator. The money is simulated.")
+    with (
+        _stoppable(),
+        tempfile.TemporaryDirectory(prefix="refund-ledger-") as home,
+        embedded_stack(Path(home), throwaway=True) as stack,
+    ):
+        _run(run_demo(stack, console))
+
+
+def up(sample: bool) -> None:
+    settings = configuration.from_environment()
+    if sample and settings.stripe_api_key:
+        raise BadInput("--sample needs the simulator. Unset REFUND_LEDGER_STRIPE_API_KEY.")
+    warn(f"Starting the stack in {settings.folder}.")
+    with _stoppable(), embedded_stack(settings.folder) as stack:
+        if sample:
+            with open_ledger(stack.settings) as ledger:
+                add_sample(ledger, stack.settings)
+        services = (running_web(stack.settings, stack.listener), running_worker(stack.settings))
+        _run(_host(lambda: _announce(stack, sample), *services))
+
+
+def worker(decides: bool, pays: bool) -> None:
+    settings = backend.settings()
+    manual = "" if settings.providers else " With no Stripe key, every payout is manual."
+    with _stoppable():
+        _run(_host(lambda: say(f"The worker is running.{manual}"), running_worker(settings, decides, pays)))
+
+
+def serve(host: str, port: int) -> None:
+    try:
+        listener = socket.create_server((host, port))
+    except OSError as error:
+        raise Unavailable(f"Cannot listen on {host}:{port}: {error.strerror}") from None
+    address = f"http://{host}:{listener.getsockname()[1]}"
+    with _stoppable(), listener:
+        _run(_host(lambda: say(f"Serving on {address}"), running_web(backend.settings(), listener)))
+
+
+def _announce(stack: Stack, sample: bool) -> None:
+    stack.announce()
+    say("Refund Ledger is up. " + ("The money is simulated." if stack.simulator else "Refunds go to Stripe."))
+    say(f"  Temporal     {stack.addresses['temporal_address']}, task queue refunds")
+    say(f"  Temporal UI  {stack.addresses['temporal_ui_url']}")
+    say(f"  Web          {stack.addresses['web_url']}")
+    say(f"  PostgreSQL   database_url in {stack.settings.folder / configuration.STACK_FILE}")
+    if sample:
+        say(f"  Sample       orders 1001 to 1005; review with --as {REVIEWER}")
+    say("Press Ctrl-C to stop.")
+
+
+async def _host(on_ready: Callable[[], None], *services: AbstractAsyncContextManager[object]) -> None:
+    async with AsyncExitStack() as stack:
+        for service in services:
+            await stack.enter_async_context(service)
+        on_ready()
+        await asyncio.Event().wait()
+
+
+def _run(work: Coroutine[Any, Any, None]) -> None:
+    """A stop signal cancels `work` at an `await`, so that it unwinds in order."""
+
+    async def cancellable() -> None:
+        task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()
+        _on_stop(lambda: loop.call_soon_threadsafe(task.cancel))
+        try:
+            await asyncio.wait([task])
+        finally:
+            _on_stop(lambda: None)
+        if not task.cancelled():
+            task.result()
+
+    asyncio.run(cancellable())
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    def interrupt() -> None:
+        raise KeyboardInterrupt
+
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    _on_stop(interrupt)
+    with suppress(KeyboardInterrupt):
+        yield
+
+
+def _on_stop(react: Callable[[], object]) -> None:
+    """Only the first signal counts. A second would cut the clean-up short."""
+
+    def once(*_: object) -> None:
+        _on_stop(lambda: None)
+        react()
+
+    for number in _STOP_SIGNALS:
+        signal.signal(number, once)

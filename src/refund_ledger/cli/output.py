@@ -1,0 +1,69 @@
+"""Printing. Results go to standard output; progress and warnings go to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+
+Record = Mapping[str, Any]
+
+
+def plain(text: str) -> str:
+    """Customers' words reach the terminal, where a control character could redraw what a reviewer sees."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def say(text: str) -> None:
+    print(plain(text), flush=True)
+
+
+def warn(text: str) -> None:
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def report(data: object, text: str, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(data, default=datetime.isoformat), flush=True)
+    else:
+        say(text)
+
+
+def is_piped() -> bool:
+    return not sys.stdout.isatty()
+
+
+def report_table(records: Sequence[Record], columns: Sequence[str], empty: str, as_json: bool) -> None:
+    rows = [
+        [name.upper() for name in columns],
+        *([_cell(record, name) for name in columns] for record in records),
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    report(records, "\n".join(lines) if records else empty, as_json)
+
+
+def _cell(record: Record, name: str) -> str:
+    from ledger.domain.money import show
+
+    value = record[name]
+    if name == "amount":
+        return show(value, record["currency"])
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}"
+    return "-" if value is None else ", ".join(value) if isinstance(value, list) else str(value)
+
+
+@contextmanager
+def counting(what: str) -> Iterator[Callable[[int], None]]:
+    """Yields a function that adds to a running count, shown on a terminal only."""
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), TextColumn("{task.completed:,.0f} " + what), TimeElapsedColumn())
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as progress:
+        task = progress.add_task(what, total=None)
+        yield lambda count: progress.advance(task, count)

@@ -1,0 +1,109 @@
+"""Commands for keys: reviewers', and the host application's."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from refund_ledger.cli.options import As, Json, group
+from refund_ledger.cli.output import report, report_table
+
+app = typer.Typer()
+reviewers = group(app, "reviewers", "Who may approve.")
+hosts = group(app, "hosts", "Applications that may vouch for a customer.")
+session = group(app, "session", "Session tokens.")
+
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+PublicKey = Annotated[
+    str | None, typer.Option(metavar="BASE64", help="Register this Ed25519 key, and make none.")
+]
+
+
+class Role(StrEnum):
+    reviewer = "reviewer"
+    senior = "senior"
+    admin = "admin"
+
+
+@reviewers.command("add")
+def add_reviewer(
+    name: Name, role: Role = Role.reviewer, public_key: PublicKey = None, as_json: Json = False
+) -> None:
+    """Make and register a key, which --as NAME then finds."""
+    _add(name, role.value, public_key, as_json)
+
+
+@hosts.command("add")
+def add_host(name: Name, public_key: PublicKey = None, as_json: Json = False) -> None:
+    """Make and register a key that mints sessions and can review nothing."""
+    _add(name, "host", public_key, as_json)
+
+
+@reviewers.command("revoke")
+@hosts.command("revoke")
+def revoke(name: Name, as_json: Json = False) -> None:
+    """Refuse this key's tokens from now on."""
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        ledger.admin.revoke(name)
+    report({"name": name, "revoked": True}, f"Revoked {name}.", as_json)
+
+
+@reviewers.command("list")
+@hosts.command("list")
+def list_keys(as_json: Json = False) -> None:
+    """List every registered key."""
+    from dataclasses import asdict
+
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        signers = [asdict(signer) for signer in ledger.admin.state().signers.values()]
+    report_table(signers, ["name", "role", "revoked", "public_key"], "No keys are registered.", as_json)
+
+
+@session.command()
+def mint(
+    name: As,
+    customer: Annotated[str, typer.Option(metavar="ID")],
+    conversation: Annotated[str, typer.Option(metavar="ID")],
+    evidence: Annotated[list[str] | None, typer.Option(metavar="KIND=REF", help="May be repeated.")] = None,
+    minutes: Annotated[int, typer.Option(min=1, max=239)] = 30,
+    as_json: Json = False,
+) -> None:
+    """Print a token by which a host vouches for a customer, a conversation and its evidence."""
+    from datetime import UTC, datetime, timedelta
+
+    from ledger.domain.values import parse
+    from ledger.tokens import Session, read_session
+    from refund_ledger.cli import backend
+
+    given = [dict(zip(("kind", "ref"), each.split("=", 1), strict=False)) for each in evidence or ()]
+    vouched = parse(Session, {"customer_id": customer, "conversation_id": conversation, "evidence": given})
+    with backend.ledger() as ledger:
+        token = backend.key_of(ledger, name).mint_session(vouched, timedelta(minutes=minutes))
+        read_session(token, ledger.admin.state(), datetime.now(UTC))
+    report({"token": token}, token, as_json)
+
+
+def _add(name: str, role: Any, public_key: str | None, as_json: bool) -> None:
+    from ledger.services.administration import check_name
+    from ledger.tokens import SigningKey
+    from refund_ledger.cli import backend
+    from refund_ledger.keys import saving_key
+
+    key_file = None
+    with backend.ledger() as ledger:
+        ledger_id = ledger.admin.state().ledger_id
+        if public_key:
+            ledger.admin.register(name, role, public_key)
+        else:
+            key = SigningKey.generate(check_name(name), ledger_id)
+            with saving_key(backend.settings().folder, key) as path:
+                ledger.admin.register(name, role, key.public_key)
+            key_file = str(path)
+    text = f"Registered {name} as {role} of {ledger_id}." + (
+        f" The key is in {key_file}." if key_file else ""
+    )
+    report({"name": name, "role": role, "ledger_id": ledger_id, "key_file": key_file}, text, as_json)

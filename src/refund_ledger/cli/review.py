@@ -1,0 +1,159 @@
+"""Commands for reviewers, and for those who pay by hand or receive goods."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from refund_ledger.cli.options import Amount, As, Json, Leg, Note, RefundId, group
+from refund_ledger.cli.output import report, report_table
+
+app = typer.Typer()
+review = group(app, "review", "Decide what waits for a person.")
+payouts = group(app, "payouts", "Refunds that a person pays.")
+returns = group(app, "returns", "Goods that come back.")
+cases = group(app, "cases", "What needs a person and is not a refund.")
+
+
+class Decision(StrEnum):
+    approve = "approve"
+    reject = "reject"
+    exception = "exception"
+
+
+@review.command("list")
+def list_reviews(as_json: Json = False) -> None:
+    """List refunds that await review, and blocks that want a person."""
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        rows = [
+            row._asdict() | ledger.refunds.get(row.refund_id).verdict.model_dump()
+            for queue in ("review", "blocked")
+            for row in ledger.refunds.find(queue=queue)
+        ]
+    columns = ["refund_id", "order_id", "customer_id", "reason", "status", "amount", "proposed_at", "reasons"]
+    report_table(rows, columns, "Nothing awaits review.", as_json)
+
+
+@review.command()
+def approve(
+    refund_id: RefundId, name: As, amount: Amount = None, note: Note = None, as_json: Json = False
+) -> None:
+    """Approve a refund, in full or for less."""
+    from refund_ledger.cli import backend
+
+    backend.decide(refund_id, name, "approve", as_json, approved=amount, note=note)
+
+
+@review.command()
+def reject(
+    refund_id: RefundId, name: As, note: Annotated[str, typer.Option(metavar="TEXT")], as_json: Json = False
+) -> None:
+    """Reject a refund, or let a block stand."""
+    from refund_ledger.cli import backend
+
+    backend.decide(refund_id, name, "reject", as_json, note=note)
+
+
+@review.command()
+def exception(
+    refund_id: RefundId, name: As, amount: Amount = None, note: Note = None, as_json: Json = False
+) -> None:
+    """Pay a refund that the policy blocked. For senior reviewers."""
+    from refund_ledger.cli import backend
+
+    backend.decide(refund_id, name, "exception", as_json, approved=amount, note=note)
+
+
+@review.command()
+def sign(
+    refund_id: RefundId,
+    name: As,
+    action: Decision = Decision.approve,
+    amount: Amount = None,
+    note: Note = None,
+    minutes: Annotated[int, typer.Option(min=1, max=10_080, help="How long the token lasts.")] = 60,
+    as_json: Json = False,
+) -> None:
+    """Print a token for any Temporal client to send."""
+    from datetime import timedelta
+
+    from refund_ledger.cli import backend
+
+    verdict, key, command = backend.prepare(refund_id, name, action.value, amount, note=note)
+    token = key.sign(command, timedelta(minutes=minutes))
+    report({"token": token, "refund_id": refund_id, "workflow_id": verdict.workflow_id}, token, as_json)
+
+
+@payouts.command("list")
+def list_payouts(as_json: Json = False) -> None:
+    """List the legs that a person should pay."""
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        rows = [payout._asdict() for payout in ledger.refunds.manual_payouts()]
+    columns = ["refund_id", "leg_id", "order_id", "customer_id", "method", "payment", "amount", "warning"]
+    report_table(rows, columns, "Nothing is waiting to be paid.", as_json)
+
+
+@payouts.command()
+def record(
+    refund_id: RefundId,
+    name: As,
+    reference: Annotated[str, typer.Option(help="What the bank or gift card system called it.")],
+    leg: Leg = None,
+    note: Note = None,
+    as_json: Json = False,
+) -> None:
+    """Record a payout that was made by hand."""
+    from refund_ledger.cli import backend
+
+    backend.decide(refund_id, name, "record_payout", as_json, reference=reference, leg_id=leg, note=note)
+
+
+@returns.command()
+def receive(
+    refund: Annotated[str, typer.Argument(metavar="REFUND_ID_OR_RMA")],
+    name: As,
+    item: Annotated[
+        list[str] | None, typer.Option(metavar="LINE_ID=N", help="What arrived, if not all.")
+    ] = None,
+    note: Note = None,
+    as_json: Json = False,
+) -> None:
+    """Record that the goods came back, so that the refund is paid."""
+    from refund_ledger.cli import backend
+
+    items = []
+    for line_id, _, quantity in (each.rpartition("=") for each in item or ()):
+        if not (line_id and quantity.isdecimal() and len(quantity) < 10):
+            raise typer.BadParameter("write it like mug=1", param_hint="--item")
+        items.append({"line_id": line_id, "quantity": int(quantity)})
+    with backend.ledger() as ledger:
+        refund_id = ledger.refunds.by_rma(refund) if refund.upper().startswith("RMA-") else refund
+    backend.decide(refund_id, name, "receive", as_json, items=items, note=note)
+
+
+@cases.command("list")
+def list_cases(as_json: Json = False) -> None:
+    """List open cases."""
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        rows = [case._asdict() for case in ledger.customers.open_cases()]
+    report_table(
+        rows, ["case_id", "customer_id", "order_id", "why", "opened_at"], "No case is open.", as_json
+    )
+
+
+@cases.command()
+def close(
+    case_id: Annotated[str, typer.Argument(metavar="CASE_ID")], note: Note = None, as_json: Json = False
+) -> None:
+    """Close a case."""
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        ledger.customers.close_case(case_id, note)
+    report({"case_id": case_id, "is_open": False}, f"Closed {case_id}.", as_json)

@@ -1,0 +1,62 @@
+"""Commands that run things: the demo, the stack, a worker, the web app, the migrations."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from refund_ledger.cli.options import Json
+from refund_ledger.cli.output import report
+
+app = typer.Typer()
+
+
+class Duty(StrEnum):
+    decisions = "decisions"
+    payments = "payments"
+
+
+@app.command()
+def demo() -> None:
+    """Tell the whole story on a throwaway stack."""
+    from refund_ledger.cli import foreground
+
+    foreground.demo()
+
+
+@app.command()
+def up(
+    sample: Annotated[bool, typer.Option("--sample", help="Add a policy, a reviewer and orders.")] = False,
+) -> None:
+    """Run the embedded stack in the foreground, keeping its data."""
+    from refund_ledger.cli import foreground
+
+    foreground.up(sample)
+
+
+@app.command()
+def worker(only: Annotated[Duty | None, typer.Option(help="Take one kind of work.")] = None) -> None:
+    """Run a worker against your own PostgreSQL and Temporal."""
+    from refund_ledger.cli import foreground
+
+    foreground.worker(decides=only != Duty.payments, pays=only != Duty.decisions)
+
+
+@app.command()
+def serve(host: str = "127.0.0.1", port: Annotated[int, typer.Option(min=0, max=65535)] = 8000) -> None:
+    """Run the web app."""
+    from refund_ledger.cli import foreground
+
+    foreground.serve(host, port)
+
+
+@app.command()
+def migrate(as_json: Json = False) -> None:
+    """Create or upgrade the ledger's tables."""
+    from ledger.services.administration import set_up
+    from refund_ledger.cli import backend
+
+    applied = set_up(backend.settings().database)
+    report(
+        {"applied": applied}, f"Applied {', '.join(applied)}." if applied else "Already up to date.", as_json
+    )

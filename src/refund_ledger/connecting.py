@@ -1,0 +1,42 @@
+"""Connecting to Temporal."""
+
+import asyncio
+from pathlib import Path
+
+from temporalio.client import Client, TLSConfig
+
+from ledger.domain.errors import BadInput, Unavailable
+from refund_ledger.settings import Settings
+
+CONNECT_SECONDS = 5
+
+
+async def connect_temporal(settings: Settings) -> Client:
+    address, key = settings.temporal_address, settings.temporal_api_key
+    try:
+        async with asyncio.timeout(CONNECT_SECONDS):
+            return await Client.connect(
+                address,
+                namespace=settings.temporal_namespace,
+                api_key=key.get_secret_value() if key else None,
+                tls=_tls(settings),
+            )
+    except (RuntimeError, ValueError, TimeoutError) as error:
+        raise Unavailable(f"Temporal is not available at {address}. {str(error)[:200]}".strip()) from None
+
+
+def _tls(settings: Settings) -> TLSConfig | bool | None:
+    """None leaves it to the SDK, which turns TLS on when there is an API key."""
+    ca, cert, key = map(
+        _read, (settings.temporal_tls_ca, settings.temporal_tls_cert, settings.temporal_tls_key)
+    )
+    if ca or cert or key:
+        return TLSConfig(server_root_ca_cert=ca, client_cert=cert, client_private_key=key)
+    return settings.temporal_tls
+
+
+def _read(path: Path | None) -> bytes | None:
+    try:
+        return path.read_bytes() if path else None
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None

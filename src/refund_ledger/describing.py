@@ -1,0 +1,98 @@
+"""Events, verdicts and balances in plain words."""
+
+import json
+from collections.abc import Mapping
+
+from ledger.domain import events as e
+from ledger.domain.money import show
+from ledger.domain.proposal import Request
+from ledger.domain.refund import Breakdown, Refund
+from ledger.domain.state import Balance
+from ledger.domain.verdict import Verdict
+
+
+def describe_verdict(verdict: Verdict) -> str:
+    amount = show(verdict.amount, verdict.currency) if verdict.currency else "-"
+    reasons = f" ({', '.join(verdict.reasons)})" if verdict.reasons else ""
+    return (
+        f"{verdict.refund_id or '-'}  {verdict.tier}  {verdict.status}{reasons}  {amount}  {verdict.message}"
+    )
+
+
+def describe_refund(verdict: Verdict, refund: Refund, details: Mapping[str, object]) -> str:
+    currency = str(verdict.currency)
+    lines = [
+        describe_verdict(verdict),
+        f"  order {verdict.order_id}, {_describe_request(refund.request, currency)}",
+    ]
+    lines += [f"  check {finding.code}: {finding.detail}" for finding in refund.findings]
+    for leg in verdict.legs:
+        notes = (leg.provider, show(leg.amount, currency), leg.status, leg.reference, leg.failure)
+        lines.append(f"  leg {leg.leg_id}: {', '.join(filter(None, notes))}")
+    # Quoted as JSON, so that a customer's line breaks cannot pass for lines of ours.
+    lines += [
+        f"  unverified {name}: {json.dumps(words, ensure_ascii=False)}" for name, words in details.items()
+    ]
+    return "\n".join(lines)
+
+
+def describe_balance(balance: Balance) -> str:
+    amounts = balance.model_dump(exclude={"currency"})
+    return ", ".join(
+        f"{name} {show(amount, balance.currency)}"
+        for name, amount in amounts.items()
+        if amount or name != "lost"
+    )
+
+
+def describe_event(event: e.Event, currency: str) -> str:
+    match event:
+        case e.OrderRecorded(order=order):
+            return f"{order.status}, total {show(order.total, currency)}"
+        case e.RefundProposed(request=request) | e.QuoteIssued(request=request):
+            return _describe_request(request, currency)
+        case e.RefundValidated():
+            return " ".join(
+                [f"{len(event.passed)} checks passed.", *(finding.detail for finding in event.failed)]
+            )
+        case e.TierAssigned():
+            return f"{event.tier}, under policy version {event.policy_version}"
+        case e.RefundSized():
+            parts = ", ".join(
+                f"{name} {show(part, currency)}"
+                for name, part in Breakdown.of(event.shares)._asdict().items()
+            )
+            return f"{show(event.amount, currency)} ({parts})"
+        case e.RefundApproved():
+            return f"by {event.by}" if event.by else "automatically"
+        case e.CommandAccepted():
+            return f"{event.action}, signed by {event.by}"
+        case e.PayoutClaimed(instruction=instruction):
+            return f"{show(instruction.amount, currency)} to {instruction.payment}"
+        case (
+            e.RefundExecuted(receipt=receipt)
+            | e.RefundPending(receipt=receipt)
+            | e.ReceiptUpdated(receipt=receipt)
+        ):
+            return f"{show(receipt.amount, currency)}, {receipt.status}, as {receipt.reference}"
+        case e.OutsideRefundRecorded(refund=refund):
+            return f"{show(refund.amount, currency)} as {refund.seen_as or refund.reported_as}"
+        case e.DisputeObserved(dispute=dispute):
+            return f"{show(dispute.amount, currency)}, {dispute.status}"
+        case e.CaptureObserved():
+            return f"{show(event.captured, currency)} on {event.payment}"
+        case e.ProposalRefused():
+            return ", ".join(event.codes)
+        case e.RefundRecalled():
+            return event.finding.detail
+    telling = event.model_dump(
+        include={"code", "detail", "why", "by", "rma", "payment", "reference", "waiting_for"}
+    )
+    return ", ".join(f"{name} {value}" for name, value in telling.items() if value)
+
+
+def _describe_request(request: Request, currency: str) -> str:
+    named = [f"{item.quantity} x {item.line_id}" for item in request.items[:5]]
+    named += ["more"] * (len(request.items) > 5) + ["shipping"] * request.shipping
+    named += [show(request.amount, currency)] if request.amount else []
+    return f"{request.reason}: {', '.join(named)}"

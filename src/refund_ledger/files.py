@@ -1,0 +1,121 @@
+"""Reading the files that people hand to the command line."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from ledger.domain.errors import BadInput
+from ledger.domain.policy import MAX_POLICY_CHARACTERS, Policy, parse_policy
+
+MAX_RECORD_CHARACTERS = 8_000_000
+_CHUNK = 1_000_000
+_BETWEEN_RECORDS = re.compile(r"[\s,]*")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[TextIO]:
+    """`-` is standard input."""
+    try:
+        with open(
+            sys.stdin.fileno() if str(path) == "-" else path, encoding="utf-8-sig", closefd=str(path) != "-"
+        ) as file:
+            yield file
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+
+
+@contextmanager
+def naming(where: object) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{where}: {error}") from None
+
+
+def read_policy(path: Path) -> tuple[str, Policy]:
+    with reading(path) as file:
+        text = file.read(MAX_POLICY_CHARACTERS + 1)
+    with naming(path):
+        return text, parse_policy(text)
+
+
+def read_records(path: Path) -> Iterator[tuple[str, object]]:
+    """Streams one JSON value, an array of them, or JSON Lines. Each comes with where it is in the file."""
+    with reading(path) as file:
+        scanner = _Scanner(file, path)
+        in_array, count = scanner.skip("["), 0
+        while scanner.peek() not in ("", "]"):
+            count += 1
+            yield f"{path} line {scanner.line}" + (f", item {count}" if in_array else ""), scanner.value()
+        if in_array != scanner.skip("]") or scanner.peek():
+            raise BadInput(
+                f"{path} line {scanner.line}: not valid JSON: the array is cut short, or text follows it"
+            )
+        if not count and not in_array:
+            raise BadInput(f"{path}: the file is empty")
+
+
+def read_objects(path: Path) -> list[dict[str, object]]:
+    """The whole file, so that a bad line is found before anything is done about the first."""
+    objects = []
+    for where, data in read_records(path):
+        if not isinstance(data, dict):
+            raise BadInput(f"{where}: should be a JSON object")
+        objects.append(data)
+    return objects
+
+
+class _Scanner:
+    def __init__(self, file: TextIO, path: Path) -> None:
+        self._file, self._path = file, path
+        self._text, self._position = "", 0
+        self.line = 1
+
+    def peek(self) -> str:
+        """The next character that is not space or a comma, or nothing at the end."""
+        while True:
+            gap = _BETWEEN_RECORDS.match(self._text, self._position)
+            self._move_to(gap.end() if gap else self._position)
+            if self._position < len(self._text) or not self._read_more():
+                return self._text[self._position : self._position + 1]
+
+    def skip(self, character: str) -> bool:
+        found = self.peek() == character
+        self._position += found
+        return found
+
+    def value(self) -> object:
+        while True:
+            try:
+                value, end = json.JSONDecoder().raw_decode(self._text, self._position)
+            except json.JSONDecodeError as error:
+                line = self.line + self._text.count("\n", self._position, error.pos)
+                too_long = len(self._text) - self._position > MAX_RECORD_CHARACTERS
+                if not too_long and self._read_more():
+                    continue
+                limit = f", or a record is over {MAX_RECORD_CHARACTERS:,} characters" if too_long else ""
+                within = f" in the record that starts on line {self.line}" if line != self.line else ""
+                raise BadInput(
+                    f"{self._path} line {line}: not valid JSON ({error.msg}){within}{limit}"
+                ) from None
+            except (ValueError, RecursionError):
+                raise BadInput(
+                    f"{self._path} line {self.line}: a number is too long, or nesting too deep"
+                ) from None
+            self._move_to(end)
+            return value
+
+    def _move_to(self, position: int) -> None:
+        self.line += self._text.count("\n", self._position, position)
+        self._position = position
+
+    def _read_more(self) -> bool:
+        more = self._file.read(_CHUNK)
+        self._text, self._position = self._text[self._position :] + more, 0
+        return bool(more)

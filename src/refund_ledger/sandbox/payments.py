@@ -1,0 +1,36 @@
+"""With the simulator running, an imported order's Stripe payments are made in it."""
+
+import httpx
+
+from activities.providers.stripe_objects import to_stripe
+from ledger.domain.errors import Unavailable
+from ledger.domain.order import Order
+from refund_ledger.settings import Settings
+
+_BATCH = 5_000
+
+
+class SimulatedPayments:
+    def __init__(self, settings: Settings) -> None:
+        self._url = f"{settings.stripe_api_base}/_simulator/payments" if settings.simulated else None
+        self._payments: list[tuple[str, int, int, str, str | None]] = []
+
+    def add(self, order: Order) -> None:
+        for payment in order.payments:
+            if self._url and payment.provider == "stripe":
+                captured = to_stripe(payment.captured, order.currency) or 0
+                authorised = captured or to_stripe(order.total, order.currency) or 1
+                self._payments.append(
+                    (payment.reference, authorised, captured, order.currency.lower(), payment.account)
+                )
+
+    def make(self) -> None:
+        fields = ("reference", "amount", "captured", "currency", "account")
+        for start in range(0, len(self._payments), _BATCH):
+            batch = [dict(zip(fields, row, strict=True)) for row in self._payments[start : start + _BATCH]]
+            try:
+                httpx.post(str(self._url), json=batch, timeout=60, trust_env=False).raise_for_status()
+            except httpx.HTTPError as error:
+                raise Unavailable(
+                    f"The orders are recorded, but the simulator lacks their payments: {error}"
+                ) from None

@@ -1,0 +1,116 @@
+"""The one place where the parts are put together. The command line, the stack and the tests all use it."""
+
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import timedelta
+
+import httpx
+from temporalio.client import Client
+from temporalio.worker import Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+
+from activities.messages import PAYMENTS_TASK_QUEUE, TASK_QUEUE
+from activities.notifier import Notifier
+from activities.payout import Payer
+from activities.providers import Provider
+from activities.providers.stripe import StripeProvider, stripe_client
+from activities.steps import RefundSteps
+from activities.sweeper import Sweeper
+from activities.sync import Sync
+from ledger.domain.errors import BadInput
+from ledger.services import Ledger
+from refund_ledger import duties
+from refund_ledger.connecting import connect_temporal
+from refund_ledger.opening import open_ledger
+from refund_ledger.settings import Settings
+from workflows.quote import QuoteWorkflow
+from workflows.refund import RefundWorkflow, ResumeRefundWorkflow
+from workflows.sweep import SweepWorkflow
+
+WORKFLOWS = (RefundWorkflow, ResumeRefundWorkflow, QuoteWorkflow, SweepWorkflow)
+CONCURRENT_PAYMENTS = 16
+# Time for a send that is under way to be answered and recorded.
+GRACE = timedelta(seconds=10)
+
+
+def payment_providers(settings: Settings) -> dict[str, Provider]:
+    if settings.stripe_api_key is None:
+        return {}
+    key = settings.stripe_api_key.get_secret_value()
+    return {
+        "stripe": StripeProvider(
+            stripe_client(key, settings.stripe_api_base, settings.timing.provider_timeout)
+        )
+    }
+
+
+@asynccontextmanager
+async def running_worker(
+    settings: Settings, decides: bool = True, pays: bool = True
+) -> AsyncIterator[Client]:
+    """Works until the block ends, and yields its Temporal client."""
+    async with AsyncExitStack() as stack:
+        ledger = stack.enter_context(open_ledger(settings))
+        client = await connect_temporal(settings)
+        providers = payment_providers(settings)
+        if pays and settings.providers - providers.keys():
+            raise BadInput(
+                "A worker that pays needs REFUND_LEDGER_STRIPE_API_KEY. Otherwise use --only decisions."
+            )
+        steps = RefundSteps(ledger, Payer(ledger.store, providers), settings.timing)
+        workers, chores = [], []
+        if decides:
+            workers.append(_decision_worker(client, ledger, steps, settings, stack))
+            chores.append(duties.keeping_schedule(client, settings.timing))
+            if notifier := _notifier(ledger, settings, stack):
+                chores.append(duties.notifying(notifier))
+        if pays:
+            workers.append(_payment_worker(client, steps, settings, stack))
+            sync = Sync(ledger, providers, settings.sync_reads_per_second)
+            chores += [duties.following(sync, settings.timing), duties.reading(sync, client)]
+        async with duties.running(workers, chores):
+            yield client
+
+
+def _decision_worker(
+    client: Client, ledger: Ledger, steps: RefundSteps, settings: Settings, stack: AsyncExitStack
+) -> Worker:
+    slots = settings.database_connections
+    # Our workflow modules hold no state, so the sandbox need not import them afresh for every run.
+    restrictions = SandboxRestrictions.default.with_passthrough_modules("workflows", "activities")
+    return Worker(
+        client,
+        task_queue=TASK_QUEUE,
+        workflows=WORKFLOWS,
+        workflow_runner=SandboxedWorkflowRunner(restrictions),
+        activities=[steps.propose, steps.quote, steps.advance, steps.present, Sweeper(ledger).sweep],
+        activity_executor=stack.enter_context(ThreadPoolExecutor(slots)),
+        max_concurrent_activities=slots,
+        max_concurrent_local_activities=slots,
+        graceful_shutdown_timeout=GRACE,
+    )
+
+
+def _payment_worker(client: Client, steps: RefundSteps, settings: Settings, stack: AsyncExitStack) -> Worker:
+    return Worker(
+        client,
+        task_queue=PAYMENTS_TASK_QUEUE,
+        activities=[steps.pay],
+        activity_executor=stack.enter_context(ThreadPoolExecutor(CONCURRENT_PAYMENTS)),
+        max_concurrent_activities=CONCURRENT_PAYMENTS,
+        max_task_queue_activities_per_second=settings.payments_per_second,
+        graceful_shutdown_timeout=GRACE,
+    )
+
+
+def _notifier(ledger: Ledger, settings: Settings, stack: AsyncExitStack) -> Notifier | None:
+    if settings.notify_url is None:
+        return None
+    url = settings.notify_url.get_secret_value()
+    if not url.startswith(("https://", "http://")):
+        raise BadInput("REFUND_LEDGER_NOTIFY_URL should start with https:// or http://.")
+    secret = settings.notify_secret.get_secret_value() if settings.notify_secret else ""
+    return Notifier(
+        ledger.store, stack.enter_context(httpx.Client()), url, secret, settings.timing.first_retry
+    )
