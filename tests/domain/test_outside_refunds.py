@@ -1,0 +1,110 @@
+import pytest
+
+from tests.domain.harness import Shop
+from tests.domain.samples import dashboard_refund, gift_card, items, order, split_order
+
+
+def reporting(amount, data=None, **fields):
+    return (data or order()) | {"refunds": [{"reference": "shop-1", "amount": amount} | fields]}
+
+
+def test_an_outside_refund_takes_the_items_that_it_names():
+    shop = Shop(reporting(2160, items=items(mug=1)))
+    assert (shop.balance, shop.state.left["line:mug"][:3]) == ((0, 2160, 2660), (1, 2160, 160))
+    assert shop.propose(items=items(mug=2)).reasons == ["already_refunded"]
+
+
+def test_an_outside_refund_with_no_items_is_spread():
+    assert [left.money for left in Shop(reporting(482)).state.left.values()] == [3888, 450, 0]
+
+
+@pytest.mark.parametrize(("fields", "left"), [({"payment": "pi_2"}, [7000, 500]), ({}, [5500, 2000])])
+def test_an_outside_refund_comes_from_the_payment_it_names_or_else_the_first(fields, left):
+    shop = Shop(reporting(1500, split_order(), **fields))
+    assert [payment.left for payment in shop.state.payments.values()] == left
+
+
+def test_an_outside_refund_that_overdraws_is_recorded_and_raised_once():
+    shop = Shop(reporting(4821))
+    shop.expect("OrderRecorded", "OutsideRefundRecorded", ("DiscrepancyRaised", {"kind": "overdrawn"}))
+    assert shop.balance == (0, 4821, 0)
+    shop.record(reporting(4821))
+    shop.expect()
+
+
+def test_an_outside_refund_of_held_items_stops_the_ledgers_own():
+    shop = Shop()
+    shop.propose(items=items(mug=2))
+    shop.record(reporting(100, items=items(mug=2)))
+    shop.expect("OutsideRefundRecorded", "DiscrepancyRaised")
+    shop.claim()
+    shop.expect(("RefundFailed", {"code": "exceeds_refundable"}))
+
+
+def test_a_corrected_report_replaces_the_first():
+    shop = Shop(reporting(1000))
+    shop.record(reporting(100))
+    assert shop.balance == (0, 100, 4720)
+
+
+def test_a_report_that_is_later_left_out_still_counts():
+    shop = Shop(reporting(1000))
+    shop.record(order())
+    assert shop.balance == (0, 1000, 3820)
+
+
+@pytest.mark.parametrize("reference", ["re_dashboard", "shop-1"])
+@pytest.mark.parametrize("shop_first", [True, False])
+def test_a_refund_that_both_the_shop_and_the_provider_list_counts_once(reference, shop_first):
+    data = reporting(1000, reference=reference)
+    shop = Shop(data if shop_first else order())
+    for _ in range(2):
+        shop.read(dashboard_refund(1000))
+        shop.record(data)
+    assert shop.balance == (0, 1000, 3820)
+
+
+def test_two_refunds_of_one_amount_are_two():
+    shop = Shop(reporting(1000))
+    shop.read(dashboard_refund(1000, "re_1"), dashboard_refund(1000, "re_2"))
+    assert shop.balance == (0, 2000, 2820)
+
+
+@pytest.mark.parametrize("known_by", ["reference", "ledger_refund_id", "amount"])
+def test_a_refund_that_the_ledger_paid_is_not_counted_again(known_by):
+    shop = Shop()
+    shop.propose()
+    shop.pay()
+    clues = {"reference": shop.receipt().reference, "ledger_refund_id": shop.refund_id, "amount": 2160}
+    data = reporting(**{"amount": 2160, known_by: clues[known_by]})
+    shop.record(data)
+    shop.expect(("RefundEchoed", {"refund_id": shop.refund_id}))
+    shop.record(data)
+    shop.expect()
+    assert shop.balance == (0, 2160, 2660)
+
+
+def test_one_paid_refund_explains_only_one_report():
+    shop = Shop()
+    shop.propose()
+    shop.pay()
+    shop.record(order(refunds=[{"reference": name, "amount": 2160} for name in ("a", "b")]))
+    shop.expect("RefundEchoed", "OutsideRefundRecorded")
+
+
+def test_a_refund_that_was_not_sent_explains_no_report_by_its_amount():
+    shop = Shop()
+    shop.propose()
+    shop.record(reporting(2160))
+    shop.expect("OutsideRefundRecorded")
+
+
+@pytest.mark.parametrize(("reference", "refunded"), [("bank-7", 2160), ("shop-1", 4320)])
+def test_a_manual_payout_is_never_matched_by_its_amount_alone(reference, refunded):
+    data = order(payments=[gift_card(4820)])
+    shop = Shop(data)
+    shop.propose()
+    shop.advance()
+    shop.sign("record_payout", reference="bank-7")
+    shop.record(reporting(2160, data, reference=reference))
+    assert shop.state.balance.refunded == refunded

@@ -1,0 +1,144 @@
+from datetime import timedelta
+
+import pytest
+
+from ledger.domain.provider import NoAnswer, Refusal
+from tests.domain.harness import Shop
+from tests.domain.samples import dashboard_refund, gift_card, items, order, split_order
+
+HELD, PAID, RELEASED = (2160, 0, 2660), (0, 2160, 2660), (0, 0, 4820)
+
+
+def answered(answer, **rules):
+    shop = Shop(**rules)
+    shop.propose()
+    shop.claim()
+    shop.answer(answer)
+    return shop
+
+
+@pytest.fixture
+def failed():
+    return answered(Refusal(code="declined"))
+
+
+@pytest.fixture
+def unknown():
+    return answered(NoAnswer(code="timeout"))
+
+
+@pytest.fixture
+def by_hand():
+    shop = Shop(order(payments=[gift_card(4820)]))
+    shop.propose()
+    shop.advance()
+    return shop
+
+
+def test_a_manual_payout_is_recorded_once_with_its_reference(by_hand):
+    assert by_hand.sign("record_payout") == "incomplete"
+    assert by_hand.sign("record_payout", role="reviewer", reference="bank-7") is None
+    assert by_hand.sign("record_payout", reference="bank-8") == "wrong_status"
+    assert (by_hand.balance, by_hand.verdict.legs[0].reference) == (PAID, "bank-7")
+
+
+def test_a_payout_made_just_before_a_cancellation_is_recorded_and_raised(by_hand):
+    assert (by_hand.sign("cancel"), by_hand.balance) == (None, RELEASED)
+    by_hand.sign("record_payout", reference="bank-7")
+    by_hand.expect("CommandAccepted", "RefundExecuted", ("DiscrepancyRaised", {"kind": "late_success"}))
+    assert by_hand.balance == PAID
+
+
+def test_a_person_can_reverse_a_manual_payout(by_hand):
+    by_hand.sign("record_payout", reference="bank-7")
+    by_hand.sign("reverse")
+    assert (by_hand.verdict.status, by_hand.refund.queue, by_hand.balance) == ("reversed", "owed", RELEASED)
+
+
+def test_only_the_provider_can_reverse_what_it_paid(unknown):
+    unknown.read(unknown.receipt())
+    assert unknown.sign("reverse") == "provider_decides"
+
+
+def test_a_retry_holds_the_money_again_under_a_new_key(failed):
+    failed.sign("retry", role="reviewer")
+    assert (failed.balance, failed.sign("retry")) == (HELD, "wrong_status")
+    failed.pay(leg=2)
+    assert failed.leg(1).instruction.key != failed.leg(2).instruction.key
+    assert (failed.verdict.status, len(failed.verdict.legs), failed.balance) == ("succeeded", 1, PAID)
+
+
+def test_a_retry_pays_only_the_leg_that_failed():
+    shop = Shop(split_order())
+    shop.propose(items=items(coat=1))
+    shop.pay(leg=1)
+    shop.claim(leg=2)
+    shop.answer(Refusal(code="declined"), leg=2)
+    shop.sign("retry")
+    assert (shop.leg(3).plan.payment, shop.balance) == ("pi_2", (2000, 7000, 0))
+
+
+def test_a_retry_is_refused_when_its_money_has_gone_to_another_refund(failed):
+    first = failed.refund_id
+    failed.propose(items=items(mug=2))
+    assert failed.sign("retry", first) == "exceeds_refundable"
+
+
+def test_a_lower_figure_in_a_retry_does_not_get_round_the_reviewers_limit():
+    shop = answered(Refusal(code="declined"), review={"limits": {"reviewer": {"USD": 10}}})
+    assert shop.sign("retry", role="reviewer", approved=1) == "over_reviewer_limit"
+
+
+def test_a_retry_paid_in_the_dashboard_counts_once(failed):
+    failed.sign("retry", manual=True)
+    failed.advance()
+    failed.read(dashboard_refund(2160))
+    failed.sign("record_payout", reference="re_dashboard")
+    failed.read(dashboard_refund(2160))
+    assert (failed.verdict.status, failed.balance) == ("succeeded", PAID)
+
+
+def test_closing_takes_a_failed_refund_out_of_the_queue(failed):
+    failed.sign("resolve", outcome="closed")
+    assert (failed.verdict.status, failed.refund.queue, failed.sign("retry")) == (
+        "failed",
+        None,
+        "wrong_status",
+    )
+
+
+def test_an_unknown_leg_gets_no_new_key_and_cannot_be_closed(unknown):
+    assert (unknown.sign("retry"), unknown.sign("resolve", outcome="closed")) == ("wrong_status",) * 2
+
+
+def test_calling_a_leg_unpaid_needs_24_hours_and_a_fresh_reading(unknown):
+    unknown.wait(hours=23, minutes=59)
+    assert unknown.sign("resolve", outcome="unpaid") == "too_early"
+    unknown.wait(minutes=1)
+    assert unknown.sign("resolve", outcome="unpaid") is None
+    unknown.read(started_at=unknown.now - timedelta(seconds=1))
+    assert unknown.balance == HELD
+    unknown.read()
+    unknown.expect("PaymentRead", ("RefundFailed", {"code": "called_unpaid"}))
+    assert (unknown.refund.queue, unknown.balance) == ("owed", RELEASED)
+
+
+def test_the_fresh_reading_overrules_the_person(unknown):
+    unknown.wait(hours=24)
+    unknown.sign("resolve", outcome="unpaid")
+    unknown.read(unknown.receipt())
+    unknown.expect("PaymentRead", "RefundExecuted")
+
+
+def test_calling_a_leg_paid_counts_once_when_the_provider_confirms_it(unknown):
+    unknown.sign("resolve", outcome="paid", reference=unknown.receipt().reference)
+    unknown.read(unknown.receipt())
+    assert (unknown.verdict.status, unknown.balance) == ("succeeded", PAID)
+
+
+def test_one_providers_refund_cannot_settle_two_legs(unknown):
+    first = unknown.refund_id
+    unknown.propose(items=[], shipping=True)
+    unknown.pay()
+    taken = unknown.receipt().reference
+    assert unknown.sign("resolve", first, outcome="paid", reference=taken) == "reference_taken"
