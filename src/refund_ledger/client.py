@@ -7,7 +7,12 @@ from collections.abc import Awaitable, Coroutine, Mapping
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel
-from temporalio.client import Client, WithStartWorkflowOperation, WorkflowUpdateFailedError
+from temporalio.client import (
+    Client,
+    WithStartWorkflowOperation,
+    WorkflowUpdateFailedError,
+    WorkflowUpdateRPCTimeoutOrCancelledError,
+)
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
@@ -123,8 +128,12 @@ class RefundClient:
 
     async def _bounded(self, call: Awaitable[T]) -> T:
         try:
-            return await asyncio.wait_for(call, self._timeout)
-        except TimeoutError:
+            async with asyncio.timeout(self._timeout):
+                return await call
+        except (TimeoutError, WorkflowUpdateRPCTimeoutOrCancelledError):
+            # The SDK gives this one error for our timeout and for the caller's own cancellation.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError from None
             raise Unavailable(
                 f"No answer in {self._timeout:g} seconds. Is a worker running, and can it reach PostgreSQL? "
                 "The request may still go through; sending it again is safe."

@@ -34,6 +34,7 @@ def record_reading(
             draft.add(record_receipt(draft.state, *match, receipt, now))
         else:
             draft.add(_not_ours(draft.state, reading.payment, receipt, context))
+    draft.add(_crossed_sends(state, draft.state, reading, now))
     draft.add(_confirm_unpaid(draft.state, reading.payment, started_at, now))
     if not draft.events:
         return []
@@ -49,12 +50,18 @@ def record_receipt(
         return []
     if known is not None and known.status == receipt.status:
         return [e.ReceiptUpdated(at=now, refund_id=refund_id, leg_id=leg_id, receipt=receipt)]
+    # The ledger may have heard of this refund before it knew which leg it pays.
+    events: list[e.Event] = [
+        e.OutsideRefundWithdrawn(at=now, outside_id=outside.outside_id, why=f"it pays {leg_id}")
+        for outside in state.outside.values()
+        if receipt.reference in (outside.seen_as, outside.reported_as)
+    ]
     if receipt.failed:
         kind = e.RefundReversed if leg.status == "succeeded" else e.RefundFailed
         code = receipt.status_reason or receipt.status
-        return [kind(at=now, refund_id=refund_id, leg_id=leg_id, code=code, receipt=receipt)]
+        return [*events, kind(at=now, refund_id=refund_id, leg_id=leg_id, code=code, receipt=receipt)]
     progress = e.RefundExecuted if receipt.status == "succeeded" else e.RefundPending
-    events: list[e.Event] = [progress(at=now, refund_id=refund_id, leg_id=leg_id, receipt=receipt)]
+    events.append(progress(at=now, refund_id=refund_id, leg_id=leg_id, receipt=receipt))
     if not leg.holds_money:
         detail = f"{leg_id} was paid as {receipt.reference} after its money had been released."
         events += discrepancy(state, "late_success", leg_id, detail, now)
@@ -90,8 +97,6 @@ def _leg_paid_by(state: OrderState, payment: str, receipt: Receipt) -> tuple[Ref
         # Metadata can be edited at the provider, so a reference that is known counts first.
         if leg.receipt is not None and leg.receipt.reference == receipt.reference:
             return refund, leg
-    if any(outside.seen_as == receipt.reference for outside in state.outside.values()):
-        return None
     for refund, leg in legs:
         if leg.receipt is None and (leg.plan.leg_id, leg.plan.amount) == (receipt.leg_id, receipt.amount):
             return refund, leg
@@ -149,6 +154,24 @@ def _recall_unsent(state: OrderState, finding: Finding, now: datetime) -> list[e
                 events.append(
                     e.RefundFailed(at=now, refund_id=refund_id, leg_id=leg.plan.leg_id, code=finding.code)
                 )
+    return events
+
+
+def _crossed_sends(before: OrderState, state: OrderState, reading: Reading, now: datetime) -> list[e.Event]:
+    """Staff may have refunded the same thing by hand, too late for the reading before our send to see it."""
+    positions = {receipt.reference: position for position, receipt in enumerate(reading.refunds)}
+    sent = [
+        positions.get(leg.receipt.reference, -1) if leg.receipt else len(positions)
+        for refund in state.refunds.values()
+        for leg in refund.legs
+        if leg.plan.payment == reading.payment and leg.claims and leg.holds_money
+    ]
+    events: list[e.Event] = []
+    for outside in state.outside.values():
+        is_news = outside.outside_id not in before.outside and not outside.unrecognised
+        if is_news and positions[str(outside.seen_as)] < max(sent, default=-1):
+            detail = f"{outside.seen_as} was made elsewhere while the ledger was sending a refund of its own."
+            events += discrepancy(state, "possible_duplicate", outside.outside_id, detail, now)
     return events
 
 

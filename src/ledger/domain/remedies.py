@@ -87,16 +87,11 @@ def _paid(state: OrderState, refund: Refund, leg: Leg, command: Command, context
     known = (other.receipt for each in state.refunds.values() for other in each.legs if not other.is_manual)
     if any(receipt and receipt.reference == command.reference for receipt in known):
         raise Refused("reference_taken", "That reference belongs to another refund.")
-    events: list[e.Event] = []
     for outside in state.outside.values():
-        # They paid it in the provider's dashboard or the shop, and the ledger heard of it first.
-        if command.reference in (outside.seen_as, outside.reported_as):
-            if outside.amount != leg.plan.amount:
-                raise Refused("amount_differs", "The refund with that reference is for another amount.")
-            why = f"paid {leg.plan.leg_id}"
-            events.append(e.OutsideRefundWithdrawn(at=context.now, outside_id=outside.outside_id, why=why))
+        if command.reference in (outside.seen_as, outside.reported_as) and outside.amount != leg.plan.amount:
+            raise Refused("amount_differs", "The refund with that reference is for another amount.")
     receipt = Receipt(reference=command.reference, amount=leg.plan.amount, status="succeeded")
-    events += record_receipt(state, refund, leg, receipt, context.now)
+    events = record_receipt(state, refund, leg, receipt, context.now)
     return events + raise_if_overdrawn(state, events, command.reference, context.now)
 
 

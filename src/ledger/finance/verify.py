@@ -140,7 +140,8 @@ def _check_orphans(connection: Connection, report: Report) -> None:
     for table in _TABLES:
         query = sql.SQL(
             "SELECT DISTINCT {prefix} || t.{owner} FROM {table} AS t"
-            " WHERE NOT EXISTS (SELECT FROM ledger.events AS e WHERE e.stream = {prefix} || t.{owner}) LIMIT {most}"
+            " WHERE NOT EXISTS (SELECT FROM ledger.events AS e WHERE e.stream = {prefix} || t.{owner})"
+            " LIMIT {most}"
         ).format(
             prefix=_PREFIXES[table.owner],
             owner=sql.Identifier(table.owner),

@@ -1,0 +1,157 @@
+import json
+import os
+import socket
+from typing import NamedTuple
+
+import pytest
+
+from ledger.finance.verify import verify
+from ledger.services.administration import set_up
+from refund_ledger.cli import backend, main
+from refund_ledger.client import SyncRefundClient
+from refund_ledger.connecting import connect_temporal
+from refund_ledger.sandbox.servers import Temporal
+from refund_ledger.sandbox.stripe import Simulator, serve
+from refund_ledger.settings import Settings
+from refund_ledger.web.app import running_web
+from refund_ledger.wiring import running_worker
+from tests.support import documents
+from tests.support.hosting import hosted
+from tests.support.servers import new_database, new_namespace, postgres_server
+from tests.support.shop import Clock, Shop
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_outside_settings(tmp_path_factory):
+    """A developer's own key or database must never be reached from a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.upper().startswith("REFUND_LEDGER_")]:
+            patch.delenv(name)
+        patch.setenv("REFUND_LEDGER_HOME", str(tmp_path_factory.mktemp("unused-home")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with postgres_server(tmp_path_factory.mktemp("postgres")) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def temporal_address(tmp_path_factory):
+    server = Temporal(tmp_path_factory.mktemp("temporal"), port=0)
+    try:
+        server.start()
+        yield server.address
+    finally:
+        server.destroy()
+
+
+@pytest.fixture
+def database(postgres):
+    with new_database(postgres) as url:
+        yield url
+
+
+@pytest.fixture
+def configure(monkeypatch):
+    def set_variables(**settings):
+        for name, value in settings.items():
+            monkeypatch.setenv(f"REFUND_LEDGER_{name.upper()}", str(value))
+        return Settings()
+
+    return set_variables
+
+
+@pytest.fixture
+def unverified_shop(database, configure, tmp_path):
+    set_up(database)
+    clock = Clock()
+    stripe = Simulator(clock=lambda: clock().timestamp())
+    with serve(stripe) as stripe_url:
+        settings = configure(
+            home=tmp_path / "home",
+            database_url=database,
+            stripe_api_key="sk_test_secret",
+            stripe_api_base=stripe_url,
+            stripe_webhook_secret="whsec_secret",
+            simulated=True,
+            retry_seconds=0.05,
+            sync_reads_per_second=1_000,
+        )
+        shop = Shop(settings, stripe, clock)
+        with shop.ledger:
+            shop.ledger.admin.publish(documents.POLICY)
+            yield shop
+
+
+@pytest.fixture
+def shop(unverified_shop):
+    """Whatever a test does with it, the ledger must verify afterwards."""
+    yield unverified_shop
+    assert verify(unverified_shop.ledger.store).problems == []
+
+
+@pytest.fixture
+def namespace(shop, temporal_address, configure):
+    """Settings for the shop with a Temporal namespace, and no worker yet."""
+    return configure(temporal_address=temporal_address, temporal_namespace=new_namespace(temporal_address))
+
+
+@pytest.fixture
+def worker(namespace):
+    with hosted(running_worker(namespace)):
+        yield namespace
+
+
+@pytest.fixture
+def client(worker):
+    with SyncRefundClient() as client:
+        yield client
+
+
+@pytest.fixture
+async def temporal(worker):
+    """All that an agent has: a plain Temporal client."""
+    return await connect_temporal(worker)
+
+
+@pytest.fixture
+def web(shop):
+    with socket.create_server(("127.0.0.1", 0)) as listener, hosted(running_web(shop.settings, listener)):
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+class Run(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        backend.settings.cache_clear()
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Run(stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Saves text as it is, and anything else as JSON Lines."""
+
+    def save(name, *contents):
+        lines = [content if isinstance(content, str) else json.dumps(content) for content in contents]
+        (tmp_path / name).write_text("\n".join(lines), encoding="utf-8")
+        return tmp_path / name
+
+    return save

@@ -1,0 +1,61 @@
+"""Databases and namespaces of a test's own, on servers that the whole run shares."""
+
+import asyncio
+import uuid
+from contextlib import contextmanager
+
+import docker
+import psycopg
+from google.protobuf.duration_pb2 import Duration
+from temporalio.api.workflowservice.v1 import RegisterNamespaceRequest
+from temporalio.client import Client
+
+from refund_ledger.sandbox.servers import Postgres
+
+
+@contextmanager
+def postgres_server(folder):
+    """Yields a superuser's URL: testcontainers where a Docker engine answers, else the embedded server."""
+    if _docker_answers():
+        from testcontainers.postgres import PostgresContainer
+
+        with PostgresContainer("postgres:18", driver=None) as container:
+            yield container.get_connection_url()
+        return
+    server = Postgres(folder, port=0)
+    try:
+        server.start()
+        yield server.url
+    finally:
+        server.destroy()
+
+
+def _docker_answers():
+    try:
+        return docker.from_env(timeout=3).ping()
+    except (docker.errors.DockerException, OSError):
+        return False
+
+
+@contextmanager
+def new_database(server_url):
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server_url, autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name}")
+        try:
+            yield f"{server_url.rpartition('/')[0]}/{name}"
+        finally:
+            server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def new_namespace(address):
+    name = f"test-{uuid.uuid4().hex}"
+
+    async def register():
+        request = RegisterNamespaceRequest(
+            namespace=name, workflow_execution_retention_period=Duration(seconds=86_400)
+        )
+        await (await Client.connect(address)).workflow_service.register_namespace(request)
+
+    asyncio.run(register())
+    return name
