@@ -69,3 +69,11 @@ def test_an_exception_takes_account_of_refunds_since_the_block(meanwhile, refusa
     shop, blocked = blocked_for_a_photo()
     shop.propose(evidence=PHOTO, **meanwhile)
     assert shop.sign("exception", blocked) == refusal
+
+
+def test_a_case_that_waited_in_the_queue_is_not_paid_after_a_second_proposal_was():
+    shop, blocked = blocked_for_a_photo()
+    shop.propose(evidence=PHOTO)
+    shop.pay()
+    shop.wait(days=3)
+    assert shop.sign("exception", blocked) == "already_requested"

@@ -1,7 +1,7 @@
 """Signed commands: who may give them, that each counts once, and what a review decides."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ledger.domain import events as e
@@ -141,7 +141,8 @@ def _grant_exception(
     for finding in refund.findings:
         if finding.kind == "hard":
             raise Refused("hard_block", f"Nobody can override {finding.code}. {finding.detail}")
-    if twin := look_alike(state, refund.request, context):
+    # Counted from the proposal, so that a twin is found however long the case waited in the queue.
+    if twin := look_alike(state, refund.request, replace(context, now=refund.proposed_at)):
         raise Refused("already_requested", f"{twin.refund_id} already refunds the same thing.")
     case = Case.gather(state, Customer(), refund.request, History(), context)
     for check in HARD_CHECKS:
