@@ -147,3 +147,9 @@ def test_asking_again_does_not_earn_another_percentage():
     shop.propose(items=items(mug=2))
     shop.wait(days=2)
     assert shop.propose(items=items(mug=2)).reasons == ["exceeds_refundable"]
+
+
+def test_regrouping_the_lines_does_not_earn_another_percentage():
+    shop = Shop(order_of(line("a", 1000), line("b", 1000), paid=2000), damaged={"max_percent": 20})
+    asked = [items(a=1), items(a=1, b=1), items(b=1)]
+    assert [shop.propose(items=each).amount for each in asked] == [200, 200, 0]

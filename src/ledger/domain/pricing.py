@@ -1,5 +1,6 @@
 """What a request is worth, which parts of the order it draws on, and which payments it goes back to."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,13 +30,20 @@ class Price:
 def price(state: OrderState, request: Request, rule: Reason) -> Price:
     worth = _worth(state, request, rule)
     value = min(sum(share.amount for share in worth), state.balance.refundable)
-    maximum = min(value, _percent_ceiling(state, request, rule, worth))
+    allowances = _allowances(state, request, rule, worth)
+    maximum = min(value, max(0, sum(allowances)) // 100)
     amount = request.amount or maximum
     if not 0 < amount <= maximum:
         return Price(worth, maximum, ())
-    if amount < value and request.items:
-        return Price(worth, maximum, scale(state, [_as_partial(share) for share in worth], amount))
-    return Price(worth, maximum, scale(state, worth, amount))
+    if amount == value:
+        return Price(worth, maximum, scale(state, worth, amount))
+    weighted = [
+        Share(
+            part=share.part, amount=max(0, allowance), partial=bool(request.items) and share.part != SHIPPING
+        )
+        for share, allowance in zip(worth, allowances, strict=True)
+    ]
+    return Price(worth, maximum, scale(state, weighted, amount))
 
 
 def returning(part: str, left: Left, units: int) -> Share:
@@ -110,19 +118,20 @@ def _worth(state: OrderState, request: Request, rule: Reason) -> tuple[Share, ..
     return tuple(worth)
 
 
-def _as_partial(share: Share) -> Share:
-    return Share(part=share.part, amount=share.amount, partial=share.part != SHIPPING)
+def _allowances(state: OrderState, request: Request, rule: Reason, worth: Sequence[Share]) -> list[int]:
+    """What the reason may still pay on each share, in hundredths of a minor unit so as to round once.
 
-
-def _percent_ceiling(state: OrderState, request: Request, rule: Reason, worth: Sequence[Share]) -> int:
-    """The percentage is of what was paid, and is spent once: asking again does not earn another."""
+    A percentage is of what was paid, and is spent once: asking again does not earn another.
+    """
     if rule.max_percent is None:
-        return state.balance.refundable
-    paid = 0
+        return [share.amount * 100 for share in worth]
+    spent: Counter[str] = Counter()
+    for refund in state.refunds.values():
+        if refund.request.reason == request.reason:
+            spent.update({share.part: share.amount for share in refund.taken})
+    allowances = []
     for share in worth:
         part = state.parts[share.part]
-        paid += part.paid * share.units // part.units if share.units else part.paid
-    parts = {share.part for share in worth}
-    earlier = (refund for refund in state.refunds.values() if refund.request.reason == request.reason)
-    spent = sum(share.amount for refund in earlier for share in refund.taken if share.part in parts)
-    return max(0, paid * rule.max_percent // 100 - spent)
+        paid = part.paid * share.units // part.units if share.units else part.paid
+        allowances.append(min(share.amount * 100, paid * rule.max_percent - spent[share.part] * 100))
+    return allowances
