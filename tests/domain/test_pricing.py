@@ -153,3 +153,20 @@ def test_regrouping_the_lines_does_not_earn_another_percentage():
     shop = Shop(order_of(line("a", 1000), line("b", 1000), paid=2000), damaged={"max_percent": 20})
     asked = [items(a=1), items(a=1, b=1), items(b=1)]
     assert [shop.propose(items=each).amount for each in asked] == [200, 200, 0]
+
+
+def test_a_partial_that_an_outside_refund_made_up_is_not_deducted_again():
+    shop = Shop(three_mugs())
+    shop.propose(amount=500)
+    shop.record(three_mugs(refunds=[{"reference": "r1", "amount": 1500, "items": items(mug=1)}]))
+    assert worth(shop, mug=1) == 2000
+
+
+def test_a_partial_that_an_exception_made_up_is_not_deducted_again():
+    shop = Shop(three_mugs())
+    released = shop.propose(amount=500)
+    blocked = shop.propose(reason="because")
+    shop.sign("cancel", released.refund_id)
+    shop.propose(amount=500)
+    assert shop.sign("exception", blocked.refund_id) is None
+    assert worth(shop, mug=1) == 2000

@@ -30,12 +30,15 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
             return replace(state, echoes=state.echoes | {event.reference: event})
         case e.RefundEvent(refund_id=refund_id):
             refund = _evolve_refund(state.refunds[refund_id], event)
+            if isinstance(event, e.RefundHeld):
+                state = _priced_last(state, refund_id)
             return replace(state, refunds=state.refunds | {refund_id: refund})
         case e.ProposalRefused():
             return replace(state, refused=(*state.refused, event))
         case e.QuoteIssued():
             return replace(state, quotes=state.quotes | {event.request.request_id: event})
         case e.OutsideRefundRecorded(refund=outside):
+            state = _priced_last(state, outside.outside_id)
             return replace(state, outside=state.outside | {outside.outside_id: outside})
         case e.OutsideRefundWithdrawn():
             outside = state.outside[event.outside_id]
@@ -50,6 +53,10 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
         case e.DiscrepancyRaised():
             return replace(state, discrepancies=state.discrepancies | {event.discrepancy_id: event})
     return state
+
+
+def _priced_last(state: OrderState, key: str) -> OrderState:
+    return replace(state, priced=(*(other for other in state.priced if other != key), key))
 
 
 def _order_recorded(state: OrderState | None, event: e.OrderRecorded) -> OrderState:

@@ -53,6 +53,7 @@ class OrderState:
     refused: tuple[ProposalRefused, ...] = ()
     quotes: dict[str, QuoteIssued] = field(default_factory=dict)
     outside: dict[str, OutsideRefund] = field(default_factory=dict)
+    priced: tuple[str, ...] = ()  # refunds and outside refunds, in the order in which they were priced
     withdrawn: frozenset[str] = frozenset()  # references of outside refunds that no longer count
     echoes: dict[str, RefundEchoed] = field(default_factory=dict)
     captures: dict[str, int] = field(default_factory=dict)  # the provider's figures
@@ -87,10 +88,11 @@ class OrderState:
     @cached_property
     def left(self) -> dict[str, Left]:
         left = {name: Left(*part) for name, part in self.parts.items()}
-        taken = [refund.shares for refund in self.outside.values()]
-        taken += [refund.taken for refund in self.refunds.values()]
-        for shares in taken:
-            for share in shares:
+        taken = {key: refund.shares for key, refund in self.outside.items()}
+        taken |= {key: refund.taken for key, refund in self.refunds.items()}
+        # The order matters: a share can absorb only the partial refunds that came before it.
+        for key in self.priced:
+            for share in taken.get(key, ()):
                 # An outside refund can name a line that the shop is in the middle of replacing.
                 before = left.get(share.part, Left(0, 0, 0))
                 partial = before.partial + (share.amount if share.partial else -share.absorbed)
