@@ -157,3 +157,11 @@ def test_nothing_is_auto_during_a_pause():
     shop = Shop()
     shop.pause()
     assert reviewed_for(shop) == ["paused"]
+
+
+@pytest.mark.parametrize(
+    ("amount", "expected"), [(1800, ["order_history"]), (2159, []), (2161, []), (2660, ["order_history"])]
+)
+def test_an_outside_refund_means_review_unless_its_items_explain_it_to_the_cent(amount, expected):
+    shop = Shop(order(refunds=[{"reference": "r1", "amount": amount, "items": items(mug=1)}]))
+    assert reviewed_for(shop) == expected

@@ -1,7 +1,9 @@
 """Checks that send an eligible refund to a person."""
 
 from ledger.domain.case import Case
+from ledger.domain.events import OutsideRefund
 from ledger.domain.money import to_minor
+from ledger.domain.order import Order, line_part
 
 
 def auto_limit(case: Case) -> int | None:
@@ -86,7 +88,16 @@ def order_history(case: Case) -> str | None:
             return f"{refund.refund_id} on this order failed and is still owed."
     if any(not outside.items for outside in case.state.outside.values()):
         return "A refund was made elsewhere, and nothing says what it was for."
+    if not all(_explained_by_its_items(case.order, outside) for outside in case.state.outside.values()):
+        return "A refund was made elsewhere for more or less than its items cost."
     return None
+
+
+def _explained_by_its_items(order: Order, outside: OutsideRefund) -> bool:
+    """Otherwise the lines have too much or too little left. A shop may round each line its own way."""
+    parts = ((order.parts.get(line_part(item.line_id)), item.quantity) for item in outside.items)
+    cost = sum(part.paid * quantity // part.units for part, quantity in parts if part)
+    return abs(outside.amount - cost) <= len(outside.items)
 
 
 def unrecognised_refund(case: Case) -> str | None:
