@@ -108,3 +108,13 @@ def test_a_manual_payout_is_never_matched_by_its_amount_alone(reference, refunde
     shop.sign("record_payout", reference="bank-7")
     shop.record(reporting(2160, data, reference=reference))
     assert shop.state.balance.refunded == refunded
+
+
+@pytest.mark.parametrize("reported_before_the_release", [False, True])
+def test_a_report_counts_when_the_refund_that_it_names_was_released_unpaid(reported_before_the_release):
+    shop = Shop()
+    data = reporting(2160, ledger_refund_id=shop.propose(reason="checked").refund_id)
+    shop.record(data if reported_before_the_release else order())
+    shop.sign("reject")
+    shop.record(data)
+    assert shop.balance == (0, 2160, 2660)

@@ -63,7 +63,8 @@ def _check_frozen(state: OrderState, new: Order) -> None:
 
 def _record_report(state: OrderState, report: ReportedRefund, now: datetime) -> list[e.Event]:
     reference = report.reference
-    if reference in state.echoes or reference in state.withdrawn:
+    echo = state.echoes.get(reference)
+    if (echo and _can_explain_a_report(state.refunds[echo.refund_id])) or reference in state.withdrawn:
         return []
     known = next((o for o in state.outside.values() if reference in (o.reported_as, o.seen_as)), None)
     if known is None and (own := _named_by(state, report) or _paid_alike(state, report)):
@@ -89,9 +90,15 @@ def _record_report(state: OrderState, report: ReportedRefund, now: datetime) -> 
 def _named_by(state: OrderState, report: ReportedRefund) -> Refund | None:
     for refund in state.refunds.values():
         references = [leg.receipt.reference for leg in refund.legs if leg.receipt]
-        if report.reference in references or (report.ledger_refund_id == refund.refund_id and refund.legs):
+        named = report.reference in references or report.ledger_refund_id == refund.refund_id
+        if named and _can_explain_a_report(refund):
             return refund
     return None
+
+
+def _can_explain_a_report(refund: Refund) -> bool:
+    """If it was released without a send, then the shop paid by other means, and that must count."""
+    return any(leg.holds_money or leg.may_have_been_sent for leg in refund.legs)
 
 
 def _paid_alike(state: OrderState, report: ReportedRefund) -> Refund | None:
