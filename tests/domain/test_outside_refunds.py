@@ -118,3 +118,12 @@ def test_a_report_counts_when_the_refund_that_it_names_was_released_unpaid(repor
     shop.sign("reject")
     shop.record(data)
     assert shop.balance == (0, 2160, 2660)
+
+
+def test_a_refund_of_two_legs_that_the_shop_lists_as_one_sum_is_not_counted_again():
+    shop = Shop(split_order())
+    shop.propose(items=items(coat=1))
+    shop.pay(leg=1)
+    shop.pay(leg=2)
+    shop.record(reporting(9000, split_order()))
+    shop.expect("RefundEchoed")

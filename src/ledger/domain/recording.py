@@ -112,8 +112,9 @@ def _paid_alike(state: OrderState, report: ReportedRefund) -> Refund | None:
             leg for leg in refund.legs if not leg.is_manual and leg.may_have_been_sent and leg.holds_money
         ]
         listed = sum(echo.amount for echo in state.echoes.values() if echo.refund_id == refund.refund_id)
-        if listed + report.amount <= sum(leg.plan.amount for leg in sent) and any(
-            leg.plan.amount == report.amount and report.payment in (None, leg.plan.payment) for leg in sent
-        ):
+        amounts = [leg.plan.amount for leg in sent if report.payment in (None, leg.plan.payment)]
+        # A shop may list each leg, or all of them as one sum.
+        alike = report.amount in (*amounts, sum(amounts))
+        if alike and listed + report.amount <= sum(leg.plan.amount for leg in sent):
             return refund
     return None
