@@ -127,3 +127,8 @@ def test_a_refund_of_two_legs_that_the_shop_lists_as_one_sum_is_not_counted_agai
     shop.pay(leg=2)
     shop.record(reporting(9000, split_order()))
     shop.expect("RefundEchoed")
+
+
+def test_a_refund_on_an_order_with_no_payment_is_raised():
+    shop = Shop(reporting(100, order(payments=[])))
+    shop.expect("OrderRecorded", "OutsideRefundRecorded", ("DiscrepancyRaised", {"kind": "overdrawn"}))

@@ -42,6 +42,8 @@ def raise_if_overdrawn(
 
 
 def _overdraft(state: OrderState) -> int:
+    if not state.payments:
+        return sum(refund.amount for refund in state.outside.values())
     by_payment = sum(max(0, -payment.left) for payment in state.payments.values())
     by_line = sum(max(0, -left.money) for part, left in state.left.items() if part != SURPLUS)
     return max(by_payment, by_line)
