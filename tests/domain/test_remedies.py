@@ -142,3 +142,12 @@ def test_one_providers_refund_cannot_settle_two_legs(unknown):
     unknown.pay()
     taken = unknown.receipt().reference
     assert unknown.sign("resolve", first, outcome="paid", reference=taken) == "reference_taken"
+
+
+def test_the_other_legs_of_a_cancelled_refund_do_not_look_approved_when_one_was_paid():
+    shop = Shop(order(payments=[gift_card(2000), gift_card(2820) | {"reference": "gc_2"}]))
+    shop.propose()
+    shop.advance()
+    shop.sign("cancel")
+    shop.sign("record_payout", leg_id=shop.leg(1).plan.leg_id, reference="bank-7")
+    assert [leg.status for leg in shop.verdict.legs] == ["succeeded", "cancelled"]

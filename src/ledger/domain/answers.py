@@ -89,12 +89,19 @@ def verdict_of(state: OrderState, refund_id: str) -> Verdict:
     )
 
 
+def _leg_status(refund: Refund, leg: Leg) -> Status:
+    if leg.status == "released":
+        # A released refund is approved again when another of its legs turns out to have been paid.
+        return "cancelled" if refund.stage == "approved" else refund.stage
+    return refund.stage if leg.status == "held" else leg.status
+
+
 def _leg_verdict(refund: Refund, leg: Leg) -> LegVerdict:
     return LegVerdict(
         leg_id=leg.plan.leg_id,
         provider=leg.plan.provider,
         amount=leg.plan.amount,
-        status=refund.stage if leg.status == "held" or leg.status == "released" else leg.status,
+        status=_leg_status(refund, leg),
         reference=leg.receipt.reference if leg.receipt else None,
         bank_reference=leg.receipt.bank_reference if leg.receipt else None,
         failure=leg.failure,
