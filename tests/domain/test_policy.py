@@ -56,6 +56,7 @@ def test_a_limit_may_be_lifted_as_far_as_always_review():
         (REASON + "[review]\nexpire_hours = 0", "review.expire_hours"),
         (LIMITS, "reasons: a policy needs at least one"),
         ("[reasons", "not valid TOML"),
+        ("a = 1e9999999999999999999999", "not valid TOML"),
         (REASON + REASON, "not valid TOML"),
         (REASON + "\x00", "not valid TOML"),
         pytest.param("a = " + "[" * 5000, "not valid TOML", id="deep"),

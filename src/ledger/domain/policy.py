@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterator
 from datetime import timedelta
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from importlib.resources import files
 from typing import Annotated, Literal
 
@@ -130,6 +130,8 @@ def parse_policy(text: str) -> Policy:
         data = tomllib.loads(text, parse_float=Decimal)
     except (ValueError, RecursionError) as error:
         raise BadInput(f"not valid TOML: {error}") from None
+    except InvalidOperation:
+        raise BadInput("not valid TOML: a number is out of range") from None
     policy = parse(Policy, data)
     if not policy.reasons:
         raise BadInput("reasons: a policy needs at least one, such as [reasons.damaged]")
