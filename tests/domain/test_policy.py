@@ -82,3 +82,8 @@ def test_publishing_the_same_rules_again_makes_no_version():
     shop.administer(administration.publish(shop.admin, policy, REASON, NOW))
     assert shop.admin.policy_version == 1
     assert administration.publish(shop.admin, policy, REASON, NOW) == []
+
+
+def test_a_category_cannot_be_given_twice_under_two_spellings():
+    with pytest.raises(BadInput, match=r"^categories: 'food' appears 2 times"):
+        parse_policy(REASON + "[categories.Food]\n[categories.food]\nexcluded = true")

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from ledger.domain.errors import BadInput
 from ledger.domain.money import Currency, to_minor
-from ledger.domain.order import OrderStatus
+from ledger.domain.order import OrderStatus, require_unique
 from ledger.domain.values import Count, Flag, Id, Value, parse
 
 MAX_POLICY_CHARACTERS = 1_000_000
@@ -135,6 +135,7 @@ def parse_policy(text: str) -> Policy:
     policy = parse(Policy, data)
     if not policy.reasons:
         raise BadInput("reasons: a policy needs at least one, such as [reasons.damaged]")
+    require_unique("categories", (name.casefold() for name in policy.categories))
     _check_sums(policy)
     return policy
 
