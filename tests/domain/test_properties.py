@@ -4,7 +4,6 @@ from copy import copy
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ledger.domain.events import RefundRetried
 from ledger.domain.provider import Refusal
 from tests.domain.harness import Shop
 from tests.domain.samples import items
@@ -128,11 +127,9 @@ def test_returning_everything_afterwards_pays_what_was_paid_to_the_cent(order, d
     money, tax, by_payment = given_back(shop.state)
     assert +by_payment == +Counter({each["reference"]: each["captured"] for each in order["payments"]})
     if captured >= total:
-        # A retry keeps the tax that it was first priced with, which later refunds may have rounded past.
-        retried = any(isinstance(event, RefundRetried) for event in shop.stream)
         for name, part in shop.state.order.parts.items():
             assert money[name] == part.paid
-            assert tax[name] == part.tax or retried
+            assert tax[name] == part.tax
 
 
 ASSESSMENTS = st.fixed_dictionaries(

@@ -4,7 +4,7 @@ import pytest
 
 from ledger.domain.provider import NoAnswer, Refusal
 from tests.domain.harness import Shop
-from tests.domain.samples import dashboard_refund, gift_card, items, order, split_order
+from tests.domain.samples import dashboard_refund, gift_card, items, line, order, order_of, split_order
 
 HELD, PAID, RELEASED = (2160, 0, 2660), (0, 2160, 2660), (0, 0, 4820)
 
@@ -151,3 +151,62 @@ def test_the_other_legs_of_a_cancelled_refund_do_not_look_approved_when_one_was_
     shop.sign("cancel")
     shop.sign("record_payout", leg_id=shop.leg(1).plan.leg_id, reference="bank-7")
     assert [leg.status for leg in shop.verdict.legs] == ["succeeded", "cancelled"]
+
+
+def test_a_retry_is_refused_once_a_new_proposal_has_replaced_the_refund():
+    shop = answered(Refusal(code="declined"))
+    first = shop.refund_id
+    shop.propose()
+    shop.sign("approve")
+    shop.pay()
+
+    assert shop.sign("retry", first) == "already_requested"
+
+
+def test_a_retry_takes_the_tax_that_is_left():
+    shop = Shop(order_of(line("mug", 100, 3, tax=50), paid=300, tax_included=True))
+    first = shop.propose().refund_id
+    shop.claim()
+    shop.answer(Refusal(code="declined"))
+    shop.propose(items=items(mug=2))
+
+    assert shop.sign("retry", first) is None
+    assert (shop.state.left["line:mug"].money, shop.state.left["line:mug"].tax) == (0, 0)
+
+
+def test_the_providers_word_replaces_a_persons_reversal():
+    shop = answered(NoAnswer(code="timeout"))
+    shop.sign("resolve", outcome="paid", reference=shop.receipt().reference)
+    shop.sign("reverse")
+
+    shop.read(shop.receipt())
+
+    assert shop.balance == PAID
+
+
+def test_a_leg_paid_by_hand_that_the_provider_also_paid_counts_twice_and_tells_finance():
+    shop = answered(NoAnswer(code="timeout"))
+    shop.sign("resolve", outcome="paid", reference="wire-7")
+
+    shop.read(shop.receipt())
+
+    assert shop.state.balance.refunded == 4320
+    assert [raised.kind for raised in shop.state.discrepancies.values()] == ["unrecognised_refund"]
+
+
+def test_a_receipt_for_another_amount_tells_finance():
+    shop = answered(NoAnswer(code="timeout"))
+
+    shop.answer(shop.receipt(amount=4000))
+
+    shop.expect("RefundExecuted", ("DiscrepancyRaised", {"kind": "different_amount"}))
+
+
+def test_a_payment_that_cannot_be_found_is_no_proof_that_a_leg_is_unpaid():
+    shop = answered(NoAnswer(code="timeout"))
+    shop.wait(hours=25)
+    shop.sign("resolve", outcome="unpaid")
+
+    shop.read(currency=None)
+
+    assert shop.balance == HELD

@@ -165,3 +165,13 @@ def test_nothing_is_auto_during_a_pause():
 def test_an_outside_refund_means_review_unless_its_items_explain_it_to_the_cent(amount, expected):
     shop = Shop(order(refunds=[{"reference": "r1", "amount": amount, "items": items(mug=1)}]))
     assert reviewed_for(shop) == expected
+
+
+@pytest.mark.parametrize(("limit", "reasons"), [("21.59", ["fact_missing"]), ("21.60", [])])
+def test_a_line_with_no_category_could_be_in_the_one_with_the_lowest_limit(limit, reasons):
+    shop = Shop(
+        order_of(line("mug", 2160, 1, category=None), paid=2160),
+        categories={"toys": {"auto": {"USD": limit}}},
+    )
+
+    assert shop.propose().reasons == reasons

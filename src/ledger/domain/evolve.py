@@ -179,7 +179,11 @@ def _evolve_leg(leg: Leg, event: e.LegEvent) -> Leg:
         case e.ReceiptUpdated():
             return replace(leg, receipt=event.receipt)
         case e.RefundFailed():
-            return replace(leg, status="failed", receipt=event.receipt, failure=event.code)
+            return replace(
+                leg, status="failed", receipt=event.receipt, failure=event.code, failed_at=event.at
+            )
         case e.RefundReversed():
-            return replace(leg, status="reversed", receipt=event.receipt, failure=event.code)
+            return replace(
+                leg, status="reversed", receipt=event.receipt, failure=event.code, failed_at=event.at
+            )
     return leg

@@ -62,6 +62,11 @@ def record_receipt(
         return [*events, kind(at=now, refund_id=refund_id, leg_id=leg_id, code=code, receipt=receipt)]
     progress = e.RefundExecuted if receipt.status == "succeeded" else e.RefundPending
     events.append(progress(at=now, refund_id=refund_id, leg_id=leg_id, receipt=receipt))
+    if receipt.amount != leg.plan.amount:
+        detail = (
+            f"{receipt.reference} is for {receipt.amount} minor units; {leg_id} was for {leg.plan.amount}."
+        )
+        events += discrepancy(state, "different_amount", leg_id, detail, now)
     if not leg.holds_money:
         detail = f"{leg_id} was paid as {receipt.reference} after its money had been released."
         events += discrepancy(state, "late_success", leg_id, detail, now)
@@ -79,6 +84,8 @@ def record_receipt(
 
 def _is_stale(receipt: Receipt, known: Receipt) -> bool:
     """Nothing leaves a failure, and a paid refund goes back only by failing or by needing action."""
+    if known.by_hand and not receipt.by_hand:
+        return False  # The provider's word replaces a person's.
     return (
         receipt == known
         or (known.failed and not receipt.failed)

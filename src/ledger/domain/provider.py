@@ -26,11 +26,12 @@ class Instruction(Value):
 
 
 class Receipt(Value):
-    """One refund as the provider reports it."""
+    """One refund as the provider reports it, or as a person does if it is `by_hand`."""
 
     reference: str
     amount: int
     status: ReceiptStatus
+    by_hand: bool = False
     created_at: datetime | None = None
     ledger_id: str | None = None
     leg_id: str | None = None

@@ -63,7 +63,8 @@ class Share(Value):
     """What a refund takes from one part of the order. `tax` is the part of `amount` that is tax.
 
     A `partial` share uses money and leaves the units. `absorbed` is what earlier partial refunds
-    had already paid on the units that this share takes.
+    had already paid on the units that this share takes. After 5.00 off a chipped 20.00 mug (partial),
+    returning that mug is a share of one unit and 15.00, which has absorbed 5.00.
     """
 
     part: str
@@ -89,7 +90,8 @@ class Breakdown(NamedTuple):
 class LegPlan(Value):
     """The stretch of a refund, from `start` for `amount`, that goes back to one payment.
 
-    A retry is a new leg over the same stretch.
+    A retry is a new leg over the same stretch. Other refunds may have taken tax since the first, so
+    it has `taxes` of its own, one for each share.
     """
 
     leg_id: str
@@ -97,6 +99,7 @@ class LegPlan(Value):
     payment: str
     start: int
     amount: int
+    taxes: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,7 @@ class Leg:
     requested: bool = False
     receipt: Receipt | None = None
     failure: str | None = None
+    failed_at: datetime | None = None
 
     @property
     def is_open(self) -> bool:
@@ -231,13 +235,15 @@ class Refund:
 
     def shares_of(self, plan: LegPlan) -> tuple[Share, ...]:
         """Lay the shares end to end and cut out the leg's stretch, so that legs always sum to the whole."""
-        if plan.amount == self.amount:
+        if plan.amount == self.amount and plan.taxes is None:
             return self.shares
         cuts, position = [], 0
-        for share in self.shares:
+        for index, share in enumerate(self.shares):
             low = min(max(plan.start - position, 0), share.amount)
             high = min(max(plan.start + plan.amount - position, 0), share.amount)
             tax = share.tax * high // share.amount - share.tax * low // share.amount if high > low else 0
-            cuts.append(Share(part=share.part, amount=high - low, tax=tax))
+            cuts.append(
+                Share(part=share.part, amount=high - low, tax=plan.taxes[index] if plan.taxes else tax)
+            )
             position += share.amount
         return tuple(cuts)

@@ -11,8 +11,9 @@ from ledger.domain.evolve import evolve
 from ledger.domain.observing import record_receipt
 from ledger.domain.outside import raise_if_overdrawn
 from ledger.domain.paying import require_no_obstacle
+from ledger.domain.pricing import with_amount
 from ledger.domain.provider import MANUAL, Receipt
-from ledger.domain.refund import Leg, Refund
+from ledger.domain.refund import Leg, LegPlan, Refund
 from ledger.domain.state import OrderState
 
 
@@ -35,19 +36,43 @@ def retry(state: OrderState, refund: Refund, command: Command, by: str, context:
     """A leg that is known to have failed may have a successor, with a key of its own."""
     if not refund.owed_legs:
         raise Refused("wrong_status", "No part of this refund has failed and is still owed.")
-    providers = {payment.reference: context.payer_for(payment.provider) for payment in state.order.payments}
-    plans = tuple(
-        leg.plan.model_copy(
-            update={
-                "leg_id": ids.leg_id(refund.refund_id, number),
-                "provider": MANUAL if command.manual else providers[leg.plan.payment],
-            }
-        )
-        for number, leg in enumerate(refund.owed_legs, start=len(refund.legs) + 1)
-    )
-    retried = e.RefundRetried(at=context.now, refund_id=refund.refund_id, by=by, legs=plans)
+    if twin := _asked_again(state, refund):
+        raise Refused("already_requested", f"{twin.refund_id} has since refunded the same thing.")
+    retried = e.RefundRetried(at=context.now, refund_id=refund.refund_id, by=by, legs=())
+    for owed in refund.owed_legs:
+        successor = _successor(evolve(state, retried), refund.refund_id, owed, command.manual, context)
+        retried = retried.model_copy(update={"legs": (*retried.legs, successor)})
     require_no_obstacle(evolve(state, retried), refund.refund_id)
     return [retried]
+
+
+def _asked_again(state: OrderState, refund: Refund) -> Refund | None:
+    """The failure released the units, so the customer may have had them refunded by a new proposal."""
+    released_at = min(leg.failed_at or refund.proposed_at for leg in refund.owed_legs)
+    for other in state.without(refund.refund_id).refunds.values():
+        if (
+            other.proposed_at >= released_at
+            and other.holds_money
+            and other.request.is_about_the_same(refund.request)
+        ):
+            return other
+    return None
+
+
+def _successor(state: OrderState, refund_id: str, owed: Leg, manual: bool, context: Context) -> LegPlan:
+    refund = state.refunds[refund_id]
+    [provider] = (
+        payment.provider for payment in state.order.payments if payment.reference == owed.plan.payment
+    )
+    return owed.plan.model_copy(
+        update={
+            "leg_id": ids.leg_id(refund_id, len(refund.legs) + 1),
+            "provider": MANUAL if manual else context.payer_for(provider),
+            "taxes": tuple(
+                with_amount(state, share, share.amount).tax for share in refund.shares_of(owed.plan)
+            ),
+        }
+    )
 
 
 def resolve(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:
@@ -73,7 +98,7 @@ def reverse(state: OrderState, refund: Refund, command: Command, by: str, contex
     leg = _one_leg(refund, command, lambda leg: leg.status == "succeeded", "paid")
     assert leg.receipt is not None
     # Releasing money that the provider says was paid would let a retry pay it twice.
-    if not leg.is_manual and leg.receipt.created_at is not None:
+    if not leg.receipt.by_hand:
         raise Refused(
             "provider_decides", f"Only {leg.plan.provider} can say that this came back. Run `sync`."
         )
@@ -90,7 +115,7 @@ def _paid(state: OrderState, refund: Refund, leg: Leg, command: Command, context
     for outside in state.outside.values():
         if command.reference in (outside.seen_as, outside.reported_as) and outside.amount != leg.plan.amount:
             raise Refused("amount_differs", "The refund with that reference is for another amount.")
-    receipt = Receipt(reference=command.reference, amount=leg.plan.amount, status="succeeded")
+    receipt = Receipt(reference=command.reference, amount=leg.plan.amount, status="succeeded", by_hand=True)
     events = record_receipt(state, refund, leg, receipt, context.now)
     return events + raise_if_overdrawn(state, events, command.reference, context.now)
 

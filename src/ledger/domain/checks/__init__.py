@@ -23,7 +23,7 @@ class Judgement:
 
 
 def judge(case: Case) -> Judgement:
-    """A check is a function named after its reason code. It returns why it failed, or None."""
+    """A check is a function named after its public reason code. It returns why it failed, or None."""
     checks = (*HARD_CHECKS, *POLICY_CHECKS, *RISK_CHECKS)
     failed = [
         Finding(code=check.__name__, kind=kind, detail=detail)

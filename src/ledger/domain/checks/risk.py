@@ -74,10 +74,17 @@ def fact_missing(case: Case) -> str | None:
         return "The order has no promised delivery date."
     if case.rule.requires == "late" and order.status == "delivered" and order.delivered_at is None:
         return "The order has no delivery date."
-    excludes = case.rule.excluded_categories or any(rule.excluded for rule in case.policy.categories.values())
-    if excludes and not all(line.category for line in case.lines):
-        return "A line has no category, and the policy excludes some."
+    if not all(line.category for line in case.lines) and _a_category_could_matter(case):
+        return "A line has no category, and the policy restricts some."
     return None
+
+
+def _a_category_could_matter(case: Case) -> bool:
+    currency, cumulative = case.order.currency, case.facts.refunded_before + case.price.amount
+    return bool(case.rule.excluded_categories) or any(
+        rule.excluded or (currency in rule.auto and cumulative > to_minor(rule.auto[currency], currency))
+        for rule in case.policy.categories.values()
+    )
 
 
 def order_history(case: Case) -> str | None:
