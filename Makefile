@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint simulate chaos cross-check histories tau2
 
 install: .venv/installed
 
@@ -21,3 +21,25 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Long campaigns, outside CI. docs/development.md describes each.
+
+HISTORIES ?= 100000
+REFUNDS ?= 1000
+SEED ?= 0
+
+simulate: install
+	$(BIN)/python -m tests.campaigns.simulate $(HISTORIES) $(SEED)
+
+chaos: install
+	$(BIN)/python -m tests.campaigns.chaos $(REFUNDS) $(SEED)
+
+cross-check: install
+	npm install --silent --no-save --prefix .venv/stripe-mock stripe-stateful-mock@0.0.16
+	NODE_PATH=.venv/stripe-mock/node_modules $(BIN)/pytest -v tests/campaigns/cross_check.py
+
+histories: install
+	$(BIN)/pytest tests/campaigns/record_histories.py
+
+tau2: install
+	$(BIN)/python -m tests.campaigns.tau2 $(DATA)

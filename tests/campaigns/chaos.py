@@ -1,0 +1,175 @@
+"""Refunds on the real stack with two workers, while everything is killed with SIGKILL and Stripe misbehaves.
+
+Usage: python -m tests.campaigns.chaos REFUNDS [SEED]
+"""
+
+import asyncio
+import random
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from ledger.domain.errors import Refused, Unavailable
+from ledger.domain.order import parse_order
+from ledger.finance.verify import verify
+from ledger.tokens import SigningKey
+from refund_ledger.client import Command, RefundClient
+from refund_ledger.opening import open_ledger
+from refund_ledger.sandbox.stripe import Delivery, Fault
+from tests.campaigns.chaos_rig import rig_in
+from tests.support import documents
+from tests.support.waiting import until
+
+AGENTS = 12
+POLICY = documents.POLICY.replace('"5000.00"', '"10000000.00"')
+
+
+class Campaign:
+    def __init__(self, rig, refunds, seed):
+        self.rig, self.stripe, self.random = rig, rig.stripe, random.Random(seed)
+        self.proposals = [
+            documents.proposal("abc"[n % 3], order_id=f"order-{n // 3}", customer_id=f"customer-{n // 3}")
+            for n in range(refunds)
+        ]
+        self.random.shuffle(self.proposals)
+        self.acknowledged, self.approved, self.kills = {}, {}, Counter()
+
+    def stock(self, ledger):
+        ledger.admin.publish(POLICY)
+        self.key = SigningKey.generate("lead", ledger.admin.state().ledger_id)
+        ledger.admin.register("lead", "reviewer", self.key.public_key)
+        for order_id, customer_id in {(p["order_id"], p["customer_id"]) for p in self.proposals}:
+            # Two units of each line, so that Stripe's own cap would not stop a second payment.
+            split = [14_000] if self.random.random() < 0.7 else [2000, 12_000]
+            cards = [documents.card(f"pi_{order_id}_{n}", amount) for n, amount in enumerate(split)]
+            for card in cards:
+                self.stripe.add_payment(card["reference"], card["captured"], "usd")
+            order = documents.order(order_id, customer_id, [1500, 2500, 3000], quantity=2, payments=cards)
+            ledger.orders.record(parse_order(order))
+
+    async def storm(self):
+        self.stripe.choose_fault = self._fault
+        self.rig.webhooks.choose_delivery = lambda event: self.random.choice(list(Delivery))
+        client, queue = (
+            await RefundClient.connect(self.rig.temporal.address, timeout=15),
+            iter(self.proposals),
+        )
+        agents = asyncio.gather(*(self._agent(client, queue) for _ in range(AGENTS)))
+        while not (await asyncio.wait([agents], timeout=self.random.uniform(4, 12)))[0]:
+            victim = min(self.rig.victims, key=lambda name: self.kills[name] + 2 * self.random.random())
+            await asyncio.to_thread(self.rig.kill_and_restart, victim)
+            await asyncio.to_thread(self._stripe_moves_on, 0.5)
+            self.kills[victim] += 1
+            print(f"Killed {victim}; {len(self.acknowledged)} proposals acknowledged", flush=True)
+        await agents
+
+    def calm(self, ledger):
+        def settled():
+            self._stripe_moves_on(1)
+            return all(row.queue for row in ledger.refunds.find(is_open=True))
+
+        self.stripe.choose_fault = None
+        until(settled, 900)
+        self.rig.run("sync")
+        until(settled, 300)
+
+    def check(self, ledger):
+        rows = {row.refund_id: row for row in ledger.refunds.find()}
+        assert {verdict.refund_id for verdict in self.acknowledged.values()} == rows.keys(), (
+            "a proposal was lost"
+        )
+        assert len(rows) == len(self.proposals), "a proposal made two refunds"
+        sent = [refund for refund in self.stripe.refunds() if refund["metadata"]]
+        assert max(Counter(refund["metadata"]["ledger_leg_id"] for refund in sent).values()) == 1, (
+            "paid twice"
+        )
+        paid = Counter()
+        for refund in sent:
+            if refund["status"] not in ("failed", "canceled"):
+                paid[refund["metadata"]["ledger_refund_id"]] += refund["amount"]
+        for refund_id, row in rows.items():
+            assert paid[refund_id] <= self.approved.get(refund_id, 0), (
+                f"{refund_id} was paid without approval"
+            )
+            legs = ledger.refunds.get(refund_id).verdict.legs
+            assert paid[refund_id] == sum(leg.amount for leg in legs if leg.status == "succeeded"), refund_id
+            assert row.queue or row.status in ("succeeded", "rejected", "blocked"), (
+                f"{refund_id} is forgotten"
+            )
+        report = verify(ledger.store)
+        assert report.problems == []
+        print(f"Kills: {dict(self.kills)}. Stripe: {dict(self.stripe.requests)}, {len(sent)} refunds.")
+        print(
+            "At the end:", dict(Counter(f"{row.status} ({row.queue or 'no queue'})" for row in rows.values()))
+        )
+        print(f"Nothing paid twice or unapproved, nothing lost; {report.events} events verify.")
+
+    async def _agent(self, client, queue):
+        for proposal in queue:
+            verdict = await _insist(client.propose, proposal)
+            self.acknowledged[proposal["order_id"], proposal["request_id"]] = verdict
+            if verdict.tier == "auto":
+                self.approved[verdict.refund_id] = verdict.amount
+            elif verdict.tier == "review":
+                await self._review(client, verdict)
+
+    async def _review(self, client, verdict):
+        choice = self.random.choices(["approve", "reject", "forge", "ignore"], [7, 1, 1, 1])[0]
+        command = Command(
+            action="reject" if choice == "reject" else "approve",
+            refund_id=verdict.refund_id,
+            amount=verdict.amount,
+        )
+        key = SigningKey.generate("lead", self.key.ledger_id) if choice == "forge" else self.key
+        if choice == "approve":
+            self.approved[verdict.refund_id] = verdict.amount
+        if choice != "ignore":
+            with suppress(Refused):
+                await _insist(client.decide, verdict, key.sign(command))
+
+    def _fault(self, method):
+        return (
+            self.random.choice(list(Fault))
+            if self.random.random() < (0.3 if method == "POST" else 0.03)
+            else None
+        )
+
+    def _stripe_moves_on(self, chance):
+        self.stripe.complete_stored_errors()
+        for refund in self.stripe.refunds():
+            onward = {"requires_action": ["pending", "canceled"], "pending": ["succeeded"] * 3 + ["failed"]}
+            if refund["status"] in onward and self.random.random() < chance:
+                self.stripe.move_refund(refund["id"], self.random.choice(onward[refund["status"]]))
+            elif refund["status"] == "succeeded" and chance < 1 and self.random.random() < 0.002:
+                self.stripe.move_refund(refund["id"], "failed")
+
+
+async def _insist(call, *arguments):
+    """As a real agent would: the same request again, until it is answered."""
+    for _ in range(200):
+        try:
+            return await call(*arguments)
+        except Unavailable:
+            await asyncio.sleep(0.5)
+    raise AssertionError("never answered")
+
+
+def main(refunds, seed=0):
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory() as folder, rig_in(Path(folder)) as rig:
+        print(f"Seed {seed}. It fixes the choices; the timing of processes is not repeatable.")
+        campaign = Campaign(rig, refunds, seed)
+        with open_ledger(rig.settings) as ledger:
+            campaign.stock(ledger)
+        asyncio.run(campaign.storm())
+        with open_ledger(rig.settings) as ledger:
+            campaign.calm(ledger)
+            campaign.check(ledger)
+    print(f"Took {time.monotonic() - started:.0f} s.")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,36 @@
+"""Runs many seeded histories on every core. A failure prints its seed and its moves.
+
+Usage: python -m tests.campaigns.simulate HISTORIES [FIRST_SEED]
+"""
+
+import logging
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+
+from tests.simulation.history import run_history
+
+BATCH = 1_000
+
+
+def run_batch(seeds):
+    logging.disable(logging.WARNING)
+    return Counter(type(event).__name__ for seed in seeds for event in run_history(seed).events)
+
+
+def main(histories, first_seed=0):
+    seeds, events, started = range(first_seed, first_seed + histories), Counter(), time.monotonic()
+    batches = [seeds[start : start + BATCH] for start in range(0, histories, BATCH)]
+    with ProcessPoolExecutor() as processes:
+        for batch, counted in zip(batches, processes.map(run_batch, batches), strict=True):
+            events += counted
+            print(
+                f"Seeds {first_seed} to {batch[-1]} are clean after {time.monotonic() - started:.0f} s",
+                flush=True,
+            )
+    print(", ".join(f"{count:,} {name}" for name, count in events.most_common()))
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,116 @@
+"""A real `pg_dump`, restored after Stripe has paid, by the procedure in the manual."""
+
+import subprocess
+
+import pytest
+
+from refund_ledger.sandbox.servers import free_port
+from refund_ledger.sandbox.servers.account import Account
+from refund_ledger.sandbox.servers.programs import postgres_programs
+from refund_ledger.sandbox.stripe import Fault
+from tests.support.documents import gift_card, proposal
+
+
+@pytest.fixture
+def backup(shop, configure, tmp_path):
+    """Takes a backup, and returns the function that restores it."""
+    configure(temporal_address=f"127.0.0.1:{free_port()}")
+    shop.key()
+
+    def take():
+        [(version,)] = shop.sql("SHOW server_version_num")
+        programs = postgres_programs(Account(), int(version) // 10_000)
+        dump, url = tmp_path / "backup.dump", shop.settings.database
+        subprocess.run([programs / "pg_dump", "--format=custom", f"--file={dump}", url], check=True)
+
+        def restore():
+            shop.sql("DROP SCHEMA ledger CASCADE")
+            subprocess.run([programs / "pg_restore", "--exit-on-error", f"--dbname={url}", dump], check=True)
+
+        return restore
+
+    return take
+
+
+def recover_and_resume(cli):
+    assert cli("recover").code == 0
+    assert cli("resume").code == 0
+
+
+def test_a_refund_that_was_paid_after_the_backup_is_found_not_paid_again(shop, cli, backup):
+    shop.add_order()
+    verdict = shop.propose(proposal())
+    restore = backup()
+    shop.pay(verdict)
+    shop.clock.skip(hours=30)
+    shop.stripe.prune_keys()
+
+    restore()
+    assert shop.now(verdict).status == "approved"
+    recover_and_resume(cli)
+
+    assert shop.now(verdict).status == "succeeded"
+    assert shop.pay(verdict).status == "succeeded"
+    assert shop.at_stripe() == [3000]
+
+
+def test_a_refund_that_the_backup_never_knew_sends_the_order_to_a_person(shop, cli, backup):
+    shop.add_order(prices=[2000], quantity=2)
+    restore = backup()
+    shop.pay(shop.propose(proposal()))
+
+    restore()
+    recover_and_resume(cli)
+
+    assert shop.exceptions() == ["unrecognised_refund"]
+    assert "unrecognised_refund" in shop.propose(proposal("a", "asked again")).reasons
+    assert shop.at_stripe() == [2000]
+
+
+def test_even_without_the_procedure_a_repeat_is_recalled_before_it_is_sent(shop, backup):
+    shop.add_order(prices=[2000], quantity=2)
+    restore = backup()
+    shop.pay(shop.propose(proposal()))
+
+    restore()
+    verdict = shop.propose(proposal("a", "asked again"))
+
+    assert (verdict.tier, shop.pay(verdict).status) == ("auto", "awaiting_review")
+    assert shop.at_stripe() == [2000]
+
+
+def test_a_send_that_the_backup_lacks_still_counts_as_a_send(shop, cli, backup):
+    shop.add_order()
+    verdict = shop.propose(proposal())
+    restore = backup()
+    shop.stripe.inject(Fault.STORE_500, Fault.REFUSE_UNSTORED)
+    shop.pay(verdict)
+
+    restore()
+    recover_and_resume(cli)
+
+    assert shop.command(verdict, "cancel") == "already_sent"
+    assert (shop.pay(verdict).status, shop.balance().held) == ("unknown", 3000)
+
+
+def test_an_open_manual_leg_goes_to_a_person_who_says_whether_it_was_paid(shop, cli, backup):
+    shop.add_order(payments=[gift_card(10_000)])
+    verdict = shop.pay(shop.propose(proposal()))
+
+    backup()()
+    recover_and_resume(cli)
+
+    assert (shop.pay(verdict).status, shop.queue(verdict)) == ("unknown", "stuck")
+    assert cli("payouts", "list", "--json").json == []
+    assert shop.command(verdict, "resolve", outcome="paid", reference="gc-9") is None
+
+
+def test_payouts_stay_paused_until_stripe_has_been_read(shop, cli, monkeypatch):
+    shop.add_order()
+    shop.propose(proposal())
+    shop.stripe.inject_on_reads(Fault.DROP_REQUEST)
+
+    assert (cli("recover").code, cli("resume").code) == (1, 1)
+    monkeypatch.delenv("REFUND_LEDGER_STRIPE_API_KEY")
+    assert (cli("recover").code, cli("resume").code) == (1, 1)
+    assert shop.ledger.admin.state().paused

@@ -1,0 +1,53 @@
+"""One seeded history: random moves, a check after each, then calm and a final check."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from tests.simulation import moves, promises
+from tests.simulation.world import World
+
+MOVES = 40
+
+
+class Broken(AssertionError):
+    pass
+
+
+def run_history(seed):
+    """Returns the world as it ended."""
+    world = World(seed)
+    moves.misbehave(world)
+    try:
+        for move in [
+            moves.propose,
+            *world.random.choices(list(moves.WEIGHTS), moves.WEIGHTS.values(), k=MOVES),
+        ]:
+            written = len(world.events)
+            world.trace.append(move.__name__)
+            move(world)
+            world.trace[-1] += "".join(f" {type(event).__name__}" for event in world.events[written:])
+            promises.check_always(world)
+        _settle(world)
+        promises.check_always(world)
+        promises.check_in_the_end(world)
+    except Exception as error:
+        raise Broken("\n".join([f"seed {seed}: {error!r}", *world.trace])) from error
+    return world
+
+
+def _settle(world):
+    world.stripe.choose_fault = None
+    world.admin = replace(world.admin, paused=False)
+    while world.processes:
+        world.step(world.processes[0])
+    world.stripe.complete_stored_errors()
+    for wait in (timedelta(0), timedelta(days=4)):
+        world.now += wait
+        for refund in list(world.state.refunds.values()):
+            if refund.is_open and not refund.queue:
+                world.attempt(refund.refund_id)
+    moves.catch_up(world)
+    # A late reading can reopen a refund. Its workflow is then woken, and asks what comes next.
+    for refund in list(world.state.refunds.values()):
+        if refund.is_open and not refund.queue:
+            world.attempt(refund.refund_id)

@@ -1,0 +1,199 @@
+"""What can happen next. Each move does nothing if the world has nothing for it to act on."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from ledger.domain import paying, proposing, reviewing
+from ledger.domain.administration import Signer
+from ledger.domain.case import History
+from ledger.domain.commands import Command
+from ledger.domain.customer import Customer
+from ledger.domain.proposal import Request
+from refund_ledger.sandbox.stripe import Fault
+from tests.simulation.world import AUTO_LIMIT
+
+SENIOR = Signer("senior", "senior", "")
+# Extra weight on the faults that leave a doubt, and on the refusal that is easiest to believe wrongly.
+FAULTS = [*Fault, *[Fault.STORE_500, Fault.LOSE_REPLY, Fault.REFUSE_UNSTORED] * 2]
+STATUSES = ["pending", "requires_action", "succeeded", "failed", "canceled"]
+
+
+def misbehave(world):
+    def choose(method):
+        if world.random.random() < (0.6 if method == "POST" else 0.1):
+            return world.random.choice(FAULTS)
+        return None
+
+    world.stripe.choose_fault = choose
+
+
+def pick(world, options):
+    options = list(options)
+    return world.random.choice(options) if options else None
+
+
+def propose(world):
+    random = world.random
+    if world.proposals and random.random() < 0.25:
+        request = random.choice(world.proposals)
+    else:
+        items = [
+            {"line_id": line, "quantity": random.choice([1, 1, 2])}
+            for line in random.choice(["a", "b", "ab", ""])
+        ]
+        request = Request(
+            request_id=f"request-{len(world.proposals)}",
+            reason=random.choice(["damaged"] * 5 + ["unwanted"]) if items else "goodwill",
+            items=items,
+            amount=random.choice([700, 3000, 9000]) if not items or random.random() < 0.2 else None,
+        )
+        world.proposals.append(request)
+    before = world.state.balance
+    asker = proposing.Asker("ann", "1001", Customer(), History())
+    decision = proposing.propose(world.state, asker, request, "workflow", world.context)
+    is_new = decision.answer not in world.state.refunds
+    refund = world.save(decision.order_events).refunds[decision.answer]
+    if is_new and refund.tier == "auto":
+        assert before.held + before.refunded + refund.amount <= AUTO_LIMIT and not world.admin.paused
+        world.approved[refund.refund_id] = refund.amount
+        world.spawn(world.attempt, refund.refund_id)
+
+
+def start_attempt(world):
+    if refund := pick(world, (refund for refund in world.state.refunds.values() if refund.is_open)):
+        world.spawn(world.attempt, refund.refund_id)
+
+
+def start_reading(world):
+    """A webhook, early, late or repeated, or the periodic sync."""
+    world.spawn(world.read, pick(world, world.cards))
+
+
+def run_a_little(world):
+    if process := pick(world, world.processes):
+        world.step(process)
+
+
+def run_up_to_a_send(world):
+    """Gathers attempts at the point where their overlap matters most."""
+    process = pick(world, world.processes)
+    while process in world.processes:
+        world.step(process)
+        if process.waiting_at == "send":
+            break
+
+
+def run_to_the_end(world):
+    process = pick(world, world.processes)
+    while process in world.processes:
+        world.step(process)
+
+
+def crash(world):
+    if process := pick(world, world.processes):
+        world.crash(process)
+
+
+def a_person_acts(world):
+    """Any command on any refund, fitting or not, with a leaning to the one that its queue asks for."""
+    refund = pick(world, world.state.refunds.values())
+    if refund is None:
+        return
+    commands = {
+        "review": {"action": "approve", "approved": world.random.choice([None, max(1, refund.amount // 2)])},
+        "goods": {"action": "receive"},
+        "payout": {"action": "record_payout", "reference": f"by-hand-{len(world.trace)}"},
+        "stuck": {"action": "resolve", "outcome": "unpaid"},
+        "owed": {"action": "retry"},
+        "cancel": {"action": "cancel"},
+        "reject": {"action": "reject"},
+        "reverse": {"action": "reverse"},
+    }
+    choice = (
+        refund.queue if refund.queue and world.random.random() < 0.7 else pick(world, [*commands, "cancel"])
+    )
+    command = Command(refund_id=refund.refund_id, amount=refund.amount, **commands[choice])
+    token = reviewing.Token(f"token-{len(world.trace)}", SENIOR, world.now + timedelta(hours=1), command)
+    outcome, events = reviewing.present(world.state, refund.refund_id, token, world.context)
+    world.save(events)
+    if outcome.refusal is None:
+        if choice == "review":
+            world.approved[refund.refund_id] = command.approved or refund.amount
+        if choice == "stuck":
+            world.called_unpaid |= {leg.plan.leg_id for leg in refund.legs if leg.status == "unknown"}
+        world.spawn(world.attempt, refund.refund_id)
+
+
+def time_passes(world):
+    """Attempts may stall for days anywhere but inside a send, where the request times out."""
+    for process in [process for process in world.processes if process.waiting_at == "send"]:
+        world.crash(process)
+    world.now += timedelta(hours=world.random.choice([1, 19, 21, 25, 25, 80]))
+    world.stripe.prune_keys()
+
+
+def stripe_completes_its_500s(world):
+    world.stripe.complete_stored_errors()
+
+
+def a_refund_moves_at_stripe(world):
+    if refund := pick(world, world.stripe.refunds()):
+        with suppress(ValueError):
+            world.stripe.move_refund(refund["id"], pick(world, STATUSES))
+
+
+def staff_refund_in_the_dashboard(world):
+    with suppress(ValueError):
+        world.stripe.refund_in_dashboard(pick(world, world.cards).reference, pick(world, [100, 1500, 2400]))
+
+
+def a_dispute_opens_or_moves(world):
+    with suppress(ValueError):
+        if world.disputes:
+            world.stripe.move_dispute(pick(world, world.disputes)["id"], pick(world, ["won", "lost"]))
+        else:
+            status = pick(world, ["needs_response", "warning_needs_response"])
+            world.disputes.append(world.stripe.open_dispute(pick(world, world.cards).reference, 1000, status))
+
+
+def pause_or_resume(world):
+    world.admin = replace(world.admin, paused=not world.admin.paused)
+
+
+def restore_a_backup(world):
+    """By the manual: stop the workers, restore, doubt what is open, and read before paying again."""
+    for process in list(world.processes):
+        world.crash(process)
+    world.stripe.complete_stored_errors()
+    world.forgotten |= {refund["id"] for refund in world.stripe.refunds()}
+    del world.backups[world.random.randrange(len(world.backups)) + 1 :]
+    world.state, kept = world.backups[-1]
+    del world.events[kept:]
+    world.save(paying.doubt_open_legs(world.state, world.context))
+    catch_up(world)
+
+
+def catch_up(world):
+    world.reads_due |= {card.reference for card in world.cards}
+    while card := next((card for card in world.cards if card.reference in world.reads_due), None):
+        world.read(card)
+
+
+WEIGHTS = {
+    propose: 6,
+    start_attempt: 14,
+    start_reading: 2,
+    run_a_little: 14,
+    run_up_to_a_send: 18,
+    run_to_the_end: 14,
+    crash: 4,
+    a_person_acts: 14,
+    time_passes: 5,
+    stripe_completes_its_500s: 2,
+    a_refund_moves_at_stripe: 4,
+    staff_refund_in_the_dashboard: 1,
+    a_dispute_opens_or_moves: 1,
+    pause_or_resume: 0.5,
+    restore_a_backup: 0.5,
+}
