@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from ledger.domain.errors import BadInput
 from ledger.domain.money import Currency, allocate
 from ledger.domain.values import (
     MAX_AMOUNT,
     Amount,
+    AnyCase,
     Flag,
     Id,
     Label,
@@ -25,8 +26,7 @@ from ledger.domain.values import (
 
 MAX_LINES = 5_000
 
-_any_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-OrderStatus = Annotated[Literal["pending", "shipped", "delivered", "cancelled"], _any_case]
+OrderStatus = Annotated[Literal["pending", "shipped", "delivered", "cancelled"], AnyCase]
 
 # A refund draws on parts: each line, the shipping, and whatever was captured beyond the order's total.
 SHIPPING = "shipping"
@@ -78,7 +78,7 @@ class ShippingEvent(Value):
 
 
 class Payment(Value):
-    provider: Annotated[Id, _any_case]
+    provider: Annotated[Id, AnyCase]
     reference: Id
     captured: Amount
     account: Id | None = None

@@ -12,7 +12,7 @@ from pydantic import Field
 from ledger.domain.errors import BadInput
 from ledger.domain.money import Currency, to_minor
 from ledger.domain.order import OrderStatus, require_unique
-from ledger.domain.values import Count, Flag, Id, Value, parse
+from ledger.domain.values import AnyCase, Count, Flag, Id, Value, parse
 
 MAX_POLICY_CHARACTERS = 1_000_000
 
@@ -42,7 +42,7 @@ class Customers(Value):
 
 class Reason(Value):
     order_status: tuple[OrderStatus, ...] = ("delivered",)
-    position: Position = "hitl"
+    position: Annotated[Position, AnyCase] = "hitl"
     auto: Sums = Field(default_factory=dict)
     window_days: Count | None = None
     window_days_by_tier: dict[Id, Count] = Field(default_factory=dict)

@@ -7,6 +7,7 @@ from pydantic import (
     AfterValidator,
     AwareDatetime,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StrictBool,
@@ -40,6 +41,7 @@ PositiveAmount = Annotated[int, Field(strict=True, gt=0, le=MAX_AMOUNT)]
 Quantity = Annotated[int, Field(strict=True, gt=0, le=10_000_000)]
 Count = Annotated[int, Field(strict=True, ge=0, le=100_000)]
 Flag = StrictBool
+AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Moment = Annotated[AwareDatetime, AfterValidator(_plausible_utc)]
 
 M = TypeVar("M", bound=BaseModel)
@@ -65,6 +67,7 @@ def field_name(problem: ErrorDetails) -> str:
     return ".".join(repr(str(step)[:60])[1:-1] for step in problem["loc"])
 
 
+_MONEY_FIELDS = {"amount", "approved", "captured", "discount", "price", "tax", "unit_price"}
 _PLAINER = {
     "extra_forbidden": "unknown field",
     "missing": "required",
@@ -72,11 +75,13 @@ _PLAINER = {
     "timezone_aware": "has no time zone; write it like 2026-12-01T10:00:00Z",
     "tuple_type": "should be a list",
     "model_type": "should be an object",
-    "int_type": "should be a whole number (amounts are in minor units, such as cents)",
+    "int_type": "should be a whole number",
 }
 
 
 def _describe(problem: ErrorDetails) -> str:
     message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     message = _PLAINER.get(problem["type"], message)
+    if problem["type"] == "int_type" and problem["loc"][-1] in _MONEY_FIELDS:
+        message += " of minor units, such as cents"
     return f"{field_name(problem)}: {message}" if problem["loc"] else message

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` stays quick."""
 
+import io
 import sys
 
 import typer
@@ -20,6 +21,8 @@ for module in (running, orders, policy, people, refunds, review, operations, fin
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="refund-ledger")
     except LedgerError as error:
