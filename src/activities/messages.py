@@ -24,7 +24,6 @@ class Step:
     """The ledger's answer to "what next?". `refund_id` is None unless the asking workflow owns the refund."""
 
     verdict: dict[str, Any]
-    version: int = 0
     refund_id: str | None = None
     is_open: bool = False
     pay: bool = False

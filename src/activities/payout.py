@@ -10,6 +10,7 @@ from ledger.domain import observing, paying, progress
 from ledger.domain.administration import Context
 from ledger.domain.events import PayoutClaimed
 from ledger.domain.order import Payment
+from ledger.domain.provider import Reading
 from ledger.domain.state import OrderState
 from ledger.store.store import Change, OrderRule
 
@@ -41,18 +42,21 @@ class Payer:
             except ProviderUnavailable as error:
                 log.warning("Leg %s waits: %s", leg.plan.leg_id, error)
 
-    def read(self, order_id: str, payment: Payment, thorough: bool = False) -> Change:
+    def read(self, order_id: str, payment: Payment, thorough: bool = False) -> tuple[Reading, Change]:
         if payment.provider not in self._providers:
             raise ProviderUnavailable(f"This process has no key for {payment.provider}.")
         started_at = self._books.clock()
         reading = self._providers[payment.provider].read(payment, thorough)
-        return self._books.change(
+        return reading, self._books.change(
             order_id, lambda state, context: observing.record_reading(state, reading, started_at, context)
         )
 
     def _attempt_leg(self, order_id: str, refund_id: str, leg_id: str, payment: Payment) -> None:
         # If an earlier send went through, this finds it by its metadata, and there is nothing to claim.
-        self.read(order_id, payment)
+        reading, change = self.read(order_id, payment)
+        # With another account's key the payment is not found, and that says nothing of earlier sends.
+        if reading.currency != change.state.order.currency:
+            return
 
         change = self._books.change(
             order_id, lambda state, context: paying.claim(state, refund_id, leg_id, context)

@@ -17,7 +17,8 @@ from activities.messages import Presented, Step
 from activities.payout import Payer
 from activities.timing import Timing
 from ledger.domain import progress
-from ledger.domain.errors import NotFound
+from ledger.domain.errors import InvariantBroken, NotFound
+from ledger.domain.refund import Outcome
 from ledger.domain.verdict import Verdict
 from ledger.services import Ledger
 from ledger.services.standing import Standing
@@ -46,7 +47,15 @@ class RefundSteps:
     @activity.defn(name=messages.PRESENT)
     def present(self, refund_id: str, review: RawValue) -> Presented:
         with _no_retry_if_unknown(refund_id):
-            outcome, standing = self._ledger.refunds.present(refund_id, _token(review))
+            try:
+                outcome, standing = self._ledger.refunds.present(refund_id, _token(review))
+            except InvariantBroken as error:
+                # Retrying would fail again, and hold up every later token.
+                activity.logger.exception("A command was stopped by an invariant.")
+                outcome, standing = (
+                    Outcome("invariant_broken", str(error)),
+                    self._ledger.refunds.get(refund_id),
+                )
         refusal = {"code": outcome.refusal, "message": outcome.message} if outcome.refusal else None
         return Presented(self._step(standing), refusal)
 
@@ -60,11 +69,10 @@ class RefundSteps:
     def _step(self, standing: Standing) -> Step:
         refund, verdict = standing.refund, standing.verdict.model_dump(mode="json")
         if refund.workflow_id != _workflow_id():
-            return Step(verdict, standing.version)
+            return Step(verdict)
         plan = progress.plan(standing.state, refund.refund_id, standing.context, self._timing.first_retry)
         return Step(
             verdict,
-            standing.version,
             refund.refund_id,
             is_open=refund.is_open,
             pay=plan.pay,

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 EVENT_HISTORY = timedelta(days=29)
 OVERLAP = timedelta(minutes=2)
 MAX_PASSES = 3
+MAX_FAILURES = 50
 
 
 class Sync:
@@ -61,12 +62,14 @@ class Sync:
                     try:
                         on_read(self._read(due))
                     except ProviderUnavailable as error:
-                        return [*failures, f"{due.payment}: {error}"]
+                        failures.append(f"{due.payment}: {error}")
+                    if len(failures) >= MAX_FAILURES:
+                        return failures
                 after = batch[-1].hint
             newest = self._newest_hint()
         return failures
 
-    def recover(self, on_read: Callable[[list[Refund]], None]) -> list[str]:
+    def recover(self, on_read: Callable[[list[Refund]], None], even_if_unread: bool = False) -> list[str]:
         """After a restore: pause, doubt every open leg, and read all that changed since the backup."""
         self._ledger.admin.begin_recovery()
         for order_id in {row.order_id for row in self._ledger.refunds.find(is_open=True)}:
@@ -77,8 +80,8 @@ class Sync:
         failures = self.catch_up(False, on_read)
         unread = self._ledger.refunds.providers_in_use() - self._providers.keys()
         failures += [f"{provider}: This process has no key for it." for provider in unread]
-        if not failures:
-            self._ledger.admin.finish_recovery()
+        if even_if_unread or not failures:
+            self._ledger.admin.finish_recovery(failures)
         return failures
 
     def _follow(self, cursor: reads.Cursor, everything: bool) -> None:
@@ -104,7 +107,7 @@ class Sync:
         changed: list[Refund] = []
         for payment in self._ledger.orders.get(due.order_id).order.payments:
             if payment.reference == due.payment:
-                change = self._payer.read(due.order_id, payment, thorough=True)
+                _, change = self._payer.read(due.order_id, payment, thorough=True)
                 touched = {event.refund_id for event in change.events if isinstance(event, RefundEvent)}
                 changed = [change.state.refunds[refund_id] for refund_id in touched]
         with self._ledger.store.connection() as connection:

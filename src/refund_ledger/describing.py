@@ -86,7 +86,7 @@ def describe_event(event: e.Event, currency: str) -> str:
         case e.RefundRecalled():
             return event.finding.detail
     telling = event.model_dump(
-        include={"code", "detail", "why", "by", "rma", "payment", "reference", "waiting_for"}
+        include={"code", "detail", "why", "paid_leg", "by", "rma", "payment", "reference", "waiting_for"}
     )
     return ", ".join(f"{name} {value}" for name, value in telling.items() if value)
 

@@ -14,7 +14,7 @@ Method = Callable[[S, RawValue], Coroutine[Any, Any, T]]
 
 # With the ledger out of reach, the only safe answer is to wait for it.
 _UNTIL_IT_ANSWERS = RetryPolicy(
-    initial_interval=timedelta(milliseconds=250), maximum_interval=timedelta(seconds=10)
+    initial_interval=timedelta(milliseconds=250), maximum_interval=timedelta(seconds=30)
 )
 
 
@@ -40,5 +40,7 @@ async def ask_ledger(name: str, result_type: type[T], *arguments: Any) -> T:
         result_type=result_type,
         start_to_close_timeout=timedelta(minutes=1),
         retry_policy=_UNTIL_IT_ANSWERS,
+        # Longer waits become timers, so that an outage does not keep a worker from stopping.
+        local_retry_threshold=timedelta(milliseconds=300),
     )
     return result

@@ -35,6 +35,10 @@ class RefundFlow:
 
     @workflow.update
     async def verdict(self, *_: Any) -> dict[str, Any]:
+        if (known := self._step) and known.refund_id:
+            # A later caller gets what the ledger says now, in case a wake-up was lost.
+            self._step = await ask_ledger(messages.ADVANCE, Step, known.refund_id)
+            self._woken |= self._step.verdict != known.verdict
         return (await self._first_step()).verdict
 
     @workflow.signal
@@ -52,26 +56,25 @@ class RefundFlow:
     def wake(self, *_: Any) -> None:
         self._woken = True
 
-    async def _drive(self, first: Step) -> dict[str, Any]:
-        step = self._learn(first)
+    async def _drive(self, step: Step) -> dict[str, Any]:
+        """A handler that changes anything sets `_woken`, so this loop never ends on an old answer."""
         while True:
-            if step.is_open:
-                await self._pay_and_wait(step)
+            self._step = step
+            if step.pay:
+                # Tokens are judged meanwhile. The ledger, not this code, settles a race with the send.
+                self._step = step = await _attempt_payment(step)
+            await self._wait(step)
             # A token that is still being judged can reopen a refund at rest: an exception, or a retry.
             await workflow.wait_condition(workflow.all_handlers_finished)
-            step = self._learn(step)
             if step.refund_id is None or not (step.is_open or self._woken):
                 return step.verdict
             if workflow.info().is_continue_as_new_suggested():
                 workflow.continue_as_new({"refund_id": step.refund_id}, workflow=ResumeRefundWorkflow.run)
             # Cleared before asking, so that a wake-up during the call leads to another.
             self._woken = False
-            step = self._learn(await ask_ledger(messages.ADVANCE, Step, step.refund_id))
+            step = await ask_ledger(messages.ADVANCE, Step, step.refund_id)
 
-    async def _pay_and_wait(self, step: Step) -> None:
-        if step.pay:
-            # Tokens are judged meanwhile. The ledger, not this code, settles a race with the send.
-            step = self._learn(await _attempt_payment(step))
+    async def _wait(self, step: Step) -> None:
         if step.is_open and step.wait_seconds > 0:
             with suppress(TimeoutError):
                 await workflow.wait_condition(
@@ -85,19 +88,13 @@ class RefundFlow:
             return Presented(step, _NOT_THE_OWNER)
         async with self._one_token_at_a_time:
             presented = await ask_ledger(messages.PRESENT, Presented, step.refund_id, review)
-        self._learn(presented.step)
+        self._step = presented.step
         self._woken |= presented.refusal is None
         return presented
 
     async def _first_step(self) -> Step:
         await workflow.wait_condition(lambda: self._step is not None)
         assert self._step is not None
-        return self._step
-
-    def _learn(self, step: Step) -> Step:
-        """Answers to a payment and a token can arrive out of order. Returns the newest so far."""
-        if self._step is None or step.version >= self._step.version:
-            self._step = step
         return self._step
 
 

@@ -238,8 +238,29 @@ def test_a_stale_reading_that_lands_last_does_not_stick(shop, monkeypatch):
     shop.catch_up()
     with monkeypatch.context() as patch:
         patch.setattr(shop.providers["stripe"], "read", lambda *_: stale)
-        assert shop.payer.read("1001", payment).state.is_disputed
+        assert shop.payer.read("1001", payment)[1].state.is_disputed
 
     shop.sync.read_next()
 
     assert not shop.ledger.orders.get("1001").is_disputed
+
+
+def test_taking_back_a_wrong_paid_does_not_get_round_the_days_wait(shop):
+    verdict = sent(shop, Fault.STORE_500)
+    shop.command(verdict, "resolve", outcome="paid", reference="a mistake")
+
+    assert shop.command(verdict, "reverse") is None
+
+    assert (shop.pay(verdict).status, shop.balance().held, shop.queue(verdict)) == ("unknown", 3000, "stuck")
+    assert shop.command(verdict, "retry") == "wrong_status"
+
+
+def test_taking_back_a_mistyped_reference_lets_the_real_refund_count_once(shop):
+    verdict = sent(shop, Fault.LOSE_REPLY)
+    shop.command(verdict, "resolve", outcome="paid", reference="re_typo")
+    shop.catch_up()
+    assert shop.balance().refunded == 6000
+
+    shop.command(verdict, "reverse")
+
+    assert (shop.pay(verdict).status, shop.balance().refunded) == ("succeeded", 3000)

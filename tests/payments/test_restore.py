@@ -4,11 +4,13 @@ import subprocess
 
 import pytest
 
+from ledger.domain.errors import Refused
 from refund_ledger.sandbox.servers import free_port
 from refund_ledger.sandbox.servers.account import Account
 from refund_ledger.sandbox.servers.programs import postgres_programs
 from refund_ledger.sandbox.stripe import Fault
 from tests.support.documents import gift_card, proposal
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -114,3 +116,57 @@ def test_payouts_stay_paused_until_stripe_has_been_read(shop, cli, monkeypatch):
     monkeypatch.delenv("REFUND_LEDGER_STRIPE_API_KEY")
     assert (cli("recover").code, cli("resume").code) == (1, 1)
     assert shop.ledger.admin.state().paused
+
+
+def test_an_account_that_cannot_be_read_holds_up_recovery_until_the_operator_says(shop, cli):
+    shop.add_order()
+    shop.stripe.inject_on_reads(Fault.UNAUTHORIZED, Fault.UNAUTHORIZED)
+
+    assert cli("recover").code == 1
+    assert (cli("recover", "--even-if-unread").code, cli("resume").code) == (0, 0)
+    assert "could not be read" in str(
+        shop.sql("SELECT data FROM ledger.events WHERE name = 'RecoveryFinished'")
+    )
+
+
+def test_a_cancellation_that_the_backup_lacks_can_be_made_again(shop, cli, backup):
+    shop.add_order()
+    verdict = shop.propose(proposal())
+    restore = backup()
+    shop.command(verdict, "cancel")
+
+    restore()
+    cli("recover")
+    assert shop.command(verdict, "resolve", outcome="halt") is None
+    cli("resume")
+
+    shop.pay(verdict)
+    assert (shop.at_stripe(), shop.queue(verdict)) == ([], "stuck")
+
+
+def test_a_review_that_was_approved_and_failed_after_the_backup_is_owed(shop, cli, backup):
+    shop.add_order()
+    verdict = shop.propose(proposal("b"))
+    restore = backup()
+    shop.command(verdict, "approve")
+    shop.stripe.inject(Fault.FAIL)
+    shop.pay(verdict)
+
+    restore()
+    recover_and_resume(cli)
+
+    assert (shop.queue(verdict), shop.command(verdict, "reject")) == ("owed", "wrong_status")
+
+
+def test_a_workflow_that_saw_more_than_the_backup_follows_the_ledger(shop, backup, client):
+    shop.add_order()
+    verdict = client.propose(proposal("b"))
+    restore = backup()
+    for forgery in "abcde":
+        with pytest.raises(Refused):
+            client.decide(verdict, forgery)
+
+    restore()
+    client.approve(verdict, shop.key())
+
+    until(lambda: shop.at_stripe() == [7000])

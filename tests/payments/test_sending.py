@@ -1,10 +1,13 @@
 """What reaches Stripe, and what each of its answers leads to."""
 
 import pytest
+from stripe import StripeClient
 
+from activities.providers.stripe import StripeProvider
 from ledger.domain.errors import Unavailable
 from ledger.domain.order import parse_order
-from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.sandbox.stripe import Fault, Simulator
+from refund_ledger.sandbox.stripe.in_process import InProcessClient
 from tests.support.documents import card, gift_card, goodwill, order, proposal
 
 
@@ -213,3 +216,30 @@ def test_a_pause_stops_sends_until_it_is_lifted(shop):
 
     shop.ledger.admin.resume()
     assert shop.pay(verdict).status == "succeeded"
+
+
+def test_another_accounts_key_neither_sends_nor_releases(shop):
+    shop.add_order()
+    shop.stripe.inject(Fault.LOSE_REPLY)
+    verdict, right_key, elsewhere = shop.pay(shop.propose(proposal())), shop.providers["stripe"], Simulator()
+
+    shop.providers["stripe"] = StripeProvider(
+        StripeClient("sk_test_2", http_client=InProcessClient(elsewhere))
+    )
+    assert [shop.pay(verdict).status for _ in range(3)] == ["unknown"] * 3
+    assert elsewhere.requests["POST"] == 0
+
+    shop.providers["stripe"] = right_key
+    assert shop.pay(verdict).status == "succeeded"
+
+
+def test_two_orders_that_share_a_payment_are_each_refunded(shop):
+    for order_id in ("A", "B"):
+        shop.add_order(order_id, prices=[3000], payments=[card("pi_1", 3000)])
+    shop.stripe.add_payment("pi_1", 6000, "usd")
+
+    for order_id in ("A", "B"):
+        assert shop.pay(shop.propose(proposal(order_id=order_id))).status == "succeeded"
+        shop.catch_up()
+
+    assert (shop.at_stripe(), shop.exceptions()) == ([3000, 3000], [])

@@ -108,6 +108,7 @@ def a_person_acts(world):
         "owed": {"action": "retry"},
         "cancel": {"action": "cancel"},
         "reject": {"action": "reject"},
+        "halt": {"action": "resolve", "outcome": "halt"},
         "reverse": {"action": "reverse"},
     }
     choice = (

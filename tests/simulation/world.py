@@ -95,7 +95,7 @@ class World:
         pause_at("transaction")
         context = self.context
         events = rule(self.state, context)
-        change = Change(self.save(events), events, context, len(self.events))
+        change = Change(self.save(events), events, context)
         if events:
             pause_at("committed")
         return change

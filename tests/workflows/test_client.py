@@ -101,3 +101,12 @@ def test_importing_the_client_loads_no_server_library():
     program = "import sys, refund_ledger.client; print({'fastapi', 'psycopg', 'stripe'} & sys.modules.keys())"
 
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+def test_status_sees_a_change_that_never_woke_the_workflow(shop, client):
+    shop.add_order()
+    verdict = client.propose(proposal("b"))
+    shop.command(verdict, "reject")
+
+    assert client.status(verdict).status == "rejected"
+    assert client.result(verdict).status == "rejected"

@@ -135,7 +135,9 @@ def _answer_to(error: stripe.StripeError) -> Answer:
         if too_large or error.code in _REFUSALS:
             headers = {name.lower(): value for name, value in (error.headers or {}).items()}
             code = error.code or "amount_too_large"
-            return Refusal(code=code, final=headers.get("idempotent-replayed") == "true")
+            # Keys belong to an account, and a missing payment suggests that this is another one.
+            replayed = headers.get("idempotent-replayed") == "true" and code != "resource_missing"
+            return Refusal(code=code, final=replayed)
     return NoAnswer(code=_code(error))
 
 

@@ -68,6 +68,7 @@ def receipt(refund: Mapping[str, Any]) -> Receipt:
         status=refund["status"] if refund.get("status") in get_args(ReceiptStatus) else "pending",
         created_at=datetime.fromtimestamp(refund["created"], UTC),
         ledger_id=ours.get("ledger_id"),
+        order_id=ours.get("ledger_order_id"),
         leg_id=ours.get("ledger_leg_id"),
         status_reason=refund.get("failure_reason") or refund.get("pending_reason"),
         bank_reference=(destination.get(destination.get("type")) or {}).get("reference"),

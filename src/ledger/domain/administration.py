@@ -38,7 +38,9 @@ class PayoutsPaused(Event):
 
 
 class RecoveryFinished(Event):
-    pass
+    """`unread` is what the operator chose to go on without."""
+
+    unread: tuple[str, ...] = ()
 
 
 class PayoutsResumed(Event):

@@ -8,7 +8,7 @@ from ledger.domain.values import Amount, Flag, Id, Label, PositiveAmount, Value
 Action = Literal[
     "approve", "reject", "exception", "cancel", "receive", "record_payout", "retry", "resolve", "reverse"
 ]
-Resolution = Literal["paid", "unpaid", "closed"]
+Resolution = Literal["paid", "unpaid", "halt", "closed"]
 
 
 class Command(Value):

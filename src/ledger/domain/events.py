@@ -52,8 +52,10 @@ class OutsideRefundRecorded(Event):
 
 
 class OutsideRefundWithdrawn(Event):
+    """It failed, or it turned out to be what paid the leg `paid_leg`."""
+
     outside_id: str
-    why: str
+    paid_leg: str | None = None
 
 
 class RefundEchoed(RefundEvent):
@@ -261,7 +263,7 @@ class PayoutDoubted(LegEvent):
 
 
 class PayoutHalted(LegEvent):
-    """A hard check fails after a send: the hold stays, and the provider is only read from now on."""
+    """A hard check or a person stops a leg that may have been sent. It stays held, and is only read."""
 
     code: str
 
@@ -272,6 +274,12 @@ class PayoutEscalated(LegEvent):
 
 class PayoutCalledUnpaid(LegEvent):
     """A person gives up on an unknown leg. It fails once a later reading still shows nothing."""
+
+    by: str
+
+
+class PayoutReopened(LegEvent):
+    """A person takes back their word that an unknown leg was paid. It is unknown again, and still held."""
 
     by: str
 

@@ -42,7 +42,8 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
             return replace(state, outside=state.outside | {outside.outside_id: outside})
         case e.OutsideRefundWithdrawn():
             outside = state.outside[event.outside_id]
-            references = {reference for reference in (outside.reported_as, outside.seen_as) if reference}
+            failed_as = None if event.paid_leg else outside.seen_as
+            references = {reference for reference in (outside.reported_as, failed_as) if reference}
             return replace(state.without(event.outside_id), withdrawn=state.withdrawn | references)
         case e.CaptureObserved():
             return replace(state, captures=state.captures | {event.payment: event.captured})
@@ -133,12 +134,14 @@ def _release(refund: Refund, stage: Stage, event: e.Event) -> Refund:
 
 def _leg_changed(refund: Refund, event: e.LegEvent) -> Refund:
     legs = tuple(_evolve_leg(leg, event) if leg.plan.leg_id == event.leg_id else leg for leg in refund.legs)
-    if isinstance(event, e.RefundFailed | e.RefundReversed):
-        return replace(refund, legs=legs, closed=False)
+    refund = replace(refund, legs=legs)
+    # A send is a fact, even where a restored backup still has the refund waiting.
     if isinstance(event, e.RefundExecuted | e.RefundPending):
-        # Money that moved is a fact, even where a restored backup still has the refund under review.
-        return replace(refund, legs=legs, stage="approved")
-    return replace(refund, legs=legs)
+        return replace(refund, stage="approved")
+    if isinstance(event, e.RefundFailed | e.RefundReversed):
+        was_waiting = refund.stage in ("awaiting_review", "awaiting_return")
+        return replace(refund, stage="approved" if was_waiting else refund.stage, closed=False)
+    return refund
 
 
 def _evolve_leg(leg: Leg, event: e.LegEvent) -> Leg:
@@ -172,6 +175,8 @@ def _evolve_leg(leg: Leg, event: e.LegEvent) -> Leg:
             return replace(leg, status="unknown" if leg.status == "executing" else leg.status, escalated=True)
         case e.PayoutCalledUnpaid():
             return replace(leg, called_unpaid_at=event.at)
+        case e.PayoutReopened():
+            return replace(leg, status="unknown", receipt=None, halted=True, called_unpaid_at=None)
         case e.RefundPending():
             return replace(leg, status="pending", receipt=event.receipt, failure=None)
         case e.RefundExecuted():

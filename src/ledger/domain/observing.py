@@ -52,32 +52,39 @@ def record_receipt(
         return [e.ReceiptUpdated(at=now, refund_id=refund_id, leg_id=leg_id, receipt=receipt)]
     # The ledger may have heard of this refund before it knew which leg it pays.
     events: list[e.Event] = [
-        e.OutsideRefundWithdrawn(at=now, outside_id=outside.outside_id, why=f"it pays {leg_id}")
+        e.OutsideRefundWithdrawn(at=now, outside_id=outside.outside_id, paid_leg=leg_id)
         for outside in state.outside.values()
         if receipt.reference in (outside.seen_as, outside.reported_as)
     ]
     if receipt.failed:
         kind = e.RefundReversed if leg.status == "succeeded" else e.RefundFailed
         code = receipt.status_reason or receipt.status
-        return [*events, kind(at=now, refund_id=refund_id, leg_id=leg_id, code=code, receipt=receipt)]
-    progress = e.RefundExecuted if receipt.status == "succeeded" else e.RefundPending
-    events.append(progress(at=now, refund_id=refund_id, leg_id=leg_id, receipt=receipt))
+        events.append(kind(at=now, refund_id=refund_id, leg_id=leg_id, code=code, receipt=receipt))
+    else:
+        progress = e.RefundExecuted if receipt.status == "succeeded" else e.RefundPending
+        events.append(progress(at=now, refund_id=refund_id, leg_id=leg_id, receipt=receipt))
+    return events + _surprises(state, refund, leg, receipt, now)
+
+
+def _surprises(state: OrderState, refund: Refund, leg: Leg, receipt: Receipt, now: datetime) -> list[e.Event]:
+    events: list[e.Event] = []
+    leg_id = leg.plan.leg_id
     if receipt.amount != leg.plan.amount:
-        detail = (
-            f"{receipt.reference} is for {receipt.amount} minor units; {leg_id} was for {leg.plan.amount}."
-        )
+        detail = f"{receipt.reference} is for {receipt.amount} minor units, not {leg.plan.amount}."
         events += discrepancy(state, "different_amount", leg_id, detail, now)
-    if not leg.holds_money:
+    if not leg.holds_money and not receipt.failed:
         detail = f"{leg_id} was paid as {receipt.reference} after its money had been released."
         events += discrepancy(state, "late_success", leg_id, detail, now)
-    elif refund.stage != "approved":
-        detail = f"{leg_id} was paid as {receipt.reference} while the refund was {refund.stage}."
+    if leg.holds_money and refund.stage != "approved":
+        detail = f"{leg_id} was sent as {receipt.reference} while the refund was {refund.stage}."
         events += discrepancy(state, "approval_missing", leg_id, detail, now)
         # Nothing shows that the other legs were approved, so they go to a person as owed.
-        unsent = (other.plan.leg_id for other in refund.legs if other.is_open and other is not leg)
         events += [
-            e.RefundFailed(at=now, refund_id=refund_id, leg_id=other, code="approval_missing")
-            for other in unsent
+            e.RefundFailed(
+                at=now, refund_id=refund.refund_id, leg_id=other.plan.leg_id, code="approval_missing"
+            )
+            for other in refund.legs
+            if other.is_open and other is not leg
         ]
     return events
 
@@ -94,27 +101,25 @@ def _is_stale(receipt: Receipt, known: Receipt) -> bool:
 
 
 def _leg_paid_by(state: OrderState, payment: str, receipt: Receipt) -> tuple[Refund, Leg] | None:
-    legs = [
-        (refund, leg)
-        for refund in state.refunds.values()
-        for leg in refund.legs
-        if leg.plan.payment == payment
-    ]
+    legs = [(refund, leg) for refund in state.refunds.values() for leg in refund.legs]
     for refund, leg in legs:
         # Metadata can be edited at the provider, so a reference that is known counts first.
         if leg.receipt is not None and leg.receipt.reference == receipt.reference:
             return refund, leg
     for refund, leg in legs:
-        if leg.receipt is None and (leg.plan.leg_id, leg.plan.amount) == (receipt.leg_id, receipt.amount):
+        sent = (leg.plan.payment, leg.plan.leg_id, leg.plan.amount)
+        if leg.receipt is None and sent == (payment, receipt.leg_id, receipt.amount):
             return refund, leg
     return None
 
 
 def _not_ours(state: OrderState, payment: str, receipt: Receipt, context: Context) -> list[e.Event]:
     now, reference = context.now, receipt.reference
+    if receipt.ledger_id == context.admin.ledger_id and receipt.order_id not in (None, state.order.order_id):
+        return []  # One payment covers several orders, and this refund is another's.
     known = next((o for o in state.outside.values() if reference in (o.seen_as, o.reported_as)), None)
     if receipt.failed:
-        return [e.OutsideRefundWithdrawn(at=now, outside_id=known.outside_id, why="failed")] if known else []
+        return [e.OutsideRefundWithdrawn(at=now, outside_id=known.outside_id)] if known else []
     if reference in state.withdrawn or (known and known.seen_as):
         return []
     # The shop may have reported this refund under a reference of its own.

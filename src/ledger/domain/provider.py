@@ -34,6 +34,7 @@ class Receipt(Value):
     by_hand: bool = False
     created_at: datetime | None = None
     ledger_id: str | None = None
+    order_id: str | None = None
     leg_id: str | None = None
     status_reason: str | None = None
     bank_reference: str | None = None

@@ -78,7 +78,7 @@ def _successor(state: OrderState, refund_id: str, owed: Leg, manual: bool, conte
 def resolve(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:
     now, refund_id = context.now, refund.refund_id
     if command.outcome is None:
-        raise Refused("incomplete", "Say whether it was paid, unpaid or closed.")
+        raise Refused("incomplete", "Give the outcome: paid, unpaid, halt or closed.")
     if command.outcome == "closed":
         if not refund.owed_legs:
             raise Refused("wrong_status", "Only a refund that failed and is still owed can be closed.")
@@ -86,6 +86,8 @@ def resolve(state: OrderState, refund: Refund, command: Command, by: str, contex
     leg = _one_leg(refund, command, lambda leg: leg.status in ("unknown", "awaiting_payout"), "unresolved")
     if command.outcome == "paid":
         return _paid(state, refund, leg, command, context)
+    if command.outcome == "halt":
+        return [e.PayoutHalted(at=now, refund_id=refund_id, leg_id=leg.plan.leg_id, code="halted_by_staff")]
     if leg.is_manual:
         return [e.RefundFailed(at=now, refund_id=refund_id, leg_id=leg.plan.leg_id, code="called_unpaid")]
     if leg.unpaid_after and now < leg.unpaid_after:
@@ -102,6 +104,8 @@ def reverse(state: OrderState, refund: Refund, command: Command, by: str, contex
         raise Refused(
             "provider_decides", f"Only {leg.plan.provider} can say that this came back. Run `sync`."
         )
+    if not leg.is_manual:
+        return [e.PayoutReopened(at=context.now, refund_id=refund.refund_id, leg_id=leg.plan.leg_id, by=by)]
     receipt = leg.receipt.model_copy(update={"status": "failed", "status_reason": "reversed_by_staff"})
     return record_receipt(state, refund, leg, receipt, context.now)
 

@@ -69,8 +69,8 @@ class Administrator:
     def begin_recovery(self) -> None:
         self._change(lambda _, now: [rules.PayoutsPaused(at=now, recovering=True)])
 
-    def finish_recovery(self) -> None:
-        self._change(lambda _, now: [rules.RecoveryFinished(at=now)])
+    def finish_recovery(self, unread: Sequence[str]) -> None:
+        self._change(lambda _, now: [rules.RecoveryFinished(at=now, unread=tuple(unread))])
 
     def _change(self, rule: Callable[[Administration, datetime], Sequence[Event]]) -> Administration:
         def work(transaction: Transaction) -> Administration:

@@ -148,6 +148,4 @@ def _answer(transaction: Transaction, state: OrderState | None, decision: Decisi
     if isinstance(decision.answer, Verdict):
         return decision.answer
     assert state is not None
-    return Standing(
-        state, decision.answer, transaction.context, transaction.version(ORDER + state.order.order_id)
-    )
+    return Standing(state, decision.answer, transaction.context)

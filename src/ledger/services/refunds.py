@@ -41,7 +41,9 @@ class Refunds:
 
     def get(self, refund_id: str) -> Standing:
         with self._store.read() as transaction:
-            return _standing(transaction, transaction.order(transaction.order_of(refund_id)), refund_id)
+            return Standing(
+                transaction.order(transaction.order_of(refund_id)), refund_id, transaction.context
+            )
 
     def details(self, standing: Standing) -> dict[str, object]:
         """The agent's summary, the customer's words and the evidence, unless they were erased."""
@@ -110,7 +112,7 @@ class Refunds:
         def work(transaction: Transaction) -> Standing:
             state = _open(transaction, refund_id)
             events = progress.advance(state, refund_id, transaction.context)
-            return _standing(transaction, transaction.save_order(state, events), refund_id)
+            return Standing(transaction.save_order(state, events), refund_id, transaction.context)
 
         return self._store.write(work)
 
@@ -118,7 +120,7 @@ class Refunds:
         def work(transaction: Transaction) -> tuple[Outcome, Standing]:
             state = _open(transaction, refund_id)
             outcome, events = _decide(transaction, state, refund_id, token)
-            return outcome, _standing(transaction, transaction.save_order(state, events), refund_id)
+            return outcome, Standing(transaction.save_order(state, events), refund_id, transaction.context)
 
         return self._store.write(work)
 
@@ -127,10 +129,6 @@ def _open(transaction: Transaction, refund_id: str) -> OrderState:
     order_id = transaction.order_of(refund_id)
     transaction.lock(ORDER + order_id)
     return transaction.order(order_id)
-
-
-def _standing(transaction: Transaction, state: OrderState, refund_id: str) -> Standing:
-    return Standing(state, refund_id, transaction.context, transaction.version(ORDER + state.order.order_id))
 
 
 def _decide(

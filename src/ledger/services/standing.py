@@ -11,12 +11,9 @@ from ledger.domain.verdict import Verdict
 
 @dataclass(frozen=True)
 class Standing:
-    """`version` is the order stream's, so that the later of two standings can be told."""
-
     state: OrderState
     refund_id: str
     context: Context
-    version: int
 
     @property
     def refund(self) -> Refund:

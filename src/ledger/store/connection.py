@@ -30,7 +30,7 @@ class Pool:
             configure=_configure,
             min_size=1,
             max_size=size,
-            timeout=10,
+            timeout=5,
             # Giving up early makes the pool try afresh on demand, not after a long back-off.
             reconnect_timeout=2,
             open=True,

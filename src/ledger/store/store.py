@@ -28,7 +28,6 @@ class Change(NamedTuple):
     state: OrderState
     events: Sequence[Event]
     context: Context
-    version: int
 
 
 def utc_now() -> datetime:
@@ -66,9 +65,7 @@ class Store:
             transaction.lock(ORDER + order_id)
             state, context = transaction.order(order_id), transaction.context
             events = rule(state, context)
-            return Change(
-                transaction.save_order(state, events), events, context, transaction.version(ORDER + order_id)
-            )
+            return Change(transaction.save_order(state, events), events, context)
 
         return self.write(work)
 

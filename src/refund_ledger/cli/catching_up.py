@@ -24,8 +24,8 @@ def sync(everything: bool) -> int:
     return _catch_up(lambda reader, on_read: reader.catch_up(everything, on_read))
 
 
-def recover() -> int:
-    return _catch_up(Sync.recover)
+def recover(even_if_unread: bool) -> int:
+    return _catch_up(lambda reader, on_read: reader.recover(on_read, even_if_unread), even_if_unread)
 
 
 def wake_all(refunds: Sequence[Refund | RefundRow]) -> None:
@@ -41,7 +41,7 @@ def wake_all(refunds: Sequence[Refund | RefundRow]) -> None:
         warn(f"The ledger has the change, and workflows will find it on their own timers. {error}")
 
 
-def _catch_up(work: Callable[[Sync, OnRead], list[str]]) -> int:
+def _catch_up(work: Callable[[Sync, OnRead], list[str]], even_if_unread: bool = False) -> int:
     settings = backend.settings()
     readings: list[list[Refund]] = []
     with backend.ledger() as ledger, counting("payments read") as count:
@@ -52,6 +52,8 @@ def _catch_up(work: Callable[[Sync, OnRead], list[str]]) -> int:
 
         failures = work(Sync(ledger, payment_providers(settings), settings.sync_reads_per_second), on_read)
     wake_all([refund for changed in readings for refund in changed])
-    if failures:
-        raise Unavailable("Not everything could be read. Run it again.\n" + "\n".join(failures))
+    for failure in failures:
+        warn(failure)
+    if failures and not even_if_unread:
+        raise Unavailable("Not everything could be read. Run it again.")
     return len(readings)

@@ -50,11 +50,16 @@ def sync(
 
 
 @app.command()
-def recover(as_json: Json = False) -> None:
+def recover(
+    even_if_unread: Annotated[
+        bool, typer.Option("--even-if-unread", help="Finish, and record what could not be read.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """After a restore from backup: pause, and read from Stripe what the backup lacks."""
     from refund_ledger.cli import catching_up
 
-    read = catching_up.recover()
+    read = catching_up.recover(even_if_unread)
     text = f"Recovered after {read:,} readings. Look at `exceptions list`, start the workers, then `resume`."
     report({"readings": read, "paused": True}, text, as_json)
 

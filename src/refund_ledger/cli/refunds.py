@@ -15,6 +15,7 @@ refunds = group(app, "refunds", "List, cancel, retry, resolve and reverse refund
 class Outcome(StrEnum):
     paid = "paid"
     unpaid = "unpaid"
+    halt = "halt"
     closed = "closed"
 
 
