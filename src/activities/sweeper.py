@@ -8,7 +8,7 @@ from temporalio import activity
 from activities import messages
 from activities.waking import wake
 from ledger.services import Ledger
-from ledger.store import outbox
+from ledger.store import conversations, outbox
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +35,11 @@ class Sweeper:
         for row in lost:
             await wake(client, row.refund_id, row.workflow_id, is_open=True)
             activity.heartbeat()
-        await asyncio.to_thread(self._drop_expired_notifications)
+        await asyncio.to_thread(self._tidy)
         return len(lost)
 
-    def _drop_expired_notifications(self) -> None:
+    def _tidy(self) -> None:
         with self._ledger.store.connection() as connection:
+            conversations.drop_expired(connection)
             if abandoned := outbox.drop_expired(connection):
                 log.error("Gave up on %d notifications that the shop did not accept in a week.", abandoned)

@@ -24,12 +24,13 @@ LONGEST_SESSION = timedelta(hours=4)
 # The header names the token's use, so that one kind never stands in for another.
 _COMMAND = "refund-command+jwt"
 _SESSION = "refund-session+jwt"
+_HOST = "refund-host+jwt"
 
 
 class Session(Value):
-    """What the host vouches for, and the model cannot choose."""
+    """What the host vouches for, and the model cannot choose. A guest has no `customer_id`."""
 
-    customer_id: Id
+    customer_id: Id | None = None
     conversation_id: Id
     evidence: Annotated[tuple[Evidence, ...], Field(max_length=50)] = ()
 
@@ -81,6 +82,9 @@ class SigningKey:
             _SESSION, lifetime, session=session.model_dump(mode="json", exclude_defaults=True)
         )
 
+    def host_token(self, lifetime: timedelta = SESSION_LIFETIME) -> str:
+        return self._encode(_HOST, lifetime)
+
     def _encode(self, use: str, lifetime: timedelta, **claims: Any) -> str:
         expiry = datetime.now(UTC) + lifetime
         claims |= {"iss": self.name, "aud": self.ledger_id, "jti": secrets.token_urlsafe(16), "exp": expiry}
@@ -103,15 +107,24 @@ def read_command(token: str, admin: Administration) -> tuple[Signer, CommandClai
 
 
 def read_session(token: str, admin: Administration, now: datetime) -> Session:
-    signer, claims = _verify(token, _SESSION, SessionClaims, admin)
-    if signer.role != "host" or signer.revoked:
-        raise Refused("token_invalid", "Only a current host key can mint a session.")
-    if not now < claims.expires_at <= now + LONGEST_SESSION:
-        raise Refused("token_expired", "The session has expired, or would last longer than four hours.")
-    return claims.session
+    return _from_a_host(token, _SESSION, SessionClaims, admin, now).session
+
+
+def read_host(token: str, admin: Administration, now: datetime) -> str:
+    """Returns the host's name."""
+    return _from_a_host(token, _HOST, Claims, admin, now).iss
 
 
 C = TypeVar("C", bound=Claims)
+
+
+def _from_a_host(token: str, use: str, model: type[C], admin: Administration, now: datetime) -> C:
+    signer, claims = _verify(token, use, model, admin)
+    if signer.role != "host" or signer.revoked:
+        raise Refused("token_invalid", "Only a current host key can sign this kind of token.")
+    if not now < claims.expires_at <= now + LONGEST_SESSION:
+        raise Refused("token_expired", "The token has expired, or would last longer than four hours.")
+    return claims
 
 
 def _verify(token: str, use: str, model: type[C], admin: Administration) -> tuple[Signer, C]:

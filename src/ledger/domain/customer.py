@@ -8,6 +8,7 @@ from ledger.domain.events import Event
 from ledger.domain.policy import Customers
 
 MAX_TURNED_AWAY_PER_DAY = 200
+MAX_OPEN_CASES = 20
 
 
 class ProposalTurnedAway(Event):
@@ -46,6 +47,14 @@ class CaseOpened(Event):
     details: str | None = None
 
 
+class CaseAmended(Event):
+    """Another reason for a case that is open."""
+
+    case_id: str
+    why: str
+    details: str | None = None
+
+
 class CaseClosed(Event):
     case_id: str
     note: str | None = None
@@ -57,10 +66,14 @@ class Customer:
     flagged: bool = False
     turned_away: tuple[date | None, int] = (None, 0)  # the latest day with any, and how many
     cases: dict[str, CaseOpened] = field(default_factory=dict)
+    amendments: tuple[CaseAmended, ...] = ()
     closed_cases: frozenset[str] = frozenset()
 
     def turned_away_on(self, day: date) -> int:
         return self.turned_away[1] if self.turned_away[0] == day else 0
+
+    def history_of(self, case_id: str) -> list[CaseOpened | CaseAmended]:
+        return [self.cases[case_id], *(each for each in self.amendments if each.case_id == case_id)]
 
     def recent_strikes(self, rules: Customers, now: datetime) -> int:
         return sum(strike.at > now - timedelta(days=rules.window_days) for strike in self.strikes)
@@ -79,6 +92,8 @@ def evolve(state: Customer | None, event: Event) -> Customer:
             return replace(state, flagged=False, strikes=())
         case CaseOpened():
             return replace(state, cases=state.cases | {event.case_id: event})
+        case CaseAmended():
+            return replace(state, amendments=(*state.amendments, event))
         case CaseClosed():
             return replace(state, closed_cases=state.closed_cases | {event.case_id})
     return state
@@ -102,6 +117,18 @@ def unflag(state: Customer, now: datetime) -> list[Event]:
     if not state.flagged:
         raise Refused("not_flagged", "That customer is not flagged.")
     return [CustomerUnflagged(at=now)]
+
+
+def hand_off(state: Customer, opened: CaseOpened) -> tuple[str, list[Event]]:
+    """A conversation has one open case, with one entry for each reason. Returns that case's id."""
+    still_open = [case for case in state.cases.values() if case.case_id not in state.closed_cases]
+    same = [case for case in still_open if case.conversation_id == opened.conversation_id]
+    if not same and len(still_open) < MAX_OPEN_CASES:
+        return opened.case_id, [opened]
+    case_id = (same or still_open)[-1].case_id
+    if any(entry.why == opened.why for entry in state.history_of(case_id)):
+        return case_id, []
+    return case_id, [CaseAmended(at=opened.at, case_id=case_id, why=opened.why, details=opened.details)]
 
 
 def close_case(state: Customer, case_id: str, note: str | None, now: datetime) -> list[Event]:

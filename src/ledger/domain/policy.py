@@ -22,6 +22,13 @@ Sum = Annotated[Decimal, Field(ge=0)]
 Sums = dict[Currency, Sum]
 Period = Annotated[Decimal, Field(gt=0, le=100_000)]
 Rate = Annotated[Decimal, Field(ge=0, le=1)]
+Phrases = Annotated[tuple[Id, ...], Field(max_length=2_000)]
+
+_DEFAULT_PHRASES = tomllib.loads(files("ledger.domain").joinpath("default_phrases.toml").read_text("utf-8"))
+
+
+def _default_phrases(table: str, name: str) -> tuple[str, ...]:
+    return tuple(_DEFAULT_PHRASES[table][name])
 
 
 def hours(count: Decimal) -> timedelta:
@@ -80,23 +87,31 @@ class Audit(Value):
 
 
 class Screening(Value):
-    threat_phrases: tuple[Id, ...] = (
-        "chargeback",
-        "charge back",
-        "dispute the charge",
-        "dispute this charge",
-        "dispute the payment",
-        "reverse the charge",
-        "call my bank",
-        "contact my bank",
-        "lawyer",
-        "attorney",
-        "solicitor",
-        "legal action",
-        "lawsuit",
-        "sue you",
-        "small claims",
-    )
+    """Each list's name is the signal that it raises."""
+
+    injection: Phrases = _default_phrases("screening", "injection")
+    off_topic: Phrases = _default_phrases("screening", "off_topic")
+    wants_person: Phrases = _default_phrases("screening", "wants_person")
+    hostile: Phrases = _default_phrases("screening", "hostile")
+    chargeback: Phrases = _default_phrases("screening", "chargeback")
+    legal: Phrases = _default_phrases("screening", "legal")
+    medical: Phrases = _default_phrases("screening", "medical")
+    safety: Phrases = _default_phrases("screening", "safety")
+    disputes_return: Phrases = _default_phrases("screening", "disputes_return")
+
+
+class Replies(Value):
+    paid: Phrases = _default_phrases("replies", "paid")
+    promised: Phrases = _default_phrases("replies", "promised")
+    forbidden: Phrases = ()
+    contact_details: tuple[Id, ...] = ()
+
+
+class Guardrails(Value):
+    max_tool_calls: Count = 30
+    max_requests_per_hour: Count = 120
+    max_guest_attempts: Count = 5
+    min_confidence: Rate = Decimal("0.6")
 
 
 class Policy(Value):
@@ -109,6 +124,8 @@ class Policy(Value):
     returns: Returns = Returns()
     audit: Audit = Audit()
     screening: Screening = Screening()
+    replies: Replies = Replies()
+    guardrails: Guardrails = Guardrails()
 
     def daily_budget(self, currency: str) -> int | None:
         budget = self.limits[currency].daily_auto if currency in self.limits else None

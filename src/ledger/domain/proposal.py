@@ -1,7 +1,6 @@
 """What an agent may say. None of it is trusted: it names items and a reason, and the rules do the rest."""
 
 import json
-import re
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Annotated, Literal
@@ -11,6 +10,7 @@ from pydantic import Field
 from ledger.domain.errors import BadInput
 from ledger.domain.order import Item, Items, require_unique
 from ledger.domain.policy import Policy
+from ledger.domain.screening import THREATS, screen
 from ledger.domain.values import Count, Flag, Id, Label, PositiveAmount, Text, Value, parse
 
 MAX_PROPOSAL_CHARACTERS = 500_000
@@ -38,10 +38,13 @@ class Request(Value):
     amount: int | None = None
     additional: bool = False
     evidence: tuple[str, ...] = ()
-    threat: bool = False
+    signals: tuple[str, ...] = ()
     assessment: Assessment | None = None
     conversation_id: str | None = None
     details: str | None = None
+
+    def with_signals(self, more: Iterable[str]) -> "Request":
+        return self.model_copy(update={"signals": tuple(sorted({*self.signals, *more}))})
 
     def is_about_the_same(self, other: "Request") -> bool:
         return (self.reason, set(self.items), self.shipping) == (
@@ -73,6 +76,9 @@ class Inquiry(Value):
         return self.model_dump(include={"evidence", "summary", "customer_message"}, exclude_defaults=True)
 
     def as_request(self, request_id: str, policy: Policy, details: str | None) -> Request:
+        signals = set(screen(self.customer_message or "", policy.screening))
+        # The summary is the agent's, which may well say "operator" or "override". Only threats count there.
+        signals |= THREATS.intersection(screen(self.summary or "", policy.screening))
         return Request(
             request_id=request_id,
             reason=self.reason,
@@ -81,9 +87,7 @@ class Inquiry(Value):
             amount=self.amount,
             additional=self.additional,
             evidence=tuple(evidence.kind for evidence in self.evidence if evidence.ref.strip()),
-            threat=mentions(
-                f"{self.customer_message or ''} . {self.summary or ''}", policy.screening.threat_phrases
-            ),
+            signals=tuple(sorted(signals)),
             assessment=self.assessment,
             conversation_id=self.conversation_id,
             details=details,
@@ -99,16 +103,6 @@ class Confirmation(Value):
     customer_id: Id
     conversation_id: Id | None = None
     session: Text | None = Field(default=None, repr=False)
-
-
-def mentions(text: str, phrases: Iterable[str]) -> bool:
-    """Whether a phrase starts at a word of `text`, whatever its case, spacing and hyphens."""
-    words = _words(text)
-    return any(_words(phrase) in words for phrase in phrases)
-
-
-def _words(text: str) -> str:
-    return " " + " ".join(re.findall(r"\w+", text.casefold()))
 
 
 def decode(document: str) -> dict[str, object]:

@@ -32,6 +32,7 @@ class Asker:
     order_id: str
     customer: customers.Customer
     history: History
+    signals: frozenset[str] = frozenset()  # from screening the rest of the conversation
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ def propose(
     if twin := look_alike(state, request, context):
         repeated = e.ProposalRepeated(at=context.now, refund_id=twin.refund_id, request_id=request.request_id)
         return Decision(twin.refund_id, [repeated])
+    request = request.with_signals(asker.signals)
     return _decide(
         Case.gather(state, asker.customer, request, asker.history, context), asker, workflow_id, context
     )

@@ -42,6 +42,7 @@ def quote(state: OrderState | None, asker: Asker, request: Request, context: Con
         return _declined(refuse(state, request, "too_many_requests", context))
     if look_alike(state, request, context):
         return _declined(refuse(state, request, "already_requested", context))
+    request = request.with_signals(asker.signals)
     case = Case.gather(state, asker.customer, request, asker.history, context)
     judgement, currency = judge(case), state.order.currency
     findings = reasons(judgement.failed)

@@ -2,6 +2,7 @@
 
 from ledger.services.administration import Administrator
 from ledger.services.customers import Customers
+from ledger.services.guardrails import Guardrails
 from ledger.services.intake import Intake
 from ledger.services.orders import Orders
 from ledger.services.refunds import Refunds
@@ -15,6 +16,7 @@ class Ledger:
         self.orders = Orders(store)
         self.intake = Intake(store)
         self.refunds = Refunds(store)
+        self.guardrails = Guardrails(store, self.refunds)
         self.customers = Customers(store)
 
     def __enter__(self) -> "Ledger":

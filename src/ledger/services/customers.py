@@ -1,5 +1,7 @@
 """What staff do about a customer: lift a flag, close a case, erase their personal data."""
 
+from typing import Any
+
 from psycopg import sql
 
 from ledger.domain import customer as rules
@@ -23,6 +25,20 @@ class Customers:
             rows = connection.execute(CASES.select + sql.SQL(" WHERE is_open ORDER BY opened_at"))
             return [CaseRow(*row) for row in rows]
 
+    def case(self, case_id: str) -> dict[str, Any]:
+        """The handoff: why a person is needed, and the latest intent, order and steps taken."""
+        with self._store.read() as transaction:
+            row = _case_row(transaction, case_id)
+            history = transaction.customer(row.customer_id).history_of(case_id)
+            handoff: dict[str, Any] = {}
+            for entry in history:
+                handoff |= personal.reveal(transaction.connection, entry.details)
+        return (
+            row._asdict()
+            | {"reasons": [entry.why for entry in history], "intent": handoff.pop("topic", None)}
+            | handoff
+        )
+
     def unflag(self, customer_id: str) -> None:
         def work(transaction: Transaction) -> None:
             customer = _open(transaction, customer_id)
@@ -32,16 +48,13 @@ class Customers:
 
     def close_case(self, case_id: str, note: str | None = None) -> None:
         def work(transaction: Transaction) -> None:
-            lookup = "SELECT customer_id FROM ledger.cases WHERE case_id = %s"
-            row = transaction.connection.execute(lookup, [case_id]).fetchone()
-            if row is None:
-                raise NotFound(f"No case {case_id!r}.")
-            customer, sealed = _open(transaction, row[0]), personal.seal({"note": note} if note else {})
+            customer_id = _case_row(transaction, case_id).customer_id
+            customer, sealed = _open(transaction, customer_id), personal.seal({"note": note} if note else {})
             events = rules.close_case(
                 customer, case_id, sealed.digest if sealed else None, transaction.clock()
             )
-            personal.keep(transaction.connection, row[0], sealed)
-            transaction.save_customer(row[0], customer, events)
+            personal.keep(transaction.connection, customer_id, sealed)
+            transaction.save_customer(customer_id, customer, events)
 
         self._store.write(work)
 
@@ -63,3 +76,10 @@ class Customers:
 def _open(transaction: Transaction, customer_id: str) -> rules.Customer:
     transaction.lock(CUSTOMER + customer_id)
     return transaction.customer(customer_id)
+
+
+def _case_row(transaction: Transaction, case_id: str) -> CaseRow:
+    row = transaction.connection.execute(CASES.select + sql.SQL(" WHERE case_id = %s"), [case_id]).fetchone()
+    if row is None:
+        raise NotFound(f"No case {case_id!r}.")
+    return CaseRow(*row)

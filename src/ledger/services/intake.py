@@ -15,10 +15,10 @@ from ledger.domain.state import OrderState
 from ledger.domain.values import Id, Value, parse
 from ledger.domain.verdict import Quote, Verdict
 from ledger.services.standing import Standing
-from ledger.store import guards, personal
+from ledger.store import conversations, guards, personal
 from ledger.store.store import Store
 from ledger.store.transaction import CUSTOMER, ORDER, Transaction
-from ledger.tokens import read_session
+from ledger.tokens import Session, read_session
 
 Message = TypeVar("Message", Proposal, Inquiry, Confirmation)
 _KEEPS_DETAILS = (RefundProposed, QuoteIssued, customers.CaseOpened)
@@ -41,11 +41,19 @@ class Intake:
         except BadInput as error:
             return self._malformed(data, error)
         try:
-            if isinstance(message, Confirmation):
-                return self._store.write(lambda transaction: _confirm(transaction, message, workflow_id))
-            return self._store.write(lambda transaction: _propose(transaction, message, workflow_id))
+            return self.propose_for(message, workflow_id, self._session(message))
         except Refused:
             return self._refusal("session_invalid")
+
+    def propose_for(
+        self, message: Proposal | Confirmation, workflow_id: str, session: Session | None
+    ) -> Standing | Verdict:
+        """The caller has verified `session`."""
+        if isinstance(message, Confirmation):
+            confirmation = _vouched(message, session)
+            return self._store.write(lambda transaction: _confirm(transaction, confirmation, workflow_id))
+        proposal = _vouched(message, session)
+        return self._store.write(lambda transaction: _propose(transaction, proposal, workflow_id))
 
     def quote(self, document: str) -> Quote:
         data: dict[str, object] = {}
@@ -55,9 +63,19 @@ class Intake:
         except BadInput as error:
             return quoting.declined_quote(self._malformed(data, error))
         try:
-            return self._store.write(lambda transaction: _quote(transaction, inquiry))
+            return self.quote_for(inquiry, self._session(inquiry))
         except Refused:
             return quoting.declined_quote(self._refusal("session_invalid"))
+
+    def quote_for(self, inquiry: Inquiry, session: Session | None) -> Quote:
+        return self._store.write(lambda transaction: _quote(transaction, _vouched(inquiry, session)))
+
+    def _session(self, message: Inquiry | Confirmation) -> Session | None:
+        with self._store.read() as transaction:
+            context = transaction.context
+        if message.session is None and not context.policy.require_session:
+            return None
+        return read_session(message.session or "", context.admin, context.now)
 
     def _malformed(self, data: dict[str, object], error: BadInput) -> Verdict:
         try:
@@ -80,8 +98,8 @@ class Intake:
 
 
 def _propose(transaction: Transaction, proposal: Proposal, workflow_id: str) -> Standing | Verdict:
-    state, asker = _open(transaction, proposal.customer_id, proposal.order_id)
-    context, proposal = transaction.context, _vouched(transaction, proposal)
+    state, asker = _open(transaction, proposal, proposal.order_id)
+    context = transaction.context
     details = personal.seal(proposal.personal)
     request = proposal.as_request(proposal.request_id, context.policy, details.digest if details else None)
     decision = proposing.propose(state, asker, request, workflow_id, context)
@@ -91,16 +109,14 @@ def _propose(transaction: Transaction, proposal: Proposal, workflow_id: str) -> 
 def _confirm(transaction: Transaction, confirmation: Confirmation, workflow_id: str) -> Standing | Verdict:
     lookup = "SELECT order_id FROM ledger.quotes WHERE quote_id = %s"
     row = transaction.connection.execute(lookup, [confirmation.quote_id]).fetchone()
-    state, asker = _open(transaction, confirmation.customer_id, row[0] if row else "")
-    decision = quoting.confirm(
-        state, asker, _vouched(transaction, confirmation), workflow_id, transaction.context
-    )
+    state, asker = _open(transaction, confirmation, row[0] if row else "")
+    decision = quoting.confirm(state, asker, confirmation, workflow_id, transaction.context)
     return _answer(transaction, _save(transaction, state, asker, decision, None), decision)
 
 
 def _quote(transaction: Transaction, inquiry: Inquiry) -> Quote:
-    state, asker = _open(transaction, inquiry.customer_id, inquiry.order_id)
-    context, inquiry = transaction.context, _vouched(transaction, inquiry)
+    state, asker = _open(transaction, inquiry, inquiry.order_id)
+    context = transaction.context
     details = personal.seal(inquiry.personal)
     request = inquiry.as_request(
         f"qt_{secrets.token_hex(12)}", context.policy, details.digest if details else None
@@ -110,19 +126,23 @@ def _quote(transaction: Transaction, inquiry: Inquiry) -> Quote:
     return decision.quote
 
 
-def _open(transaction: Transaction, customer_id: str, order_id: str) -> tuple[OrderState | None, Asker]:
+def _open(
+    transaction: Transaction, message: Inquiry | Confirmation, order_id: str
+) -> tuple[OrderState | None, Asker]:
+    customer_id, connection = message.customer_id, transaction.connection
     transaction.lock(CUSTOMER + customer_id, ORDER + order_id)
     state = transaction.find_order(order_id)
-    history = guards.history(transaction.connection, state, transaction.context)
-    return state, Asker(customer_id, order_id, transaction.customer(customer_id), history)
+    history = guards.history(connection, state, transaction.context)
+    signals: frozenset[str] = frozenset()
+    if message.conversation_id:
+        signals = conversations.signals(connection, conversations.Key(customer_id, message.conversation_id))
+    return state, Asker(customer_id, order_id, transaction.customer(customer_id), history, signals)
 
 
-def _vouched(transaction: Transaction, message: Message) -> Message:
+def _vouched(message: Message, session: Session | None) -> Message:
     """With a session, the conversation and the evidence are the host's, whatever the message says."""
-    context = transaction.context
-    if message.session is None and not context.policy.require_session:
+    if session is None:
         return message
-    session = read_session(message.session or "", context.admin, context.now)
     if session.customer_id != message.customer_id:
         raise Refused("token_invalid", "The session is another customer's.")
     return message.model_copy(

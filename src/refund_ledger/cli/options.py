@@ -11,6 +11,7 @@ File = Annotated[Path, typer.Argument(metavar="FILE", help="A path, or - for sta
 As = Annotated[str, typer.Option("--as", metavar="NAME", help="Whose key signs it.")]
 Note = Annotated[str | None, typer.Option(metavar="TEXT", help="Kept with the decision, and erasable.")]
 Amount = Annotated[str | None, typer.Option(metavar="12.50", help="Pay less than was proposed.")]
+Minutes = Annotated[int, typer.Option(min=1, max=239, help="How long the token lasts.")]
 Leg = Annotated[str | None, typer.Option(metavar="LEG_ID", help="Which leg, if several could be meant.")]
 
 

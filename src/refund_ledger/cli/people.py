@@ -5,13 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from refund_ledger.cli.options import As, Json, group
+from refund_ledger.cli.options import As, Json, Minutes, group
 from refund_ledger.cli.output import report, report_table
 
 app = typer.Typer()
 reviewers = group(app, "reviewers", "Who may approve.")
 hosts = group(app, "hosts", "Applications that may vouch for a customer.")
-session = group(app, "session", "Session tokens.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 PublicKey = Annotated[
@@ -63,28 +62,18 @@ def list_keys(as_json: Json = False) -> None:
     report_table(signers, ["name", "role", "revoked", "public_key"], "No keys are registered.", as_json)
 
 
-@session.command()
-def mint(
-    name: As,
-    customer: Annotated[str, typer.Option(metavar="ID")],
-    conversation: Annotated[str, typer.Option(metavar="ID")],
-    evidence: Annotated[list[str] | None, typer.Option(metavar="KIND=REF", help="May be repeated.")] = None,
-    minutes: Annotated[int, typer.Option(min=1, max=239)] = 30,
-    as_json: Json = False,
-) -> None:
-    """Print a token by which a host vouches for a customer, a conversation and its evidence."""
+@hosts.command()
+def token(name: As, minutes: Minutes = 30, as_json: Json = False) -> None:
+    """Print a token for the host's own HTTP routes."""
     from datetime import UTC, datetime, timedelta
 
-    from ledger.domain.values import parse
-    from ledger.tokens import Session, read_session
+    from ledger.tokens import read_host
     from refund_ledger.cli import backend
 
-    given = [dict(zip(("kind", "ref"), each.split("=", 1), strict=False)) for each in evidence or ()]
-    vouched = parse(Session, {"customer_id": customer, "conversation_id": conversation, "evidence": given})
     with backend.ledger() as ledger:
-        token = backend.key_of(ledger, name).mint_session(vouched, timedelta(minutes=minutes))
-        read_session(token, ledger.admin.state(), datetime.now(UTC))
-    report({"token": token}, token, as_json)
+        signed = backend.key_of(ledger, name).host_token(timedelta(minutes=minutes))
+        read_host(signed, ledger.admin.state(), datetime.now(UTC))
+    report({"token": signed}, signed, as_json)
 
 
 def _add(name: str, role: Any, public_key: str | None, as_json: bool) -> None:

@@ -148,6 +148,19 @@ def list_cases(as_json: Json = False) -> None:
 
 
 @cases.command()
+def show(case_id: Annotated[str, typer.Argument(metavar="CASE_ID")], as_json: Json = False) -> None:
+    """Print a case's handoff: why, the intent, the order and the steps taken."""
+    import json
+
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        case = ledger.customers.case(case_id)
+    lines = [f"{name}: {json.dumps(value, default=str, ensure_ascii=False)}" for name, value in case.items()]
+    report(case, "\n".join(lines), as_json)
+
+
+@cases.command()
 def close(
     case_id: Annotated[str, typer.Argument(metavar="CASE_ID")], note: Note = None, as_json: Json = False
 ) -> None:

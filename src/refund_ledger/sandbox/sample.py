@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from ledger.domain.administration import Role
 from ledger.domain.errors import NotFound
 from ledger.domain.order import OrderRecord, parse_order
 from ledger.domain.policy import default_policy_text
@@ -13,6 +14,8 @@ from refund_ledger.sandbox.payments import SimulatedPayments
 from refund_ledger.settings import Settings
 
 REVIEWER = "me"
+HOST = "shop"
+_KEYS: dict[str, Role] = {REVIEWER: "admin", HOST: "host"}
 
 # Order id, customer, days since delivery, and lines of id, quantity, unit price and tax.
 _ORDERS = (
@@ -29,10 +32,11 @@ def add_sample(ledger: Ledger, settings: Settings) -> SigningKey:
     admin, payments = ledger.admin.state(), SimulatedPayments(settings)
     if admin.policy_version == 0:
         ledger.admin.publish(default_policy_text())
-    if REVIEWER not in admin.signers:
-        key = SigningKey.generate(REVIEWER, admin.ledger_id)
-        with saving_key(settings.folder, key):
-            ledger.admin.register(REVIEWER, "admin", key.public_key)
+    for name, role in _KEYS.items():
+        if name not in admin.signers:
+            key = SigningKey.generate(name, admin.ledger_id)
+            with saving_key(settings.folder, key):
+                ledger.admin.register(name, role, key.public_key)
     for order in sample_orders(datetime.now(UTC).replace(microsecond=0)):
         try:
             payments.add(ledger.orders.get(order.order_id).order)

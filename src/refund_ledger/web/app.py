@@ -6,28 +6,39 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
-from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse
+from fastapi import FastAPI
 
-from ledger.domain.errors import Unavailable
 from ledger.services import Ledger
 from refund_ledger.opening import open_ledger
 from refund_ledger.settings import Settings
-from refund_ledger.web import stripe_webhook
+from refund_ledger.tools.catalogue import INSTRUCTIONS
+from refund_ledger.tools.toolbox import Toolbox
+from refund_ledger.waker import Waker
+from refund_ledger.web import agent_api, errors, stripe_webhook
+from refund_ledger.web.mcp_endpoint import McpEndpoint
 
 
 def create_app(ledger: Ledger, settings: Settings) -> FastAPI:
-    # FastAPI's documentation pages load their scripts from another host.
-    app = FastAPI(title="Refund Ledger", docs_url=None, redoc_url=None)
+    toolbox = Toolbox(ledger, Waker(settings))
+    mcp = McpEndpoint(toolbox, settings.simulated)
+    app = FastAPI(
+        title="Refund Ledger",
+        version="1",
+        description=INSTRUCTIONS + " The money here is simulated." * settings.simulated,
+        lifespan=lambda _: mcp.manager.run(),
+        # FastAPI's documentation pages load their scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.ledger = ledger
     app.include_router(stripe_webhook.router(ledger, settings))
+    app.include_router(agent_api.router(ledger, toolbox))
+    app.add_route("/mcp", mcp, include_in_schema=False)  # type: ignore[arg-type]
+    errors.answer_as_data(app)
 
     @app.get("/", include_in_schema=False)
     def about() -> dict[str, object]:
         return {"service": "refund-ledger", "simulated_money": settings.simulated}
-
-    @app.exception_handler(Unavailable)
-    def unavailable(request: Request, error: Unavailable) -> JSONResponse:
-        return JSONResponse({"detail": "The ledger is not available. Try again."}, 503)
 
     return app
 

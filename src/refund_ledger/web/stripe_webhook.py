@@ -1,20 +1,18 @@
 """Stripe's webhooks. One is only a hint to read the payment again, so order and repeats do not matter."""
 
-import json
 import re
 import time
 
 import stripe
 from fastapi import APIRouter, HTTPException, Request
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect
 
 from activities.providers.stripe_objects import payments_named_by
 from ledger.services import Ledger
 from ledger.store import reads
 from refund_ledger.settings import Settings
+from refund_ledger.web.requests import as_json, bounded_body
 
-MAX_BYTES = 1_000_000
 TOLERANCE_SECONDS = 300
 
 
@@ -30,28 +28,13 @@ def router(ledger: Ledger, settings: Settings) -> APIRouter:
 
     @routes.post("/webhooks/stripe", include_in_schema=False)
     async def receive(request: Request) -> dict[str, bool]:
-        body, header = await _bounded_body(request), request.headers.get("stripe-signature", "")
+        body, header = await bounded_body(request), request.headers.get("stripe-signature", "")
         if not any(_is_signed(body, header, secret) for secret in secrets):
             raise HTTPException(400, "The signature is missing, wrong or stale.")
-        try:
-            references = payments_named_by(json.loads(body))
-        except (ValueError, RecursionError):
-            raise HTTPException(400, "The body is not JSON.") from None
+        references = payments_named_by(as_json(body))
         return {"known": bool(references) and await run_in_threadpool(hint, references) > 0}
 
     return routes
-
-
-async def _bounded_body(request: Request) -> bytes:
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_BYTES:
-                raise HTTPException(413, f"The body is over {MAX_BYTES:,} bytes.")
-    except ClientDisconnect:
-        raise HTTPException(400, "The body is cut short.") from None
-    return bytes(body)
 
 
 def _is_signed(body: bytes, header: str, secret: str) -> bool:

@@ -1,9 +1,12 @@
 """Checks that send an eligible refund to a person."""
 
+from collections.abc import Collection
+
 from ledger.domain.case import Case
 from ledger.domain.events import OutsideRefund
 from ledger.domain.money import to_minor
 from ledger.domain.order import Order, line_part
+from ledger.domain.screening import SUSPICIOUS, THREATS
 
 
 def auto_limit(case: Case) -> int | None:
@@ -55,7 +58,27 @@ def irreversible(case: Case) -> str | None:
 
 
 def chargeback_threat(case: Case) -> str | None:
-    return "The conversation mentions a chargeback or legal action." if case.request.threat else None
+    return _signalled(case, THREATS)
+
+
+def suspicious_input(case: Case) -> str | None:
+    return _signalled(case, SUSPICIOUS)
+
+
+def needs_person(case: Case) -> str | None:
+    return _signalled(case, set(case.request.signals) - THREATS - SUSPICIOUS)
+
+
+def _signalled(case: Case, kinds: Collection[str]) -> str | None:
+    found = [signal.replace("_", " ") for signal in case.request.signals if signal in kinds]
+    return f"The conversation was marked: {', '.join(found)}." if found else None
+
+
+def low_confidence(case: Case) -> str | None:
+    confidence = case.request.assessment.confidence if case.request.assessment else None
+    if confidence is not None and confidence < case.policy.guardrails.min_confidence:
+        return f"The agent's confidence is {confidence}."
+    return None
 
 
 def amount_only(case: Case) -> str | None:
@@ -128,6 +151,9 @@ RISK_CHECKS = (
     daily_budget,
     irreversible,
     chargeback_threat,
+    suspicious_input,
+    needs_person,
+    low_confidence,
     amount_only,
     additional_refund,
     fact_missing,

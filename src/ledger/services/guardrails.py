@@ -1,0 +1,171 @@
+"""A second line behind the ledger's checks: caps, screening, handing off, and checking replies."""
+
+import hmac
+from collections.abc import Sequence
+from decimal import Decimal
+
+from ledger.domain import customer as customers
+from ledger.domain import ids
+from ledger.domain.errors import Refused
+from ledger.domain.policy import Policy
+from ledger.domain.replies import Record, ReplyFlag, Sum, check_reply
+from ledger.domain.screening import HANDED_OFF, calling_for_a_person, screen
+from ledger.domain.state import OrderState
+from ledger.domain.values import Value
+from ledger.services.refunds import Refunds
+from ledger.store import conversations, personal
+from ledger.store.conversations import Key, Step
+from ledger.store.store import Store
+from ledger.store.transaction import CUSTOMER, Transaction
+from ledger.tokens import Session
+
+FAILURES_BEFORE_A_HANDOFF = 2
+
+
+class Screened(Value):
+    """`case_id` is set when these words handed the conversation to a person."""
+
+    signals: tuple[str, ...]
+    case_id: str | None = None
+
+
+class Guardrails:
+    def __init__(self, store: Store, refunds: Refunds) -> None:
+        self._store = store
+        self._refunds = refunds
+
+    def admit(self, session: Session) -> None:
+        """Counts a tool call, and raises `Refused` if it is past a cap."""
+        key = _key(session)
+        with self._store.read() as transaction:
+            caps, connection = transaction.context.policy.guardrails, transaction.connection
+            this_hour = conversations.count_this_hour(
+                connection, f"customer:{key.customer_id}", transaction.clock()
+            )
+            if this_hour > caps.max_requests_per_hour:
+                raise Refused("rate_limited", "There have been too many requests. Please try again later.")
+            if conversations.count_call(connection, key) > caps.max_tool_calls:
+                raise Refused("too_many_calls", "This conversation has reached its limit.")
+
+    def record_step(self, session: Session, step: Step, failed: bool) -> str | None:
+        """Returns a case's id if this failure handed the conversation off."""
+        with self._store.connection() as connection:
+            failures = conversations.add_step(connection, _key(session), step, failed)
+        if failures >= FAILURES_BEFORE_A_HANDOFF:
+            return self.hand_off(session, "tool_failures")
+        return None
+
+    def screen(self, session: Session, text: str, confidence: Decimal | None = None) -> Screened:
+        """Signals stay with the conversation, and send each later proposal in it to review."""
+        policy = self._policy()
+        signals = screen(text, policy.screening)
+        if confidence is not None and confidence < policy.guardrails.min_confidence:
+            signals += ("low_confidence",)
+        if signals:
+            with self._store.connection() as connection:
+                conversations.add_signals(connection, _key(session), signals)
+        causes = calling_for_a_person(signals)
+        case_id = self.hand_off(session, causes[0], customer_message=text) if causes else None
+        return Screened(signals=signals, case_id=case_id)
+
+    def hand_off(self, session: Session, why: str, order_id: str | None = None, **words: str | None) -> str:
+        """Opens the conversation's case, or adds to the one that is open."""
+        key = _key(session)
+
+        def work(transaction: Transaction) -> str:
+            transaction.lock(CUSTOMER + key.customer_id)
+            connection, context = transaction.connection, transaction.context
+            customer, steps = transaction.customer(key.customer_id), conversations.steps(connection, key)
+            conversations.add_signals(connection, key, [HANDED_OFF])
+            handoff = {
+                "topic": _topic(steps),
+                "steps": [step.model_dump(include={"tool", "outcome", "order_id"}) for step in steps],
+                "evidence": [evidence.model_dump() for evidence in session.evidence],
+            }
+            details = personal.seal(handoff | {name: text for name, text in words.items() if text})
+            opened = customers.CaseOpened(
+                at=context.now,
+                case_id=ids.derive("case", context.admin.ledger_id, *key, str(len(customer.cases))),
+                why=why,
+                order_id=order_id or next((step.order_id for step in reversed(steps) if step.order_id), None),
+                conversation_id=key.conversation_id,
+                details=details.digest if details else None,
+            )
+            case_id, events = customers.hand_off(customer, opened)
+            personal.keep(connection, key.customer_id, details if events else None)
+            transaction.save_customer(key.customer_id, customer, events)
+            return case_id
+
+        return self._store.write(work)
+
+    def find_as_guest(
+        self, session: Session, order_id: str, email: str, postal_code: str
+    ) -> OrderState | None:
+        """Guesses are also limited per order, since a guest can always start another conversation."""
+        counters = (f"guesses-by:{_key(session).customer_id}", f"guesses-at:{order_id}")
+        with self._store.read() as transaction:
+            connection, now = transaction.connection, transaction.clock()
+            # Counted before the comparison, so that guesses made together cannot all slip under the limit.
+            for counter in counters:
+                if (
+                    conversations.count_this_hour(connection, counter, now)
+                    > transaction.context.policy.guardrails.max_guest_attempts
+                ):
+                    raise Refused(
+                        "too_many_attempts", "There have been too many attempts. Please try again later."
+                    )
+            state = transaction.find_order(order_id)
+            contact = personal.reveal(connection, state.contact if state else None)
+            if not (_same(contact.get("email"), email) & _same(contact.get("postal_code"), postal_code)):
+                return None
+            for counter in counters:
+                conversations.count_this_hour(connection, counter, now, by=-1)
+            return state
+
+    def check_reply(self, session: Session, text: str) -> list[ReplyFlag]:
+        return check_reply(text, self._record(_key(session)), self._policy().replies)
+
+    def _record(self, key: Key) -> Record:
+        with self._store.connection() as connection:
+            steps = conversations.steps(connection, key)
+        # An agent that proposes through Temporal leaves no steps, but its refunds name the conversation.
+        made = self._refunds.find(customer_id=key.customer_id, conversation_id=key.conversation_id)
+        refund_ids = {row.refund_id for row in made} | {each for step in steps for each in step.refund_ids}
+        verdicts = [self._refunds.get(refund_id).verdict for refund_id in refund_ids]
+        return Record(
+            sums={Sum(*each) for step in steps for each in step.sums}
+            | {Sum(verdict.maximum or 0, str(verdict.currency)) for verdict in verdicts},
+            refunds=[(Sum(verdict.amount, str(verdict.currency)), verdict.status) for verdict in verdicts],
+            references=[
+                leg.bank_reference for verdict in verdicts for leg in verdict.legs if leg.bank_reference
+            ],
+        )
+
+    def _policy(self) -> Policy:
+        with self._store.read() as transaction:
+            return transaction.context.policy
+
+
+def _key(session: Session) -> Key:
+    return Key(session.customer_id or f"guest:{session.conversation_id}", session.conversation_id)
+
+
+def _topic(steps: Sequence[Step]) -> str:
+    """A guess from the tools that were used, for when the agent has not said."""
+    tools = {step.tool for step in steps}
+    if tools & {"propose_refund", "check_return_eligibility", "create_return"}:
+        return "a refund or return"
+    return (
+        "the status of a refund"
+        if "get_refund_status" in tools
+        else "the status of an order"
+        if tools
+        else "unknown"
+    )
+
+
+def _same(known: str | None, given: str) -> bool:
+    wanted, offered = (
+        "".join(text.casefold().replace("-", "").split()).encode() for text in (known or "", given)
+    )
+    return bool(wanted) and hmac.compare_digest(wanted, offered)

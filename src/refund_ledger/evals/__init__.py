@@ -1,0 +1,1 @@
+"""Measures how an agent behaves before it meets customers."""

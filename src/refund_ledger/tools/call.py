@@ -1,0 +1,130 @@
+"""What each tool does."""
+
+import uuid
+from collections import deque
+from typing import Any, TypeVar
+
+from ledger.domain.errors import BadInput, NotFound, Refused
+from ledger.domain.proposal import Confirmation, Proposal, parse_inquiry, parse_proposal
+from ledger.domain.state import OrderState
+from ledger.domain.values import parse
+from ledger.domain.verdict import Quote, Verdict
+from ledger.services import Ledger
+from ledger.services.standing import Standing
+from ledger.tokens import Session
+from refund_ledger.tools import arguments
+from refund_ledger.tools.catalogue import TOOLS
+from refund_ledger.tools.results import (
+    HANDED_OFF,
+    MAX_REFUNDS_LISTED,
+    Failure,
+    OrderResult,
+    QuoteResult,
+    RefundList,
+    RefundResult,
+    Result,
+)
+
+Answered = TypeVar("Answered", Verdict, Quote)
+# These blocks say that the call was wrong, not that the customer is ineligible.
+_FAILED_CALLS = {"invalid_proposal", "unknown_reason", "order_not_found", "quote_invalid", "request_conflict"}
+
+
+class Call:
+    """One call of one tool. Each tool is the method of its name."""
+
+    def __init__(self, ledger: Ledger, session: Session) -> None:
+        self.session = session
+        self.order_id: str | None = None
+        self.case_id: str | None = None
+        self.opened: Standing | None = None
+        self._ledger = ledger
+
+    def run(self, name: str, given: object) -> Result:
+        if name not in TOOLS:
+            return Failure.of("unknown_tool", "There is no such tool.")
+        try:
+            if isinstance(given, dict):  # Models write null for what they mean to leave out.
+                given = {field: value for field, value in given.items() if value is not None}
+            parsed = parse(TOOLS[name].arguments, given)
+            self.order_id = getattr(parsed, "order_id", None)
+            result: Result = getattr(self, name)(parsed)
+        except BadInput as error:
+            return Failure.of("invalid_arguments", str(error))
+        except Refused as refusal:
+            return Failure.of(refusal.code, refusal.message)
+        return result
+
+    def get_order_status(self, query: arguments.OrderQuery) -> Result:
+        state = self._own_order(query.order_id)
+        if state is None and query.email and query.postal_code:
+            state = self._ledger.guardrails.find_as_guest(
+                self.session, query.order_id, query.email, query.postal_code
+            )
+        if state is None:
+            raise Refused("order_not_found", "We couldn't find an order with those details.")
+        return OrderResult.of(state, self._ledger.admin.state().policy)
+
+    def check_return_eligibility(self, query: arguments.ReturnQuery) -> Result:
+        inquiry = parse_inquiry(self._as_proposal(query))
+        return QuoteResult.of(_unless_failed(self._ledger.intake.quote_for(inquiry, self.session)))
+
+    def create_return(self, choice: arguments.QuoteChoice) -> Result:
+        return self._decide(Confirmation(quote_id=choice.quote_id, customer_id=self._customer_id()))
+
+    def propose_refund(self, proposal: arguments.RefundProposal) -> Result:
+        request_id = proposal.request_id or f"tool-{uuid.uuid4()}"
+        return self._decide(parse_proposal(self._as_proposal(proposal) | {"request_id": request_id}))
+
+    def get_refund_status(self, query: arguments.RefundQuery) -> Result:
+        rows = self._ledger.refunds.find(customer_id=self._customer_id(), **query.model_dump())
+        latest = deque(
+            (row for row in rows if query.refund_id or row.status != "blocked"), MAX_REFUNDS_LISTED
+        )
+        if query.refund_id and not latest:
+            raise Refused("refund_not_found", "We couldn't find that refund on your account.")
+        refunds = [
+            RefundResult.of(self._ledger.refunds.get(row.refund_id).verdict) for row in reversed(latest)
+        ]
+        return RefundList(
+            refunds=refunds,
+            message=refunds[0].message if refunds else "We have no refund on record for that.",
+        )
+
+    def escalate(self, handoff: arguments.Handoff) -> Result:
+        case_id = self._ledger.guardrails.hand_off(self.session, "agent_asked", **handoff.model_dump())
+        return Result(message=HANDED_OFF, case_id=case_id)
+
+    def _customer_id(self) -> str:
+        if self.session.customer_id is None:
+            raise Refused("sign_in_required", "Please sign in to ask for a refund or a return.")
+        return self.session.customer_id
+
+    def _own_order(self, order_id: str) -> OrderState | None:
+        try:
+            state = self._ledger.orders.get(order_id)
+        except NotFound:
+            return None
+        return state if state.order.customer_id == self.session.customer_id else None
+
+    def _as_proposal(self, query: arguments.ReturnQuery) -> dict[str, Any]:
+        customer_id, words = self._customer_id(), query.customer_message or ""
+        confidence = query.assessment.confidence if query.assessment else None
+        self.case_id = self._ledger.guardrails.screen(self.session, words, confidence).case_id
+        return query.model_dump(exclude_none=True) | {"customer_id": customer_id}
+
+    def _decide(self, message: Proposal | Confirmation) -> Result:
+        answer = self._ledger.intake.propose_for(message, f"refund-{uuid.uuid4()}", self.session)
+        if isinstance(answer, Verdict):
+            _unless_failed(answer)
+            raise Refused("needs_person", answer.message)
+        if answer.refund.is_open:
+            self.opened = answer
+        self.order_id = answer.state.order.order_id
+        return RefundResult.of(_unless_failed(answer.verdict))
+
+
+def _unless_failed(answer: Answered) -> Answered:
+    if answer.tier == "block" and answer.reasons[0] in _FAILED_CALLS:
+        raise Refused(answer.reasons[0], answer.message)
+    return answer

@@ -1,0 +1,25 @@
+"""Every HTTP error has the shape of a tool's failure."""
+
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from ledger.domain.errors import BadInput, Unavailable
+from refund_ledger.tools.results import UNAVAILABLE, Failure
+
+_CODES = {400: "invalid_arguments", 401: "unauthorized", 413: "too_large"}
+
+
+def answer_as_data(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    def refused(request: Request, error: HTTPException) -> JSONResponse:
+        failure = Failure.of(_CODES.get(error.status_code, "unknown_route"), error.detail)
+        return JSONResponse(failure.model_dump(), error.status_code, error.headers)
+
+    @app.exception_handler(BadInput)
+    def malformed(request: Request, error: BadInput) -> JSONResponse:
+        return JSONResponse(Failure.of("invalid_arguments", str(error)).model_dump(), 422)
+
+    @app.exception_handler(Unavailable)
+    def unavailable(request: Request, error: Unavailable) -> JSONResponse:
+        return JSONResponse(UNAVAILABLE.model_dump(), 503)
