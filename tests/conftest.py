@@ -118,7 +118,7 @@ async def temporal(worker):
 
 @pytest.fixture
 def web(shop):
-    with socket.create_server(("127.0.0.1", 0)) as listener, hosted(running_web(shop.settings, listener)):
+    with socket.create_server(("127.0.0.1", 0)) as listener, hosted(running_web(Settings(), listener)):
         yield f"http://127.0.0.1:{listener.getsockname()[1]}"
 
 

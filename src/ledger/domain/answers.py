@@ -18,7 +18,7 @@ _BLOCKED = {
     "too_many_requests": "There have been too many requests for this order. Please contact our team.",
     "quote_invalid": "That quote is no longer valid. Please ask for a new one.",
     "disputed": "This payment is disputed with your bank, so we can't refund it here.",
-    "already_refunded": "That has already been refunded, or a refund for it is under way.",
+    "already_refunded": "There is already a refund for that.",
     "exceeds_refundable": "{detail}",
     "unknown_reason": "Our refund policy doesn't cover that reason.",
     "order_status": "That refund isn't available at this stage of the order.",
