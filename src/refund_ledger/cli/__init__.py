@@ -6,7 +6,18 @@ import sys
 import typer
 
 from ledger.domain.errors import BadInput, LedgerError, NotFound
-from refund_ledger.cli import agents, finance, operations, orders, people, policy, refunds, review, running
+from refund_ledger.cli import (
+    agents,
+    evals,
+    finance,
+    operations,
+    orders,
+    people,
+    policy,
+    refunds,
+    review,
+    running,
+)
 from refund_ledger.cli.output import warn
 
 app = typer.Typer(
@@ -16,7 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (running, orders, policy, people, agents, refunds, review, operations, finance):
+for module in (running, orders, policy, people, agents, evals, refunds, review, operations, finance):
     app.add_typer(module.app)
 
 

@@ -30,11 +30,11 @@ def demo() -> None:
     console = Console(markup=False, highlight=False, soft_wrap=True)
     console.print("Starting PostgreSQL, Temporal and a Stripe simulator. The money is simulated.")
     with (
-        _stoppable(),
+        stoppable(),
         tempfile.TemporaryDirectory(prefix="refund-ledger-") as home,
         embedded_stack(Path(home), throwaway=True) as stack,
     ):
-        _run(run_demo(stack, console))
+        run_until_stopped(run_demo(stack, console))
 
 
 def up(sample: bool) -> None:
@@ -42,19 +42,21 @@ def up(sample: bool) -> None:
     if sample and settings.stripe_api_key:
         raise BadInput("--sample needs the simulator. Unset REFUND_LEDGER_STRIPE_API_KEY.")
     warn(f"Starting the stack in {settings.folder}.")
-    with _stoppable(), embedded_stack(settings.folder) as stack:
+    with stoppable(), embedded_stack(settings.folder) as stack:
         if sample:
             with open_ledger(stack.settings) as ledger:
                 add_sample(ledger, stack.settings)
         services = (running_web(stack.settings, stack.listener), running_worker(stack.settings))
-        _run(_host(lambda: _announce(stack, sample), *services))
+        run_until_stopped(_host(lambda: _announce(stack, sample), *services))
 
 
 def worker(decides: bool, pays: bool) -> None:
     settings = backend.settings()
     manual = "" if settings.providers else " With no Stripe key, every payout is manual."
-    with _stoppable():
-        _run(_host(lambda: say(f"The worker is running.{manual}"), running_worker(settings, decides, pays)))
+    with stoppable():
+        run_until_stopped(
+            _host(lambda: say(f"The worker is running.{manual}"), running_worker(settings, decides, pays))
+        )
 
 
 def serve(host: str, port: int) -> None:
@@ -63,8 +65,10 @@ def serve(host: str, port: int) -> None:
     except OSError as error:
         raise Unavailable(f"Cannot listen on {host}:{port}: {error.strerror}") from None
     address = f"http://{host}:{listener.getsockname()[1]}"
-    with _stoppable(), listener:
-        _run(_host(lambda: say(f"Serving on {address}"), running_web(backend.settings(), listener)))
+    with stoppable(), listener:
+        run_until_stopped(
+            _host(lambda: say(f"Serving on {address}"), running_web(backend.settings(), listener))
+        )
 
 
 def _announce(stack: Stack, sample: bool) -> None:
@@ -87,7 +91,7 @@ async def _host(on_ready: Callable[[], None], *services: AbstractAsyncContextMan
         await asyncio.Event().wait()
 
 
-def _run(work: Coroutine[Any, Any, None]) -> None:
+def run_until_stopped(work: Coroutine[Any, Any, None]) -> None:
     """A stop signal cancels `work` at an `await`, so that it unwinds in order."""
 
     async def cancellable() -> None:
@@ -104,7 +108,7 @@ def _run(work: Coroutine[Any, Any, None]) -> None:
 
 
 @contextmanager
-def _stoppable() -> Iterator[None]:
+def stoppable() -> Iterator[None]:
     def interrupt() -> None:
         raise KeyboardInterrupt
 
