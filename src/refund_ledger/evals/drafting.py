@@ -46,13 +46,14 @@ def from_transcript(path: Path, order: OrderRecord, at: datetime) -> Draft:
 
 def from_refund(ledger: Ledger, refund_id: str) -> Draft:
     standing = ledger.refunds.get(refund_id)
-    refund, state, details = standing.refund, standing.state, ledger.refunds.details(standing)
+    refund, state = standing.refund, standing.state
     with ledger.store.connection() as connection:
         postal_code = personal.reveal(connection, state.contact).get("postal_code")
-        evidence = personal.reveal(connection, refund.request.details).get("evidence", [])
+        details = personal.reveal(connection, refund.request.details)
     notes = ["Refunds made elsewhere are left out."] if state.outside else []
     if words := details.get("customer_message"):
-        turn = _scrub(str(words), state.order.order_id, postal_code, [each["ref"] for each in evidence])
+        references = [each["ref"] for each in details.get("evidence", ())]
+        turn = _scrub(words, state.order.order_id, postal_code, references)
     else:
         fate = "were erased" if refund.request.details and not details else "were never stored"
         notes.append(f"The customer's words {fate}, so the turn is made up from the request.")
