@@ -19,11 +19,13 @@ from ledger.domain.values import Id, Value, parse
 MAX_TOKEN_CHARACTERS = 400_000
 COMMAND_LIFETIME = timedelta(hours=1)
 SESSION_LIFETIME = timedelta(minutes=30)
+SIGN_IN_LIFETIME = timedelta(minutes=30)
 LONGEST_SESSION = timedelta(hours=4)
 
 # The header names the token's use, so that one kind never stands in for another.
 _COMMAND = "refund-command+jwt"
 _SESSION = "refund-session+jwt"
+_SIGN_IN = "refund-sign-in+jwt"
 _HOST = "refund-host+jwt"
 
 
@@ -47,6 +49,9 @@ class Claims(Value):
 
 
 class CommandClaims(Claims):
+    """`sub` is the person for whom a console signs."""
+
+    sub: Id | None = None
     command: Command
 
 
@@ -82,13 +87,21 @@ class SigningKey:
             _SESSION, lifetime, session=session.model_dump(mode="json", exclude_defaults=True)
         )
 
+    def sign_for(self, person: str, command: Command, token_id: str) -> str:
+        """For a console. It chooses the token's id, so that a form sent twice is one token."""
+        data = command.model_dump(mode="json", exclude_defaults=True)
+        return self._encode(_COMMAND, COMMAND_LIFETIME, command=data, sub=person, jti=token_id)
+
+    def sign_in_token(self) -> str:
+        return self._encode(_SIGN_IN, SIGN_IN_LIFETIME)
+
     def host_token(self, lifetime: timedelta = SESSION_LIFETIME) -> str:
         return self._encode(_HOST, lifetime)
 
     def _encode(self, use: str, lifetime: timedelta, **claims: Any) -> str:
         expiry = datetime.now(UTC) + lifetime
-        claims |= {"iss": self.name, "aud": self.ledger_id, "jti": secrets.token_urlsafe(16), "exp": expiry}
-        return jwt.encode(claims, self._key(), "EdDSA", headers={"typ": use})
+        usual = {"iss": self.name, "aud": self.ledger_id, "jti": secrets.token_urlsafe(16), "exp": expiry}
+        return jwt.encode(usual | claims, self._key(), "EdDSA", headers={"typ": use})
 
     def _key(self) -> Ed25519PrivateKey:
         return Ed25519PrivateKey.from_private_bytes(base64.b64decode(self.private_key))
@@ -101,9 +114,24 @@ def load_public_key(text: str) -> Ed25519PublicKey:
         raise BadInput("public key: should be the base64 of an Ed25519 key's 32 bytes") from None
 
 
-def read_command(token: str, admin: Administration) -> tuple[Signer, CommandClaims]:
-    """Checks the signature only. A token that was used keeps its outcome after expiry or revocation."""
-    return _verify(token, _COMMAND, CommandClaims, admin)
+def read_command(token: str, admin: Administration) -> tuple[Signer, Signer | None, CommandClaims]:
+    """Returns the person, and the console that signed for them if one did.
+
+    It checks the signature only: a token that was used keeps its outcome after expiry or revocation.
+    """
+    signer, claims = _verify(token, _COMMAND, CommandClaims, admin)
+    if claims.sub in (None, signer.name):
+        return signer, None, claims
+    if signer.role != "console" or claims.sub not in admin.signers:
+        raise Refused("token_invalid", "Only a console can sign for someone else, who must be a reviewer.")
+    return admin.signers[claims.sub], signer, claims
+
+
+def read_sign_in(token: str, admin: Administration, now: datetime) -> Claims:
+    _, claims = _verify(token, _SIGN_IN, Claims, admin)
+    if not now < claims.expires_at <= now + LONGEST_SESSION:
+        raise Refused("token_expired", "That link has expired.")
+    return claims
 
 
 def read_session(token: str, admin: Administration, now: datetime) -> Session:

@@ -66,7 +66,15 @@ def describe_event(event: e.Event, currency: str) -> str:
         case e.RefundApproved():
             return f"by {event.by}" if event.by else "automatically"
         case e.CommandAccepted():
-            return f"{event.action}, signed by {event.by}"
+            return f"{event.action}, signed by {event.by}" + (" in the console" if event.via else "")
+        case e.CommandRefused():
+            return event.message
+        case e.DiscrepancyRaised():
+            return event.detail
+        case e.PayoutUnknown() | e.PayoutHalted() | e.RefundFailed() | e.RefundReversed():
+            return event.code.replace("_", " ")
+        case e.ReturnRequested():
+            return event.rma
         case e.PayoutClaimed(instruction=instruction):
             return f"{show(instruction.amount, currency)} to {instruction.payment}"
         case (
@@ -88,7 +96,7 @@ def describe_event(event: e.Event, currency: str) -> str:
     telling = event.model_dump(
         include={"code", "detail", "why", "paid_leg", "by", "rma", "payment", "reference", "waiting_for"}
     )
-    return ", ".join(f"{name} {value}" for name, value in telling.items() if value)
+    return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in telling.items() if value)
 
 
 def _describe_request(request: Request, currency: str) -> str:

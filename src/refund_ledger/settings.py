@@ -38,6 +38,13 @@ class Settings(BaseSettings):
     stripe_enabled: bool = False
     simulated: bool = False
 
+    web_url: str = "http://127.0.0.1:8000"
+    console_key: Path | None = None
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_claim: str = "email"
+
     notify_url: SecretStr | None = None
     notify_secret: SecretStr | None = None
 

@@ -9,6 +9,7 @@ from temporalio.service import RPCError
 from activities.waking import wake
 from ledger.domain.errors import Unavailable
 from ledger.domain.refund import Refund
+from ledger.store.projections import RefundRow
 from refund_ledger.connecting import connect_temporal
 from refund_ledger.settings import Settings
 
@@ -26,7 +27,7 @@ class Waker:
         self._client = self._client or await connect_temporal(self._settings)
         return self._client
 
-    async def __call__(self, refund: Refund) -> None:
+    async def __call__(self, refund: Refund | RefundRow) -> None:
         try:
             async with asyncio.timeout(WAKE_SECONDS):
                 await wake(await self.client(), refund.refund_id, refund.workflow_id, refund.is_open)

@@ -15,7 +15,7 @@ def test_no_tool_takes_the_customer_the_evidence_or_the_tier(chat):
             & tool.input_schema["properties"].keys()
         )
         assert "Do not" in tool.description and "$ref" not in json.dumps(tool.input_schema), name
-    assert "customer_id: unknown field" in chat.ask(customer_id="ben")["message"]
+    assert "customer_id: unknown field" in chat.ask(customer_id="ben")["hint"]
 
 
 def test_order_status_tells_the_truth_and_writes_no_event(shop, chat):

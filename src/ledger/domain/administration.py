@@ -10,7 +10,8 @@ from ledger.domain.policy import Policy, ReviewerRole
 from ledger.domain.provider import MANUAL
 
 # A host is the shop's own application. Its key signs sessions, and never a review.
-Role = Literal[ReviewerRole, "host"]
+# A console's key signs on behalf of a reviewer who has signed in, and never in its own name.
+Role = Literal[ReviewerRole, "host", "console"]
 
 
 class LedgerOpened(Event):
@@ -35,6 +36,7 @@ class KeyRevoked(Event):
 
 class PayoutsPaused(Event):
     recovering: bool = False
+    by: str | None = None
 
 
 class RecoveryFinished(Event):
@@ -44,7 +46,7 @@ class RecoveryFinished(Event):
 
 
 class PayoutsResumed(Event):
-    pass
+    by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,14 @@ class Signer:
     role: Role
     public_key: str
     revoked: bool = False
+
+    @property
+    def is_person(self) -> bool:
+        return self.role not in ("host", "console")
+
+    @property
+    def is_senior(self) -> bool:
+        return self.role in ("senior", "admin")
 
 
 @dataclass(frozen=True)
@@ -133,11 +143,11 @@ def revoke(state: Administration, name: str, now: datetime) -> list[Event]:
     return [] if state.signers[name].revoked else [KeyRevoked(at=now, name=name)]
 
 
-def pause(state: Administration, now: datetime) -> list[Event]:
-    return [] if state.paused else [PayoutsPaused(at=now)]
+def pause(state: Administration, now: datetime, by: str | None = None) -> list[Event]:
+    return [] if state.paused else [PayoutsPaused(at=now, by=by)]
 
 
-def resume(state: Administration, now: datetime) -> list[Event]:
+def resume(state: Administration, now: datetime, by: str | None = None) -> list[Event]:
     if state.recovering:
         raise Refused("recovering", "The provider has not been read since the restore. Run `recover` again.")
-    return [PayoutsResumed(at=now)] if state.paused else []
+    return [PayoutsResumed(at=now, by=by)] if state.paused else []

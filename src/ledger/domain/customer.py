@@ -58,6 +58,7 @@ class CaseAmended(Event):
 class CaseClosed(Event):
     case_id: str
     note: str | None = None
+    by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,9 @@ def hand_off(state: Customer, opened: CaseOpened) -> tuple[str, list[Event]]:
     return case_id, [CaseAmended(at=opened.at, case_id=case_id, why=opened.why, details=opened.details)]
 
 
-def close_case(state: Customer, case_id: str, note: str | None, now: datetime) -> list[Event]:
+def close_case(
+    state: Customer, case_id: str, note: str | None, now: datetime, by: str | None = None
+) -> list[Event]:
     if case_id in state.closed_cases:
         raise Refused("wrong_status", "That case is already closed.")
-    return [CaseClosed(at=now, case_id=case_id, note=note)]
+    return [CaseClosed(at=now, case_id=case_id, note=note, by=by)]

@@ -165,8 +165,11 @@ class QuoteIssued(Event):
 
 
 class CommandAccepted(RefundEvent):
+    """`via` names the console that signed for the person, if one did."""
+
     token_id: str
     by: str
+    via: str | None = None
     action: str
     note: str | None = None
 
@@ -187,6 +190,12 @@ class ExceptionGranted(RefundEvent):
 
 class RefundCut(RefundSized):
     """A reviewer approves less."""
+
+
+class FirstApprovalGiven(RefundEvent):
+    """The amount needs a second person."""
+
+    by: str
 
 
 class RefundApproved(RefundEvent):

@@ -82,6 +82,8 @@ def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
             return _enter(_resize(refund, event), "awaiting_review", event)
         case e.RefundCut():
             return replace(_resize(refund, event), was_cut=True)
+        case e.FirstApprovalGiven():
+            return replace(refund, first_approver=event.by)
         case e.RefundApproved():
             return _enter(refund, "approved", event)
         case e.ReturnRequested():
@@ -124,7 +126,7 @@ def _resize(refund: Refund, event: e.RefundSized) -> Refund:
 
 
 def _enter(refund: Refund, stage: Stage, event: e.Event) -> Refund:
-    return replace(refund, stage=stage, stage_since=event.at, reminded_at=None)
+    return replace(refund, stage=stage, stage_since=event.at, reminded_at=None, first_approver=None)
 
 
 def _release(refund: Refund, stage: Stage, event: e.Event) -> Refund:

@@ -73,6 +73,7 @@ class Category(Value):
 class Review(Value):
     remind_hours: Period = Decimal(24)
     expire_hours: Period | None = None
+    two_people_above: Sums = Field(default_factory=dict)
     limits: dict[ReviewerRole, Sums] = Field(default_factory=dict)
 
 
@@ -168,6 +169,8 @@ def _check_sums(policy: Policy) -> None:
         ceiling = policy.limits[currency].always_review
         if ceiling is not None and amount > ceiling:
             raise BadInput(f"{field}: {amount} is above limits.{currency}.always_review, {ceiling}")
+        if amount > policy.review.two_people_above.get(currency, amount):
+            raise BadInput(f"{field}: {amount} is above review.two_people_above.{currency}")
     for field, currency, amount in (*_auto_limits(policy), *_other_sums(policy)):
         try:
             to_minor(amount, currency)
@@ -188,6 +191,8 @@ def _other_sums(policy: Policy) -> Iterator[tuple[str, str, Decimal]]:
     for currency, limits in policy.limits.items():
         yield f"limits.{currency}.always_review", currency, limits.always_review or Decimal(0)
         yield f"limits.{currency}.daily_auto", currency, limits.daily_auto or Decimal(0)
+    for currency, amount in policy.review.two_people_above.items():
+        yield f"review.two_people_above.{currency}", currency, amount
     for role, sums in policy.review.limits.items():
         for currency, amount in sums.items():
             yield f"review.limits.{role}.{currency}", currency, amount

@@ -42,6 +42,7 @@ class Request(Value):
     assessment: Assessment | None = None
     conversation_id: str | None = None
     details: str | None = None
+    started_by: str | None = None  # a reviewer, where it was not the agent
 
     def with_signals(self, more: Iterable[str]) -> "Request":
         return self.model_copy(update={"signals": tuple(sorted({*self.signals, *more}))})

@@ -144,9 +144,9 @@ def _decide(case: Case, asker: Asker, workflow_id: str, context: Context) -> Dec
         e.TierAssigned(at=now, refund_id=refund_id, tier=judgement.tier, policy_version=version),
     ]
     if judgement.tier == "block":
-        if _agent_approves(request) or case.rule.position == "assisted":
+        if _agent_approves(request) or request.started_by or case.rule.position == "assisted":
             events.append(e.RefundEscalated(at=now, refund_id=refund_id))
-        return Decision(refund_id, events, _strike(asker, judgement, context))
+        return Decision(refund_id, events, () if request.started_by else _strike(asker, judgement, context))
     legs = plan_legs(case.state, refund_id, price.amount, context)
     events.append(
         e.RefundHeld(at=now, refund_id=refund_id, amount=price.amount, shares=price.shares, legs=legs)

@@ -160,6 +160,7 @@ class Refund:
     auto_amount: int = 0  # what it cost the day's budget, whatever became of it
     shares: tuple[Share, ...] = ()
     legs: tuple[Leg, ...] = ()
+    first_approver: str | None = None
     was_cut: bool = False
     reminded_at: datetime | None = None
     rma: str | None = None

@@ -36,6 +36,10 @@ def retry(state: OrderState, refund: Refund, command: Command, by: str, context:
     """A leg that is known to have failed may have a successor, with a key of its own."""
     if not refund.owed_legs:
         raise Refused("wrong_status", "No part of this refund has failed and is still owed.")
+    if any(leg.failure == "approval_missing" for leg in refund.owed_legs):
+        raise Refused(
+            "approval_missing", "This part may never have been approved. Close it, and propose it again."
+        )
     if twin := _asked_again(state, refund):
         raise Refused("already_requested", f"{twin.refund_id} has since refunded the same thing.")
     retried = e.RefundRetried(at=context.now, refund_id=refund.refund_id, by=by, legs=())

@@ -34,6 +34,7 @@ class Token:
     expires_at: datetime
     command: Command
     note: str | None = None
+    via: Signer | None = None
 
 
 def present(
@@ -52,6 +53,7 @@ def present(
         refund_id=refund_id,
         token_id=token.token_id,
         by=by,
+        via=token.via.name if token.via else None,
         action=token.command.action,
         note=token.note,
     )
@@ -79,16 +81,17 @@ def refuse(
 
 def _authorise(state: OrderState, refund: Refund, token: Token, context: Context) -> None:
     signer, command, currency = token.signer, token.command, state.order.currency
-    if signer.revoked:
-        raise Refused("reviewer_revoked", f"{signer.name}'s key is revoked.")
+    for key in (signer, token.via):
+        if key and key.revoked:
+            raise Refused("reviewer_revoked", f"{key.name}'s key is revoked.")
     if context.now >= token.expires_at:
         raise Refused("token_expired", "The token has expired.")
-    if signer.role == "host" or (signer.role == "reviewer" and command.action in _SENIOR_ONLY):
+    if not signer.is_person or (command.action in _SENIOR_ONLY and not signer.is_senior):
         raise Refused("role_insufficient", f"A {signer.role} may not use {command.action!r}.")
     if command.amount != refund.amount:
         signed, actual = show(command.amount, currency), show(refund.amount, currency)
         raise Refused("amount_changed", f"The token was signed for {signed}; the refund is for {actual}.")
-    limits = context.policy.review.limits.get(signer.role)
+    limits = next((sums for role, sums in context.policy.review.limits.items() if role == signer.role), None)
     if limits is not None and command.action in _PAYS:
         # A role that has limits, and none in this currency, may approve nothing in it.
         limit = to_minor(limits[currency], currency) if currency in limits else 0
@@ -106,6 +109,12 @@ def _require_status(refund: Refund, *statuses: Status) -> None:
 
 def _approve(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:
     _require_status(refund, "awaiting_review")
+    if by == refund.request.started_by:
+        raise Refused("own_refund", "You started this refund, so someone else must approve it.")
+    if by == refund.first_approver:
+        raise Refused(
+            "second_person_needed", "You gave the first approval, so someone else must give the second."
+        )
     now, amount = context.now, command.approved or refund.amount
     if amount > refund.amount:
         raise Refused(
@@ -119,10 +128,21 @@ def _approve(state: OrderState, refund: Refund, command: Command, by: str, conte
             e.RefundCut(at=now, refund_id=refund.refund_id, amount=amount, shares=shares, legs=legs)
         )
     require_no_obstacle(evolve_all(state, events), refund.refund_id)
+    if _needs_a_second_person(refund, amount, state.order.currency, context):
+        return [*events, e.FirstApprovalGiven(at=now, refund_id=refund.refund_id, by=by)]
     if refund.received is not None:  # It was recalled after its goods came back.
         return [*events, e.RefundApproved(at=now, refund_id=refund.refund_id, by=by)]
     policy = context.policy_at(refund.policy_version)
     return events + returns.approval(refund.refund_id, refund.request, policy, by, now)
+
+
+def _needs_a_second_person(refund: Refund, amount: int, currency: str, context: Context) -> bool:
+    threshold = context.policy.review.two_people_above.get(currency)
+    if threshold is None or amount <= to_minor(threshold, currency):
+        return False
+    # A first approval from someone who has since been revoked does not count.
+    first = context.admin.signers.get(refund.first_approver or "")
+    return first is None or first.revoked
 
 
 def _reject(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:

@@ -5,7 +5,9 @@ from ledger.services.customers import Customers
 from ledger.services.guardrails import Guardrails
 from ledger.services.intake import Intake
 from ledger.services.orders import Orders
+from ledger.services.queues import Queues
 from ledger.services.refunds import Refunds
+from ledger.services.sign_ins import SignIns
 from ledger.store.store import Store
 
 
@@ -17,6 +19,8 @@ class Ledger:
         self.intake = Intake(store)
         self.refunds = Refunds(store)
         self.guardrails = Guardrails(store, self.refunds)
+        self.queues = Queues(store)
+        self.sign_ins = SignIns(store)
         self.customers = Customers(store)
 
     def __enter__(self) -> "Ledger":

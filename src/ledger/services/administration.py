@@ -60,11 +60,11 @@ class Administrator:
     def revoke(self, name: str) -> None:
         self._change(lambda state, now: rules.revoke(state, name, now))
 
-    def pause(self) -> None:
-        self._change(rules.pause)
+    def pause(self, by: str | None = None) -> None:
+        self._change(lambda state, now: rules.pause(state, now, by))
 
-    def resume(self) -> None:
-        self._change(rules.resume)
+    def resume(self, by: str | None = None) -> None:
+        self._change(lambda state, now: rules.resume(state, now, by))
 
     def begin_recovery(self) -> None:
         self._change(lambda _, now: [rules.PayoutsPaused(at=now, recovering=True)])

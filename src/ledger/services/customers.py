@@ -29,12 +29,14 @@ class Customers:
         """The handoff: why a person is needed, and the latest intent, order and steps taken."""
         with self._store.read() as transaction:
             row = _case_row(transaction, case_id)
-            history = transaction.customer(row.customer_id).history_of(case_id)
+            customer = transaction.customer(row.customer_id)
+            history = customer.history_of(case_id)
             handoff: dict[str, Any] = {}
             for entry in history:
                 handoff |= personal.reveal(transaction.connection, entry.details)
         return (
             row._asdict()
+            | {"conversation_id": customer.cases[case_id].conversation_id}
             | {"reasons": [entry.why for entry in history], "intent": handoff.pop("topic", None)}
             | handoff
         )
@@ -46,12 +48,12 @@ class Customers:
 
         self._store.write(work)
 
-    def close_case(self, case_id: str, note: str | None = None) -> None:
+    def close_case(self, case_id: str, note: str | None = None, by: str | None = None) -> None:
         def work(transaction: Transaction) -> None:
             customer_id = _case_row(transaction, case_id).customer_id
             customer, sealed = _open(transaction, customer_id), personal.seal({"note": note} if note else {})
             events = rules.close_case(
-                customer, case_id, sealed.digest if sealed else None, transaction.clock()
+                customer, case_id, sealed.digest if sealed else None, transaction.clock(), by
             )
             personal.keep(transaction.connection, customer_id, sealed)
             transaction.save_customer(customer_id, customer, events)

@@ -20,6 +20,7 @@ from ledger.store.transaction import CUSTOMER, Transaction
 from ledger.tokens import Session
 
 FAILURES_BEFORE_A_HANDOFF = 2
+GUEST = "guest:"
 
 
 class Screened(Value):
@@ -147,7 +148,7 @@ class Guardrails:
 
 
 def _key(session: Session) -> Key:
-    return Key(session.customer_id or f"guest:{session.conversation_id}", session.conversation_id)
+    return Key(session.customer_id or GUEST + session.conversation_id, session.conversation_id)
 
 
 def _topic(steps: Sequence[Step]) -> str:

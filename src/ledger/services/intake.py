@@ -55,6 +55,10 @@ class Intake:
         proposal = _vouched(message, session)
         return self._store.write(lambda transaction: _propose(transaction, proposal, workflow_id))
 
+    def start(self, proposal: Proposal, workflow_id: str, by: str) -> Standing | Verdict:
+        """A reviewer's own proposal. The caller has established who they are."""
+        return self._store.write(lambda transaction: _propose(transaction, proposal, workflow_id, by))
+
     def quote(self, document: str) -> Quote:
         data: dict[str, object] = {}
         try:
@@ -97,12 +101,16 @@ class Intake:
             return refusal(code, transaction.context.admin.policy_version, detail=detail)
 
 
-def _propose(transaction: Transaction, proposal: Proposal, workflow_id: str) -> Standing | Verdict:
+def _propose(
+    transaction: Transaction, proposal: Proposal, workflow_id: str, by: str | None = None
+) -> Standing | Verdict:
     state, asker = _open(transaction, proposal, proposal.order_id)
     context = transaction.context
     details = personal.seal(proposal.personal)
     request = proposal.as_request(proposal.request_id, context.policy, details.digest if details else None)
-    decision = proposing.propose(state, asker, request, workflow_id, context)
+    decision = proposing.propose(
+        state, asker, request.model_copy(update={"started_by": by}), workflow_id, context
+    )
     return _answer(transaction, _save(transaction, state, asker, decision, details), decision)
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from psycopg import sql
 
@@ -45,10 +45,17 @@ class Refunds:
                 transaction.order(transaction.order_of(refund_id)), refund_id, transaction.context
             )
 
-    def details(self, standing: Standing) -> dict[str, object]:
-        """The agent's summary, the customer's words and the evidence, unless they were erased."""
+    def details(self, standing: Standing) -> dict[str, Any]:
+        """The agent's summary, the customer's words and the evidence."""
+        return self.reveal(standing.refund.request.details)
+
+    def reveal(self, digest: str | None) -> dict[str, Any]:
+        """The words that an event holds the digest of, unless they were erased."""
         with self._store.connection() as connection:
-            return personal.reveal(connection, standing.refund.request.details)
+            return personal.reveal(connection, digest)
+
+    def held_up_by_a_pause(self) -> list[RefundRow]:
+        return [row for row in self.find(is_open=True) if row.queue not in ("review", "goods")]
 
     def find(self, **wanted: str | bool | None) -> Iterator[RefundRow]:
         """Oldest first, a page at a time. Each keyword is a column of `RefundRow`; None means any."""
@@ -136,7 +143,7 @@ def _decide(
 ) -> tuple[Outcome, list[Event]]:
     context = transaction.context
     try:
-        signer, claims = read_command(token, context.admin)
+        signer, console, claims = read_command(token, context.admin)
         if claims.command.refund_id != refund_id:
             raise Refused("wrong_refund", "The token was signed for another refund.")
     except Refused as refusal:
@@ -145,7 +152,7 @@ def _decide(
         return reviewing.refuse(state.refunds[refund_id], fingerprint, None, refusal, context)
     note = personal.seal({"note": claims.command.note} if claims.command.note else {})
     signed = reviewing.Token(
-        claims.jti, signer, claims.expires_at, claims.command, note.digest if note else None
+        claims.jti, signer, claims.expires_at, claims.command, note.digest if note else None, console
     )
     outcome, events = reviewing.present(state, refund_id, signed, context)
     if any(isinstance(event, CommandAccepted) for event in events):

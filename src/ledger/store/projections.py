@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from psycopg import sql
 
+from ledger.domain.answers import reasons
 from ledger.domain.customer import Customer
 from ledger.domain.refund import Queue, Refund, Status, Tier
 from ledger.domain.state import OrderState
@@ -33,6 +34,7 @@ class RefundRow(NamedTuple):
     workflow_id: str
     reason: str
     tier: Tier
+    checks: str  # the codes that explain the tier, with spaces between
     status: Status
     is_open: bool
     queue: Queue | None
@@ -156,6 +158,7 @@ def refund_row(state: OrderState, refund: Refund) -> RefundRow:
         workflow_id=refund.workflow_id,
         reason=refund.request.reason,
         tier=refund.tier,
+        checks=" ".join(finding.code for finding in reasons(refund.findings)),
         status=refund.status,
         is_open=refund.is_open,
         queue=refund.queue,

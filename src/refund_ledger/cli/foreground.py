@@ -13,12 +13,15 @@ from typing import Any
 from rich.console import Console
 
 from ledger.domain.errors import BadInput, Unavailable
+from ledger.tokens import SigningKey
 from refund_ledger import settings as configuration
 from refund_ledger.cli import backend
 from refund_ledger.cli.output import say, warn
+from refund_ledger.enrolling import CONSOLE, enrol_once, sign_in_link
 from refund_ledger.opening import open_ledger
 from refund_ledger.sandbox.demo import run_demo
-from refund_ledger.sandbox.sample import REVIEWER, add_sample
+from refund_ledger.sandbox.sample import add_sample
+from refund_ledger.sandbox.sample_queues import fill_queues
 from refund_ledger.sandbox.stack import Stack, embedded_stack
 from refund_ledger.web.app import running_web
 from refund_ledger.wiring import running_worker
@@ -43,11 +46,13 @@ def up(sample: bool) -> None:
         raise BadInput("--sample needs the simulator. Unset REFUND_LEDGER_STRIPE_API_KEY.")
     warn(f"Starting the stack in {settings.folder}.")
     with stoppable(), embedded_stack(settings.folder) as stack:
-        if sample:
-            with open_ledger(stack.settings) as ledger:
-                add_sample(ledger, stack.settings)
+        with open_ledger(stack.settings) as ledger:
+            enrol_once(ledger, settings.folder, CONSOLE, "console")
+            reviewer = add_sample(ledger, stack.settings) if sample else None
+            if sample:
+                fill_queues(ledger, stack)
         services = (running_web(stack.settings, stack.listener), running_worker(stack.settings))
-        run_until_stopped(_host(lambda: _announce(stack, sample), *services))
+        run_until_stopped(_host(lambda: _announce(stack, reviewer), *services))
 
 
 def worker(decides: bool, pays: bool) -> None:
@@ -71,15 +76,18 @@ def serve(host: str, port: int) -> None:
         )
 
 
-def _announce(stack: Stack, sample: bool) -> None:
+def _announce(stack: Stack, reviewer: SigningKey | None) -> None:
     stack.announce()
     say("Refund Ledger is up. " + ("The money is simulated." if stack.simulator else "Refunds go to Stripe."))
     say(f"  Temporal     {stack.addresses['temporal_address']}, task queue refunds")
     say(f"  Temporal UI  {stack.addresses['temporal_ui_url']}")
     say(f"  Web          {stack.addresses['web_url']}")
     say(f"  PostgreSQL   database_url in {stack.settings.folder / configuration.STACK_FILE}")
-    if sample:
-        say(f"  Sample       orders 1001 to 1005; review with --as {REVIEWER}")
+    if reviewer:
+        say(f"  Sample       orders 1001 to 1005; review with --as {reviewer.name}")
+        say(f"  Console      {sign_in_link(stack.settings.web_url, reviewer)}")
+    else:
+        say("  Console      `reviewers add NAME`, then `console link --as NAME`")
     say("Press Ctrl-C to stop.")
 
 

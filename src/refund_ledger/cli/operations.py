@@ -30,7 +30,7 @@ def resume(as_json: Json = False) -> None:
 
     with backend.ledger() as ledger:
         ledger.admin.resume()
-        waiting = [row for row in ledger.refunds.find(is_open=True) if row.queue not in ("review", "goods")]
+        waiting = ledger.refunds.held_up_by_a_pause()
     catching_up.wake_all(waiting)
     report({"paused": False}, "Payouts are running.", as_json)
 

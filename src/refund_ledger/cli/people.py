@@ -11,6 +11,7 @@ from refund_ledger.cli.output import report, report_table
 app = typer.Typer()
 reviewers = group(app, "reviewers", "Who may approve.")
 hosts = group(app, "hosts", "Applications that may vouch for a customer.")
+console = group(app, "console", "The review console.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 PublicKey = Annotated[
@@ -26,9 +27,17 @@ class Role(StrEnum):
 
 @reviewers.command("add")
 def add_reviewer(
-    name: Name, role: Role = Role.reviewer, public_key: PublicKey = None, as_json: Json = False
+    name: Name,
+    role: Role = Role.reviewer,
+    public_key: PublicKey = None,
+    sso: Annotated[bool, typer.Option("--sso", help="Keep no key: they use single sign-on.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Make and register a key, which --as NAME then finds."""
+    if sso:
+        from ledger.tokens import SigningKey
+
+        public_key = SigningKey.generate(name, "").public_key
     _add(name, role.value, public_key, as_json)
 
 
@@ -76,11 +85,28 @@ def token(name: As, minutes: Minutes = 30, as_json: Json = False) -> None:
     report({"token": signed}, signed, as_json)
 
 
-def _add(name: str, role: Any, public_key: str | None, as_json: bool) -> None:
-    from ledger.services.administration import check_name
-    from ledger.tokens import SigningKey
+@console.command()
+def init(as_json: Json = False) -> None:
+    """Make and register the key with which the console signs for people."""
+    from refund_ledger.enrolling import CONSOLE
+
+    _add(CONSOLE, "console", None, as_json)
+
+
+@console.command()
+def link(name: As, as_json: Json = False) -> None:
+    """Print a link that signs a reviewer in, once."""
     from refund_ledger.cli import backend
-    from refund_ledger.keys import saving_key
+    from refund_ledger.enrolling import sign_in_link
+
+    with backend.ledger() as ledger:
+        url = sign_in_link(backend.settings().web_url, backend.key_of(ledger, name))
+    report({"url": url}, url, as_json)
+
+
+def _add(name: str, role: Any, public_key: str | None, as_json: bool) -> None:
+    from refund_ledger.cli import backend
+    from refund_ledger.enrolling import enrol
 
     key_file = None
     with backend.ledger() as ledger:
@@ -88,10 +114,7 @@ def _add(name: str, role: Any, public_key: str | None, as_json: bool) -> None:
         if public_key:
             ledger.admin.register(name, role, public_key)
         else:
-            key = SigningKey.generate(check_name(name), ledger_id)
-            with saving_key(backend.settings().folder, key) as path:
-                ledger.admin.register(name, role, key.public_key)
-            key_file = str(path)
+            key_file = str(enrol(ledger, backend.settings().folder, name, role))
     text = f"Registered {name} as {role} of {ledger_id}." + (
         f" The key is in {key_file}." if key_file else ""
     )

@@ -36,7 +36,8 @@ def plain_schema(model: type[BaseModel]) -> dict[str, Any]:
     return dict(plain(schema))
 
 
-_NOISE = {"$defs", "$ref", "title", "pattern"}
+# Long bounds break the grammar that llama.cpp compiles from a schema. The ledger still enforces them.
+_NOISE = {"$defs", "$ref", "title", "pattern", "maxLength", "maxItems"}
 
 INSTRUCTIONS = (
     "These tools act for the one customer in this conversation. The shop's ledger decides every amount and "

@@ -18,7 +18,6 @@ MAX_REFUNDS_LISTED = 20
 HANDED_OFF = "A member of our team will take it from here."
 _HINTS = {
     "unknown_tool": "Use a tool from the list that you were given.",
-    "invalid_arguments": "Correct the field that the message names, and call again.",
     "invalid_proposal": "Correct the field that the message names. get_order_status gives the line ids.",
     "unknown_reason": "Use one of the refund_reasons that get_order_status lists, if one is true.",
     "order_not_found": "Ask the customer to check the number. A guest must give email and postal_code.",
@@ -56,6 +55,8 @@ class Failure(Result):
 
     @classmethod
     def of(cls, code: str, message: str) -> Self:
+        if code == "invalid_arguments":  # The field's name is for the model, not for the customer.
+            return cls(error=code, message="We couldn't make that request.", hint=f"Correct this: {message}")
         return cls(error=code, message=message, hint=_HINTS.get(code, _STOP))
 
     @property

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
 from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
 
 from ledger.services import Ledger
 from refund_ledger.opening import open_ledger
@@ -15,11 +16,13 @@ from refund_ledger.tools.catalogue import INSTRUCTIONS
 from refund_ledger.tools.toolbox import Toolbox
 from refund_ledger.waker import Waker
 from refund_ledger.web import agent_api, errors, stripe_webhook
+from refund_ledger.web.console.app import create_console
 from refund_ledger.web.mcp_endpoint import McpEndpoint
 
 
 def create_app(ledger: Ledger, settings: Settings) -> FastAPI:
-    toolbox = Toolbox(ledger, Waker(settings))
+    waker = Waker(settings)
+    toolbox = Toolbox(ledger, waker)
     mcp = McpEndpoint(toolbox, settings.simulated)
     app = FastAPI(
         title="Refund Ledger",
@@ -34,11 +37,12 @@ def create_app(ledger: Ledger, settings: Settings) -> FastAPI:
     app.include_router(stripe_webhook.router(ledger, settings))
     app.include_router(agent_api.router(ledger, toolbox))
     app.add_route("/mcp", mcp, include_in_schema=False)  # type: ignore[arg-type]
+    app.mount("/console", create_console(ledger, settings, waker))
     errors.answer_as_data(app)
 
     @app.get("/", include_in_schema=False)
-    def about() -> dict[str, object]:
-        return {"service": "refund-ledger", "simulated_money": settings.simulated}
+    def home() -> RedirectResponse:
+        return RedirectResponse("/console/")
 
     return app
 

@@ -84,7 +84,9 @@ def fraud_flag(case: Case) -> str | None:
 
 
 def person_required(case: Case) -> str | None:
-    return "For this reason the agent may only hand over." if case.rule.position == "assisted" else None
+    if case.rule.position == "assisted" and case.request.started_by is None:
+        return "For this reason the agent may only hand over."
+    return None
 
 
 POLICY_CHECKS = (

@@ -38,6 +38,11 @@ def review_required(case: Case) -> str | None:
     return "A person approves every refund for this reason." if case.rule.position == "hitl" else None
 
 
+def started_by_staff(case: Case) -> str | None:
+    name = case.request.started_by
+    return f"{name} started it, so someone else must approve it." if name else None
+
+
 def frequent_refunds(case: Case) -> str | None:
     rules = case.policy.customers
     if case.facts.recent_auto_refunds >= rules.max_auto_refunds:
@@ -147,6 +152,7 @@ def paused(case: Case) -> str | None:
 RISK_CHECKS = (
     over_auto_limit,
     review_required,
+    started_by_staff,
     frequent_refunds,
     daily_budget,
     irreversible,

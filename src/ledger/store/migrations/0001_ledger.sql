@@ -53,6 +53,7 @@ CREATE TABLE ledger.refunds (
     workflow_id     text NOT NULL,
     reason          text NOT NULL,
     tier            text NOT NULL,
+    checks          text NOT NULL,
     status          text NOT NULL,
     is_open         boolean NOT NULL,
     queue           text,

@@ -1,0 +1,66 @@
+"""Who is signed in to the console."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from ledger.domain.administration import Administration, Signer
+from ledger.domain.errors import Refused
+from ledger.store.store import Store
+from ledger.tokens import read_sign_in
+
+LIFETIME = timedelta(hours=12)
+
+
+class SignIns:
+    """Each method that signs someone in returns the secret for their cookie. Only its digest is stored."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def by_link(self, token: str) -> str:
+        with self._store.read() as transaction:
+            claims = read_sign_in(token, transaction.context.admin, transaction.clock())
+        return self.by_name(claims.iss, claims.jti)
+
+    def by_name(self, name: str, link_id: str | None = None) -> str:
+        """The caller has established who this is."""
+        secret = secrets.token_urlsafe(32)
+        with self._store.read() as transaction:
+            person, now = _reviewer(transaction.context.admin, name), transaction.clock()
+            if person is None:
+                raise Refused("not_a_reviewer", f"{name} is not a reviewer here.")
+            connection = transaction.connection
+            # Rows outlast every link, so a link that was used is never forgotten while it is valid.
+            connection.execute("DELETE FROM ledger.sign_ins WHERE expires_at < %s", [now - LIFETIME])
+            added = connection.execute(
+                "INSERT INTO ledger.sign_ins VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",
+                [_digest(secret), link_id, name, person.public_key, now + LIFETIME],
+            )
+        if not added.rowcount:
+            raise Refused("link_used", "That link has been used. Each works once.")
+        return secret
+
+    def person(self, secret: str) -> Signer | None:
+        with self._store.read() as transaction:
+            row = transaction.connection.execute(
+                "SELECT name, public_key FROM ledger.sign_ins WHERE digest = %s AND expires_at > %s",
+                [_digest(secret), transaction.clock()],
+            ).fetchone()
+            person = _reviewer(transaction.context.admin, row[0]) if row else None
+        # Adding a revoked name again gives it a new key, which must not revive its old sign-ins.
+        return person if person and row and person.public_key == row[1] else None
+
+    def end(self, secret: str) -> None:
+        with self._store.connection() as connection:
+            statement = "UPDATE ledger.sign_ins SET expires_at = %s WHERE digest = %s"
+            connection.execute(statement, [self._store.clock(), _digest(secret)])
+
+
+def _reviewer(admin: Administration, name: str) -> Signer | None:
+    signer = admin.signers.get(name)
+    return signer if signer and signer.is_person and not signer.revoked else None
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

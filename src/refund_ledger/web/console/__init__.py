@@ -1,0 +1,1 @@
+"""The review console: server-rendered pages, with no build step and nothing from another host."""

@@ -1,0 +1,97 @@
+"""Puts the console together, with its cookie, its headers and its error pages."""
+
+import hmac
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.middleware.sessions import SessionMiddleware
+
+from ledger.domain.errors import BadInput, LedgerError, NotFound, Refused
+from ledger.services import Ledger
+from ledger.services.sign_ins import LIFETIME
+from ledger.tokens import SigningKey
+from refund_ledger.enrolling import CONSOLE
+from refund_ledger.keys import key_path, load_key
+from refund_ledger.settings import Settings
+from refund_ledger.waker import Waker
+from refund_ledger.web.console import handoffs, orders, pausing, queues, refunds, signing_in
+from refund_ledger.web.console.rendering import render
+from refund_ledger.web.console.visit import Console, NotSignedIn
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    # Evidence links lead to other sites, and a sign-in link has a token in it.
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+_STATUSES: dict[type[Exception], int] = {NotFound: 404, BadInput: 400, Refused: 403}
+
+
+def create_console(ledger: Ledger, settings: Settings, waker: Waker) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.state.simulated = settings.simulated
+    _add_error_pages(app)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    key = _console_key(ledger, settings)
+    if key is None:
+
+        @app.get("/{anything:path}")
+        def not_set_up() -> None:
+            raise HTTPException(503, "The console has no key. Run `refund-ledger console init`, and restart.")
+
+    else:
+        app.state.console = Console(ledger, settings, key, waker)
+        app.include_router(signing_in.router(settings))
+        for module in (queues, refunds, handoffs, orders, pausing):
+            app.include_router(module.router)
+        app.add_middleware(
+            SessionMiddleware,
+            secret_key=hmac.new(key.private_key.encode(), b"cookie", "sha256").hexdigest(),
+            session_cookie="refund_ledger",
+            max_age=int(LIFETIME.total_seconds()),
+            path="/console",
+            # Lax, not Strict: the identity provider's redirect must carry the cookie.
+            same_site="lax",
+            https_only=settings.web_url.startswith("https://"),
+        )
+
+    @app.middleware("http")
+    async def add_headers(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+        response = await answer(request)
+        response.headers.update(_HEADERS)
+        response.headers["Cache-Control"] = "no-cache" if "etag" in response.headers else "no-store"
+        return response
+
+    return app
+
+
+def _console_key(ledger: Ledger, settings: Settings) -> SigningKey | None:
+    usual = key_path(settings.folder, ledger.admin.state().ledger_id, CONSOLE)
+    path = settings.console_key or (usual if usual.exists() else None)
+    return load_key(path) if path else None
+
+
+def _add_error_pages(app: FastAPI) -> None:
+    @app.exception_handler(NotSignedIn)
+    def sign_in_first(request: Request, error: NotSignedIn) -> Response:
+        return RedirectResponse("/console/sign-in", 303)
+
+    @app.exception_handler(LedgerError)
+    def refused(request: Request, error: LedgerError) -> Response:
+        return render(request, "error.html", _STATUSES.get(type(error), 503), message=str(error))
+
+    @app.exception_handler(HTTPException)
+    def failed(request: Request, error: HTTPException) -> Response:
+        return render(request, "error.html", error.status_code, message=error.detail)
+
+    @app.exception_handler(RequestValidationError)
+    def malformed(request: Request, error: RequestValidationError) -> Response:
+        return render(request, "error.html", 400, message="That address is malformed.")

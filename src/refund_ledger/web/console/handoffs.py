@@ -1,0 +1,114 @@
+"""A conversation that was handed to a person, who may start a refund for it."""
+
+import uuid
+from contextlib import suppress
+from typing import Any
+
+from fastapi import APIRouter, Response
+from starlette.concurrency import run_in_threadpool
+
+from ledger.domain.errors import BadInput, NotFound, Refused
+from ledger.domain.proposal import Proposal, parse_proposal
+from ledger.domain.state import OrderState
+from ledger.domain.values import Id, Label, Value, parse
+from ledger.domain.verdict import Verdict
+from ledger.services.guardrails import GUEST
+from ledger.services.standing import Standing
+from refund_ledger.web.console import forms
+from refund_ledger.web.console.orders import order_facts, stream_of
+from refund_ledger.web.console.visit import Visit, Visiting
+
+router = APIRouter()
+
+
+class _Typed(Value):
+    order: Id | None = None
+    note: Label | None = None
+
+
+@router.get("/cases/{case_id}")
+def show_case(visit: Visiting, case_id: Id, order: Label = "") -> Response:
+    return _page(visit, visit.ledger.customers.case(case_id), order.strip() or None)
+
+
+@router.post("/cases/{case_id}/close")
+def close_case(visit: Visiting, case_id: Id) -> Response:
+    try:
+        visit.ledger.customers.close_case(case_id, _typed(visit).note, visit.person.name)
+    except Refused as refusal:
+        return visit.go(f"/cases/{case_id}", "bad", str(refusal))
+    return visit.go(f"/cases/{case_id}", "good", "The case is closed.")
+
+
+@router.post("/cases/{case_id}/refund")
+async def start_refund(visit: Visiting, case_id: Id) -> Response:
+    case = await run_in_threadpool(visit.ledger.customers.case, case_id)
+    try:
+        standing = await run_in_threadpool(_start, visit, case)
+    except BadInput as error:
+        return await run_in_threadpool(_page, visit, case, _typed(visit).order, str(error))
+    if standing.refund.is_open:
+        await visit.console.waker(standing.refund)
+    path = f"/refunds/{standing.refund_id}"
+    if standing.refund.status == "blocked":
+        return visit.go(path, "bad", "The refund is blocked, so the case stays open.")
+    if standing.refund.request.started_by != visit.person.name:
+        return visit.go(path, "bad", "This refund had already been asked for, so the case stays open.")
+    with suppress(Refused):  # A double click finds it closed.
+        await run_in_threadpool(visit.ledger.customers.close_case, case_id, None, visit.person.name)
+    return visit.go(path, "good", "The refund is started and the case closed. Someone else must approve it.")
+
+
+def _start(visit: Visit, case: dict[str, Any]) -> Standing:
+    form, typed = visit.form, _typed(visit)
+    state = _order_of(visit, case, typed.order)
+    if state is None:
+        raise BadInput("Choose one of this customer's orders.")
+    proposal = parse_proposal(
+        {
+            "request_id": f"{case['case_id']}-{form.get('nonce')}",
+            "order_id": state.order.order_id,
+            "customer_id": state.order.customer_id,
+            "conversation_id": case["conversation_id"],
+            "reason": form.get("reason"),
+            "items": forms.items(form, [line.line_id for line in state.order.lines]),
+            "shipping": "shipping" in form,
+            "amount": forms.amount(form, state.order.currency),
+            "evidence": case.get("evidence", []),
+            "summary": typed.note,
+            "customer_message": case.get("customer_message"),
+        }
+    )
+    assert isinstance(proposal, Proposal)
+    answer = visit.ledger.intake.start(proposal, f"refund-{uuid.uuid4()}", visit.person.name)
+    if isinstance(answer, Verdict):
+        raise BadInput(answer.message)
+    return answer
+
+
+def _order_of(visit: Visit, case: dict[str, Any], order_id: str | None) -> OrderState | None:
+    """A guest has no orders of their own, so the page warns that nobody has vouched for them."""
+    with suppress(NotFound):
+        state = visit.ledger.orders.get(order_id or case["order_id"] or "")
+        if case["customer_id"] == state.order.customer_id or case["customer_id"].startswith(GUEST):
+            return state
+    return None
+
+
+def _typed(visit: Visit) -> _Typed:
+    return parse(_Typed, {name: visit.form.get(name) for name in _Typed.model_fields})
+
+
+def _page(visit: Visit, case: dict[str, Any], order_id: str | None, problem: str | None = None) -> Response:
+    ledger, state = visit.ledger, _order_of(visit, case, order_id)
+    return visit.page(
+        "case.html",
+        422 if problem else 200,
+        case=case,
+        is_guest=case["customer_id"].startswith(GUEST),
+        asked_order=order_id or case["order_id"],
+        reasons=list(ledger.admin.state().policy.reasons),
+        claimant=ledger.queues.claimants([case["case_id"]]).get(case["case_id"]),
+        **(order_facts(ledger, state, stream_of(ledger, state.order.order_id)) if state else {"order": None}),
+        **({"notice": ["bad", problem]} if problem else {}),
+    )

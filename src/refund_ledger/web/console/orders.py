@@ -1,0 +1,89 @@
+"""An order: what is paid, held and left, its customer's history, and its timeline."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Annotated, Any, NamedTuple
+
+from fastapi import APIRouter, Query, Response
+
+from ledger.domain.events import CommandAccepted, Event, RefundEvent
+from ledger.domain.order import SHIPPING, SURPLUS, line_part
+from ledger.domain.state import OrderState
+from ledger.domain.values import Id
+from ledger.finance.replay import replay
+from ledger.services import Ledger
+from ledger.store.transaction import ORDER
+from refund_ledger.web.console.timeline import narrate
+from refund_ledger.web.console.visit import Visiting
+
+router = APIRouter()
+
+HISTORY_SHOWN = 8
+
+
+class PartRow(NamedTuple):
+    name: str
+    line_id: str | None
+    units: int
+    units_left: int
+    paid: int
+    held: int
+    refunded: int
+    left: int
+
+
+class Moment(NamedTuple):
+    at: datetime
+    refund_id: str | None
+    sentence: str
+    note: str | None
+
+
+@router.get("/order")
+def show_order(visit: Visiting, order_id: Annotated[Id, Query(alias="id")]) -> Response:
+    state = visit.ledger.orders.get(order_id)
+    return visit.page("order.html", **order_facts(visit.ledger, state, stream_of(visit.ledger, order_id)))
+
+
+def stream_of(ledger: Ledger, order_id: str) -> list[Event]:
+    return [entry.event for entry in replay(ledger.store, ORDER + order_id)]
+
+
+def order_facts(ledger: Ledger, state: OrderState, events: list[Event]) -> dict[str, Any]:
+    order = state.order
+    return {
+        "state": state,
+        "order": order,
+        "currency": order.currency,
+        "parts": _parts(state),
+        "customer": ledger.customers.get(order.customer_id),
+        "history": ledger.queues.latest("customer_id", order.customer_id, limit=HISTORY_SHOWN),
+        "timeline": [_moment(ledger, event, order.currency) for event in events],
+    }
+
+
+def _parts(state: OrderState) -> list[PartRow]:
+    held: Counter[str] = Counter()
+    for refund in state.refunds.values():
+        for leg in refund.legs:
+            if leg.is_open:
+                held.update({share.part: share.amount for share in refund.shares_of(leg.plan)})
+    named: list[tuple[str, str, str | None]] = [
+        (line_part(line.line_id), line.name or line.line_id, line.line_id) for line in state.order.lines
+    ]
+    rows = []
+    for key, name, line_id in [*named, (SHIPPING, "Shipping", None), (SURPLUS, "Beyond the total", None)]:
+        part, left = state.parts[key], state.left[key]
+        if line_id or part.paid or left.money:
+            refunded = part.paid - left.money - held[key]
+            rows.append(
+                PartRow(name, line_id, part.units, left.units, part.paid, held[key], refunded, left.money)
+            )
+    return rows
+
+
+def _moment(ledger: Ledger, event: Event, currency: str) -> Moment:
+    note = ledger.refunds.reveal(event.note).get("note") if isinstance(event, CommandAccepted) else None
+    return Moment(
+        event.at, event.refund_id if isinstance(event, RefundEvent) else None, narrate(event, currency), note
+    )

@@ -1,0 +1,105 @@
+"""Queues, search and claims."""
+
+from contextlib import suppress
+from typing import Literal
+from urllib.parse import quote
+
+from fastapi import APIRouter, Response
+from fastapi.responses import RedirectResponse
+
+from ledger.domain.errors import NotFound
+from ledger.domain.values import Id, Label
+from ledger.services.queues import HANDOFFS, PAGE, Filter
+from ledger.store.projections import CaseRow, RefundRow
+from refund_ledger.web.console.rendering import QUEUE_TITLES
+from refund_ledger.web.console.visit import Visit, Visiting
+
+router = APIRouter()
+
+
+@router.get("/")
+def home() -> Response:
+    return RedirectResponse("/console/queues/review")
+
+
+@router.get("/queues/{queue}")
+def show_queue(
+    visit: Visiting,
+    queue: str,
+    reason: Label = "",
+    claimed: Literal["", "me", "nobody"] = "",
+    after: Label = "",
+) -> Response:
+    claimant = {"me": visit.person.name, "nobody": ""}.get(claimed)
+    rows = _rows(visit, queue, Filter(reason, claimant, after), PAGE + 1)
+    visit.request.session["queue"] = queue
+    policy = visit.ledger.admin.state().policy
+    return visit.page(
+        "queue.html",
+        queue=queue,
+        rows=rows[:PAGE],
+        more=len(rows) > PAGE,
+        claimants=visit.ledger.queues.claimants([row[0] for row in rows]),
+        reasons=[] if queue == HANDOFFS else list(policy.reasons),
+        wanted={"reason": reason, "claimed": claimed},
+        after=after,
+    )
+
+
+@router.get("/queues/{queue}/next")
+def next_in_queue(visit: Visiting, queue: str, after: Id) -> Response:
+    """The next that no colleague has claimed, going round to the start."""
+    for start in (after, None):
+        rows = _rows(visit, queue, Filter(after=start), PAGE * 4)
+        claimants = visit.ledger.queues.claimants([row[0] for row in rows])
+        for subject_id, *_ in rows:
+            if subject_id != after and claimants.get(subject_id, visit.person.name) == visit.person.name:
+                return RedirectResponse(f"/console{_path(subject_id)}", 303)
+    return visit.go(f"/queues/{queue}", "good", "Nothing else is free in this queue.")
+
+
+@router.get("/search")
+def search(visit: Visiting, q: Label = "", before: Label = "") -> Response:
+    ledger, wanted = visit.ledger, q.strip()
+    with suppress(NotFound):
+        if wanted.upper().startswith("RMA-"):
+            wanted = ledger.refunds.by_rma(wanted)
+        if wanted.startswith(("rf_", "case_")):
+            _require(visit, wanted)
+            return RedirectResponse(f"/console{_path(wanted)}", 303)
+    order = None
+    with suppress(NotFound):
+        order = ledger.orders.get(wanted).order
+    rows = ledger.queues.latest("customer_id", wanted, before or None, PAGE + 1)
+    if order and not rows:
+        return RedirectResponse(f"/console/order?id={quote(wanted, safe='')}", 303)
+    return visit.page("search.html", q=wanted, order=order, rows=rows[:PAGE], more=len(rows) > PAGE)
+
+
+@router.post("/claims/{subject_id}")
+def claim(visit: Visiting, subject_id: Id) -> Response:
+    _require(visit, subject_id)
+    queues, name = visit.ledger.queues, visit.person.name
+    if "release" in visit.form:
+        queues.release(subject_id, name)
+        return visit.go(_path(subject_id), "good", "Released for others.")
+    holder = queues.claim(subject_id, name)
+    if holder != name:
+        return visit.go(_path(subject_id), "bad", f"{holder} claimed this first.")
+    return visit.go(_path(subject_id), "good", "It is yours for 30 minutes.")
+
+
+def _rows(visit: Visit, queue: str, wanted: Filter, limit: int) -> list[RefundRow] | list[CaseRow]:
+    if queue not in QUEUE_TITLES:
+        raise NotFound("There is no such queue.")
+    queues = visit.ledger.queues
+    return queues.handoffs(wanted, limit) if queue == HANDOFFS else queues.refunds(queue, wanted, limit)
+
+
+def _require(visit: Visit, subject_id: str) -> None:
+    look_up = visit.ledger.customers.case if subject_id.startswith("case_") else visit.ledger.refunds.get
+    look_up(subject_id)
+
+
+def _path(subject_id: str) -> str:
+    return f"/{'cases' if subject_id.startswith('case_') else 'refunds'}/{subject_id}"

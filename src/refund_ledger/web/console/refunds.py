@@ -1,0 +1,117 @@
+"""The page to decide from, and the decisions made on it."""
+
+import hashlib
+import json
+
+from fastapi import APIRouter, Response
+from starlette.concurrency import run_in_threadpool
+
+from ledger.domain import paying
+from ledger.domain.commands import Command
+from ledger.domain.errors import BadInput, Refused, Unavailable
+from ledger.domain.events import CommandAccepted, RefundValidated
+from ledger.domain.refund import Refund
+from ledger.domain.values import Id, parse
+from ledger.services.standing import Standing
+from refund_ledger.client import RefundClient
+from refund_ledger.web.console import forms
+from refund_ledger.web.console.orders import order_facts, stream_of
+from refund_ledger.web.console.visit import Visit, Visiting
+
+router = APIRouter()
+
+ANSWER_SECONDS = 15
+_DONE = {
+    "approve": "approved it",
+    "reject": "rejected it",
+    "exception": "granted an exception",
+    "cancel": "cancelled it",
+    "receive": "received the goods",
+    "record_payout": "recorded the payout",
+    "retry": "retried it",
+    "resolve": "resolved it",
+    "reverse": "reversed it",
+}
+
+
+@router.get("/refunds/{refund_id}")
+def show_refund(visit: Visiting, refund_id: Id) -> Response:
+    return _page(visit, visit.ledger.refunds.get(refund_id))
+
+
+@router.post("/refunds/{refund_id}")
+async def decide(visit: Visiting, refund_id: Id) -> Response:
+    standing, path = await run_in_threadpool(visit.ledger.refunds.get, refund_id), f"/refunds/{refund_id}"
+    try:
+        command = _command(visit.form, standing)
+    except BadInput as error:
+        return await run_in_threadpool(_page, visit, standing, str(error))
+    # The same form from the same person is the same token, so a double click is one decision.
+    token_id = hashlib.sha256(json.dumps([visit.person.name, visit.form]).encode()).hexdigest()[:32]
+    token = visit.console.key.sign_for(visit.person.name, command, token_id)
+    try:
+        client = RefundClient(await visit.console.waker.client(), ANSWER_SECONDS)
+        verdict = await client.decide(standing.verdict, token)
+    except Refused as refusal:
+        return visit.go(path, "bad", await run_in_threadpool(_why_refused, visit, standing, refusal))
+    except Unavailable as error:
+        return visit.go(path, "bad", f"Not confirmed. {error}")
+    await run_in_threadpool(visit.ledger.queues.release, refund_id, visit.person.name)
+    second = " It now needs a second person's approval." * (verdict.status == "awaiting_review")
+    return visit.go(path, "good", f"Accepted: you {_DONE[command.action]}.{second}")
+
+
+def _command(form: dict[str, str], standing: Standing) -> Command:
+    """The amount is the one that the page showed, so that a refund that has changed since is refused."""
+    given: dict[str, object] = {
+        name: form.get(name) for name in ("action", "note", "leg_id", "reference", "outcome")
+    }
+    given |= {
+        "refund_id": standing.refund_id,
+        "amount": forms.whole_number(form, "shown"),
+        "manual": "manual" in form,
+    }
+    given["approved"] = forms.amount(form, standing.state.order.currency)
+    if "less" in form and given["approved"] is None:
+        raise BadInput("Give the amount to approve.")
+    if form.get("action") == "reject" and "note" not in form:
+        raise BadInput("Give the reason for rejecting it.")
+    if form.get("action") == "receive":
+        given["items"] = forms.items(form, [item.line_id for item in standing.refund.request.items])
+        if not given["items"]:
+            raise BadInput("Nothing arrived. Cancel the refund if nothing will.")
+    return parse(Command, given)
+
+
+def _why_refused(visit: Visit, standing: Standing, refusal: Refused) -> str:
+    events = stream_of(visit.ledger, standing.state.order.order_id)
+    accepted = [e for e in events if isinstance(e, CommandAccepted) and e.refund_id == standing.refund_id]
+    if accepted and refusal.code in ("wrong_status", "amount_changed", "already_sent"):
+        who = "you" if accepted[-1].by == visit.person.name else accepted[-1].by
+        return f"Not accepted: {who} {_DONE[accepted[-1].action]} first. {refusal}"
+    return f"Not accepted. {refusal}"
+
+
+def _page(visit: Visit, standing: Standing, problem: str | None = None) -> Response:
+    ledger, refund = visit.ledger, standing.refund
+    events = stream_of(ledger, standing.state.order.order_id)
+    [validated] = (e for e in events if isinstance(e, RefundValidated) and e.refund_id == refund.refund_id)
+    return visit.page(
+        "refund.html",
+        422 if problem else 200,
+        refund=refund,
+        verdict=standing.verdict,
+        validated=validated,
+        obstacle=paying.obstacle(standing.state, refund),
+        details=ledger.refunds.details(standing),
+        queue=_queue_of(visit, refund),
+        claimant=ledger.queues.claimants([refund.refund_id]).get(refund.refund_id),
+        **order_facts(ledger, standing.state, events),
+        **({"notice": ["bad", problem]} if problem else {}),
+    )
+
+
+def _queue_of(visit: Visit, refund: Refund) -> str:
+    """Where "next" leads: the queue being worked through, though this refund may have left it."""
+    own = "trouble" if refund.queue in ("stuck", "owed") or refund.status == "unknown" else refund.queue
+    return visit.request.session.get("queue") or own or "review"

@@ -1,0 +1,50 @@
+"""Templates, and the filters that they use. Everything is escaped."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ledger.domain.money import show
+
+QUEUE_TITLES = {
+    "review": "Awaiting review",
+    "handoffs": "Handed off",
+    "blocked": "Blocked",
+    "goods": "Awaiting goods",
+    "payout": "Manual payouts",
+    "trouble": "Failed or unknown",
+}
+
+
+def render(request: Request, template: str, status: int, **values: Any) -> HTMLResponse:
+    page = _TEMPLATES.get_template(template).render(simulated=request.app.state.simulated, **values)
+    return HTMLResponse(page, status)
+
+
+def _age(since: datetime, now: datetime) -> str:
+    minutes = max(0, int((now - since).total_seconds() // 60))
+    if minutes < 60:
+        return f"{minutes} min"
+    return f"{minutes // 60} h" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days"
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("refund_ledger.web.console"),
+    autoescape=True,
+    auto_reload=False,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals["queue_titles"] = QUEUE_TITLES
+_TEMPLATES.filters |= {
+    "money": show,
+    "age": _age,
+    "words": lambda code: code.replace("_", " "),
+    "time": lambda moment: f"{moment.day} {moment:%b %Y, %H:%M} UTC",
+}
+_TEMPLATES.tests["web_address"] = lambda text: re.fullmatch(r"https?://\S+", text, re.IGNORECASE) is not None

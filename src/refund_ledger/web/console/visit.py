@@ -1,0 +1,90 @@
+"""One request by one signed-in person."""
+
+import hmac
+import secrets
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+from urllib.parse import parse_qsl
+
+from fastapi import Depends, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
+
+from ledger.domain.administration import Signer
+from ledger.services import Ledger
+from ledger.tokens import SigningKey
+from refund_ledger.settings import Settings
+from refund_ledger.waker import Waker
+from refund_ledger.web.console.rendering import render
+from refund_ledger.web.requests import bounded_body
+
+MAX_FIELDS = 10_000
+
+
+class NotSignedIn(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Console:
+    ledger: Ledger
+    settings: Settings
+    key: SigningKey
+    waker: Waker
+
+
+@dataclass(frozen=True)
+class Visit:
+    """`form` holds the fields that were filled in, for a POST."""
+
+    request: Request
+    console: Console
+    person: Signer
+    form: dict[str, str]
+
+    @property
+    def ledger(self) -> Ledger:
+        return self.console.ledger
+
+    def page(self, template: str, status: int = 200, **values: Any) -> Response:
+        session = self.request.session
+        usual = {
+            "person": self.person,
+            "form": self.form,
+            "csrf": session["csrf"],
+            # Makes a form that is sent twice one command.
+            "nonce": secrets.token_urlsafe(12),
+            "notice": session.pop("notice", None),
+            "depths": self.ledger.queues.depths(),
+            "paused": self.ledger.admin.state().paused,
+            "now": self.ledger.store.clock(),
+        }
+        return render(self.request, template, status, **usual | values)
+
+    def go(self, path: str, tone: Literal["good", "bad"], message: str) -> Response:
+        self.request.session["notice"] = [tone, message[:500]]
+        return RedirectResponse(f"/console{path}", 303)
+
+
+async def _form(request: Request) -> dict[str, str]:
+    if request.method != "POST":
+        return {}
+    try:
+        fields = parse_qsl((await bounded_body(request)).decode(), max_num_fields=MAX_FIELDS)
+    except ValueError:
+        raise HTTPException(400, "That form is malformed.") from None
+    return {name: value.strip() for name, value in fields if value.strip()}
+
+
+def _visit(request: Request, form: Annotated[dict[str, str], Depends(_form)]) -> Visit:
+    console: Console = request.app.state.console
+    person = console.ledger.sign_ins.person(request.session.get("secret", ""))
+    if person is None:
+        raise NotSignedIn
+    if request.method == "POST" and not hmac.compare_digest(
+        form.get("csrf", "").encode(), request.session["csrf"].encode()
+    ):
+        raise HTTPException(403, "That form did not come from this sign-in. Go back, reload and try again.")
+    return Visit(request, console, person, form)
+
+
+Visiting = Annotated[Visit, Depends(_visit)]
