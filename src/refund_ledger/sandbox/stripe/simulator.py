@@ -4,11 +4,12 @@ import pickle
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from . import disputes, payments, reads, refunds, writes
+from . import disputes, payments, reads, refunds, reports, writes
 from .faults import READ_FAULTS, SERVER_ERROR, TURNED_AWAY, Fault, FaultQueue
 from .params import Params
 from .store import Kind, Store
@@ -75,6 +76,15 @@ class Simulator:
         if reference is None:
             return self._control(lambda store: [row.body for row in store.rows[Kind.REFUND].values()])
         return self._control(lambda store: store.of_charge(Kind.REFUND, payments.charge_of(store, reference)))
+
+    def balance_report(
+        self,
+        account: str | None = None,
+        columns: Sequence[str] = reports.DEFAULT,
+        settle_in: tuple[str, Decimal] | None = None,
+    ) -> str:
+        """An account's refunds as the itemized balance report. `settle_in` is a currency and its rate."""
+        return self._transact(lambda store: reports.balance_report(store, account, columns, settle_in))
 
     def refund_in_dashboard(
         self, reference: str, amount: int, metadata: Mapping[str, str] | None = None

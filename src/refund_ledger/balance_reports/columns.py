@@ -1,0 +1,85 @@
+"""Which column holds what, in the itemized balance report and in the Dashboard's balance history."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ledger.domain.errors import BadInput
+
+_DOWNLOAD = 'Download Reports > Balance > "Itemized balance change from activity" instead.'
+
+# The better column comes first: `type` calls a partial capture's reversal a refund.
+_NAMES = {
+    "transaction": ("balance_transaction_id", "id"),
+    "category": ("reporting_category", "type"),
+    "created": ("created_utc", "created_date_utc", "created"),
+    "amount": ("gross", "amount"),
+    "currency": ("currency",),
+    "fee": ("fee",),
+    "net": ("net",),
+    "source": ("source_id", "source"),
+    "intent": ("payment_intent_id",),
+    "charge": ("charge_id",),
+    "customer_amount": ("customer_facing_amount",),
+    "customer_currency": ("customer_facing_currency",),
+    "leg": ("refund_metadata_ledger_leg_id", "ledger_leg_id_metadata"),
+}
+_REQUIRED = ("transaction", "category", "created", "amount", "currency")
+_KNOWN = frozenset(name for names in _NAMES.values() for name in names)
+_NOT_A_WORD = re.compile(r"[\W_]+")
+
+
+class Cell(NamedTuple):
+    where: str
+    column: str
+    text: str
+
+    def refused(self, reason: str) -> BadInput:
+        problem = f"{self.text[:40]!r} {reason}" if self.text else "is empty"
+        return BadInput(f"{self.where}: {self.column}: {problem}")
+
+
+def plain(text: str) -> str:
+    """`Created (UTC)` and `created_utc` are the same name."""
+    return _NOT_A_WORD.sub("_", text.lower()).strip("_")
+
+
+def is_header(cells: Sequence[str]) -> bool:
+    """One known word could be a title's."""
+    return len(_KNOWN.intersection(map(plain, cells))) >= 2
+
+
+class Columns:
+    def __init__(self, where: str, header: Sequence[str]) -> None:
+        names = [plain(cell) for cell in header]
+        self._header = header
+        self._width = max(index for index, name in enumerate(names, 1) if name)
+        self._places: dict[str, int] = {}
+        for field, choices in _NAMES.items():
+            if name := next((choice for choice in choices if choice in names), None):
+                if names.count(name) > 1:
+                    raise BadInput(f"{where}: there are two {name} columns. Remove one.")
+                self._places[field] = names.index(name)
+        if "amount_refunded" in names and "category" not in self._places:
+            raise BadInput(
+                f"{where}: Amount Refunded marks a payments export, "
+                f"which cannot identify single refunds. {_DOWNLOAD}"
+            )
+        for field in _REQUIRED:
+            if field not in self._places:
+                raise BadInput(f"{where}: no column is named {' or '.join(_NAMES[field])}. {_DOWNLOAD}")
+        self.in_utc = names[self._places["created"]].endswith("_utc")
+
+    def cells(self, where: str, row: Sequence[str]) -> dict[str, Cell]:
+        """Every field, empty where the file has no column for it."""
+        if len(row) < self._width:
+            raise BadInput(f"{where}: {self._header[len(row)]}: the row ends before this column")
+        if any(row[len(self._header) :]):
+            raise BadInput(
+                f"{where}: the row goes on after {self._header[self._width - 1]}, the last column. "
+                "A cell that holds the separator needs quotes."
+            )
+        cells = {field: Cell(where, _NAMES[field][0], "") for field in _NAMES.keys() - self._places.keys()}
+        for field, place in self._places.items():
+            cells[field] = Cell(where, self._header[place], row[place])
+        return cells
