@@ -2,6 +2,7 @@
 
 import uuid
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -45,6 +46,8 @@ async def start_refund(visit: Visiting, case_id: Id) -> Response:
     case = await run_in_threadpool(visit.ledger.customers.case, case_id)
     try:
         standing = await run_in_threadpool(_start, visit, case)
+    except Refused as refusal:
+        return visit.go(f"/cases/{case_id}", "bad", str(refusal))
     except BadInput as error:
         return await run_in_threadpool(_page, visit, case, _typed(visit).order, str(error))
     if standing.refund.is_open:
@@ -53,7 +56,7 @@ async def start_refund(visit: Visiting, case_id: Id) -> Response:
     if standing.refund.status == "blocked":
         return visit.go(path, "bad", "The refund is blocked, so the case stays open.")
     if standing.refund.request.started_by != visit.person.name:
-        return visit.go(path, "bad", "This refund had already been asked for, so the case stays open.")
+        return visit.go(path, "bad", "Not started: this refund had already been asked for.")
     with suppress(Refused):  # A double click finds it closed.
         await run_in_threadpool(visit.ledger.customers.close_case, case_id, None, visit.person.name)
     return visit.go(path, "good", "The refund is started and the case closed. Someone else must approve it.")
@@ -64,9 +67,16 @@ def _start(visit: Visit, case: dict[str, Any]) -> Standing:
     state = _order_of(visit, case, typed.order)
     if state is None:
         raise BadInput("Choose one of this customer's orders.")
+    request_id = _request_id(case, forms.whole_number(form, "attempt"))
+    sent_before = any(
+        (refund.request.request_id, refund.request.started_by) == (request_id, visit.person.name)
+        for refund in state.refunds.values()
+    )
+    if not (case["is_open"] or sent_before):
+        raise Refused("wrong_status", "Not started: the case is already closed.")
     proposal = parse_proposal(
         {
-            "request_id": f"{case['case_id']}-{form.get('nonce')}",
+            "request_id": request_id,
             "order_id": state.order.order_id,
             "customer_id": state.order.customer_id,
             "conversation_id": case["conversation_id"],
@@ -82,8 +92,15 @@ def _start(visit: Visit, case: dict[str, Any]) -> Standing:
     assert isinstance(proposal, Proposal)
     answer = visit.ledger.intake.start(proposal, f"refund-{uuid.uuid4()}", visit.person.name)
     if isinstance(answer, Verdict):
+        if "request_conflict" in answer.reasons:
+            raise Refused("request_conflict", "Not started: another refund was started for this case first.")
         raise BadInput(answer.message)
     return answer
+
+
+def _request_id(case: dict[str, Any], attempt: int) -> str:
+    """Everyone who opened the case at the same point sends the same id, so a race starts one refund."""
+    return f"{case['case_id']}-{attempt}"
 
 
 def _order_of(visit: Visit, case: dict[str, Any], order_id: str | None) -> OrderState | None:
@@ -101,10 +118,12 @@ def _typed(visit: Visit) -> _Typed:
 
 def _page(visit: Visit, case: dict[str, Any], order_id: str | None, problem: str | None = None) -> Response:
     ledger, state = visit.ledger, _order_of(visit, case, order_id)
+    used = state.requests if state else {}
     return visit.page(
         "case.html",
         422 if problem else 200,
         case=case,
+        attempt=next(n for n in count() if _request_id(case, n) not in used),
         is_guest=case["customer_id"].startswith(GUEST),
         asked_order=order_id or case["order_id"],
         reasons=list(ledger.admin.state().policy.reasons),

@@ -19,6 +19,9 @@ from refund_ledger.web.console.visit import Visiting
 
 log = logging.getLogger(__name__)
 
+# A maintenance page may come with a status of 200, and is then a ValueError.
+_PROVIDER_DOWN = (httpx2.HTTPError, ValueError)
+
 
 def router(settings: Settings) -> APIRouter:
     routes = APIRouter()
@@ -60,7 +63,7 @@ def _add_openid_connect(routes: APIRouter, settings: Settings, issuer: str) -> N
             response: Response = await provider.authorize_redirect(
                 request, f"{settings.web_url.rstrip('/')}/console/oidc/callback"
             )
-        except httpx2.HTTPError:
+        except _PROVIDER_DOWN:
             raise Unavailable(unreachable) from None
         return response
 
@@ -71,7 +74,7 @@ def _add_openid_connect(routes: APIRouter, settings: Settings, issuer: str) -> N
         except AuthlibBaseError as error:
             log.warning("Single sign-on failed: %.100r", error.error)
             raise Refused("sign_in_failed", "The identity provider did not confirm who you are.") from None
-        except httpx2.HTTPError:
+        except _PROVIDER_DOWN:
             raise Unavailable(unreachable) from None
         name = _name(claims, settings.oidc_claim)
         return _welcome(request, await run_in_threadpool(_sign_ins(request).by_name, name))
@@ -80,7 +83,8 @@ def _add_openid_connect(routes: APIRouter, settings: Settings, issuer: str) -> N
 def _name(claims: dict[str, Any], claim: str) -> str:
     name = claims.get(claim)
     # Some providers let anyone put any address on their account.
-    if not isinstance(name, str) or (claim == "email" and claims.get("email_verified") is not True):
+    is_verified = claim != "email" or claims.get("email_verified") is True
+    if not (isinstance(name, str) and name.isprintable() and is_verified):
         raise Refused("sign_in_failed", f"The identity provider gave no verified {claim}.")
     return name.lower() if claim == "email" and name.isascii() else name
 

@@ -10,6 +10,7 @@ from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from ledger.domain.administration import Signer
+from ledger.domain.errors import Unavailable
 from ledger.services import Ledger
 from ledger.tokens import SigningKey
 from refund_ledger.settings import Settings
@@ -80,6 +81,10 @@ def _visit(request: Request, form: Annotated[dict[str, str], Depends(_form)]) ->
     person = console.ledger.sign_ins.person(request.session.get("secret", ""))
     if person is None:
         raise NotSignedIn
+    # The ledger refuses what a revoked console signs, but resuming and starting a refund are not signed.
+    signer = console.ledger.admin.state().signers.get(console.key.name)
+    if signer is None or signer.revoked or signer.public_key != console.key.public_key:
+        raise Unavailable("The console's key is revoked. Run `refund-ledger console init`, and restart.")
     if request.method == "POST" and not hmac.compare_digest(
         form.get("csrf", "").encode(), request.session["csrf"].encode()
     ):
