@@ -1,0 +1,146 @@
+"""What the pages show in Chromium, and how they work without a mouse."""
+
+import re
+import subprocess
+from itertools import product
+from pathlib import Path
+
+import pytest
+from playwright.async_api import expect
+
+from refund_ledger.sandbox.stripe import Fault
+from tests.console.visitors import asked, handed_off, key, press, told
+from tests.support.documents import gift_card
+from tests.support.stack import COMMAND, stack_in
+from tests.support.waiting import eventually
+
+AXE = Path(__file__).parents[2] / ".venv/axe/node_modules/axe-core/axe.min.js"
+SERIOUS = """async () => (await axe.run({preload: false, resultTypes: ["violations"]})).violations
+    .filter(rule => ["serious", "critical"].includes(rule.impact))
+    .flatMap(rule => rule.nodes.map(node => `${rule.id}: ${node.target}`))"""
+
+
+def markup(name):
+    return f'"><img src=x onerror=alert(1)><script>alert(2)</script><em>{name}</em>'
+
+
+async def test_markup_shows_as_text_and_only_a_web_address_is_a_link(browser, site, shop):
+    photo = f"{site.url}/photo.jpg"
+    scripts = ["javascript:alert(1)", " JavaScript:alert(1)//https://x", "data:text/html,<em>x</em>"]
+    verdict = asked(
+        shop,
+        order={"lines": [{"line_id": "b", "name": markup("name"), "quantity": 1, "unit_price": 10_000}]},
+        customer_id=markup("customer"),
+        summary=markup("summary"),
+        customer_message=markup("message"),
+        evidence=[{"kind": "photo", "ref": ref} for ref in (photo, *scripts)],
+    )
+    case = handed_off(shop, "2", intent=markup("intent"), customer_message=markup("words"))
+    page = await browser.open(site.link())
+
+    for path, names in [
+        ("queues/review", ["customer"]),
+        (f"cases/{case}", ["intent", "words"]),
+        (f"refunds/{verdict.refund_id}", ["name", "customer", "summary", "message"]),
+    ]:
+        await page.goto(path)
+        for name in names:
+            await expect(page.get_by_role("main")).to_contain_text(markup(name))
+        await expect(page.locator("main :is(img, script, em)")).to_have_count(0)
+
+    await expect(page.locator(".why code")).to_have_text(scripts)
+    await expect(page.locator(".why a")).to_have_attribute("href", photo)
+
+
+async def test_the_keyboard_moves_through_a_queue_and_typing_decides_nothing(browser, working_site, shop):
+    first, second, third = (asked(shop, name) for name in "123")
+    page = await browser.open(working_site.link())
+
+    for name, row in [("j", "2"), ("j", "3"), ("j", "3"), ("k", "2")]:
+        await page.keyboard.press(name)
+        await expect(page.locator(":focus")).to_have_text(row)
+    await key(page, "Enter")
+    await key(page, "a")
+    await told(page, "Accepted: you approved it.")
+
+    await key(page, "n")
+    assert page.url.endswith(third.refund_id)
+    await page.keyboard.type("ra banana")
+    await expect(page.get_by_label("Reason for rejecting")).to_have_value("a banana")
+    await key(page, "Enter")
+    await told(page, "Accepted: you rejected it.")
+
+    await key(page, "n")
+    await page.get_by_label("Keyboard shortcuts").uncheck()
+    await page.keyboard.press("a")
+    await press(page, "Sign out")
+    await expect(page.locator("h1")).to_have_text("Sign in")
+    await eventually(lambda: shop.now(second).status == "succeeded")
+    assert (shop.now(first).status, shop.now(third).status) == ("awaiting_review", "rejected")
+
+
+async def test_the_sample_prints_a_link_to_filled_queues_and_two_keys_decide(browser, tmp_path):
+    output = tmp_path / "output"
+    with stack_in(tmp_path / "home") as stack, output.open("w") as printed:
+        stack.process = await eventually(
+            lambda: subprocess.Popen(
+                [*COMMAND, "up", "--sample"], env=stack.environment, stdin=subprocess.DEVNULL, stdout=printed
+            )
+        )
+        await eventually(lambda: "Ctrl-C" in output.read_text() or stack.process.poll() is not None, 180)
+        page = await browser.open(re.search(r"http\S+/console/sign-in\S+", output.read_text())[0])
+
+        # The last two queues fill once the worker has tried to pay.
+        for _ in range(200):
+            counts = await page.locator("nav .count").all_inner_texts()
+            if "0" not in counts:
+                break
+            await page.reload()
+        assert len(counts) == 6 and "0" not in counts, counts
+
+        await key(page, "Enter")
+        await key(page, "a")
+        await told(page, "Accepted: you approved it.")
+        await expect(page.locator("nav .count").first).to_have_text(str(int(counts[0]) - 1))
+
+
+@pytest.fixture(scope="session")
+def axe(missing):
+    if not AXE.exists():
+        missing("axe-core is not in .venv/axe. `.ci/run` installs it.")
+    return AXE.read_text(encoding="utf-8")
+
+
+async def test_no_page_has_a_serious_accessibility_problem(axe, browser, site, shop):
+    shop.stripe.inject(Fault.FAIL, payment="pi_2")
+    review = asked(shop, "1", summary="It leaks", evidence=[{"kind": "photo", "ref": f"{site.url}/1.jpg"}])
+    failed = shop.pay(asked(shop, "2", "a"))
+    shop.pay(asked(shop, "3", "a", {"payments": [gift_card(10_000)]}))
+    case = handed_off(shop, "4", customer_message="It smoked")
+    page = await browser.open(site.link())
+    problems = []
+
+    async def examine():
+        await page.evaluate(axe)
+        for width, scheme in product((1280, 375), ("light", "dark")):
+            await page.set_viewport_size({"width": width, "height": 800})
+            await page.emulate_media(color_scheme=scheme)
+            problems.extend(f"{page.url} {width} {scheme} {each}" for each in await page.evaluate(SERIOUS))
+
+    await press(page, "Pause payouts")
+    await examine()
+    await page.goto(f"refunds/{review.refund_id}")
+    await press(page, "Approve for less", {"Lower amount": "1,250"})
+    await examine()
+    for path in (
+        f"refunds/{failed.refund_id}",
+        f"cases/{case}",
+        "queues/handoffs",
+        "order?id=3",
+        "search?q=customer-2",
+        "queues/nonsense",
+        "sign-in",
+    ):
+        await page.goto(path)
+        await examine()
+    assert not problems, "\n".join(problems)
