@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC
+from itertools import filterfalse
 from pathlib import Path
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
@@ -44,7 +45,7 @@ def read_statement(path: Path, zone: ZoneInfo | None) -> Statement:
     with reading(path) as file:
         table = Table(file, path.name)
         amounts, times = Amounts(), Times(UTC if table.columns.in_utc else zone)
-        for row in table:
+        for row in filterfalse(_is_total, table):
             if not (category := plain(row["category"].text)):
                 raise row["category"].refused("is not a kind of transaction")
             times.learn(row["created"])
@@ -62,6 +63,11 @@ def read_statement(path: Path, zone: ZoneInfo | None) -> Statement:
     drafts.reverse()
     lines = [_line(drafts.pop(), amounts, times) for _ in range(len(drafts))]
     return Statement(lines, times.span(), other_rows)
+
+
+def _is_total(row: dict[str, Cell]) -> bool:
+    """A sum that someone added in a spreadsheet has nothing of a transaction but amounts."""
+    return not (row["category"].text or row["created"].text or "txn_" in row["transaction"].text.lower())
 
 
 def _draft(kind: Literal["refund", "failure"], row: dict[str, Cell]) -> _Draft:
