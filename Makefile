@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint simulate chaos cross-check histories tau2
+.PHONY: install demo test lint simulate chaos cross-check histories tau2 uci bench
 
 install: .venv/installed
 
@@ -14,7 +14,7 @@ demo: install
 	$(BIN)/refund-ledger demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .
@@ -43,3 +43,9 @@ histories: install
 
 tau2: install
 	$(BIN)/python -m tests.campaigns.tau2 $(DATA)
+
+uci: install
+	$(BIN)/python -m tests.campaigns.uci $(DATA)
+
+bench: install
+	$(BIN)/python -m benchmarks.scale

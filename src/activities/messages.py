@@ -12,11 +12,13 @@ ADVANCE = "advance"
 PRESENT = "present"
 PAY = "pay"
 SWEEP = "sweep"
+RECONCILE = "reconcile"
 
 REFUND_WORKFLOW = "RefundWorkflow"
 RESUME_WORKFLOW = "ResumeRefundWorkflow"
 QUOTE_WORKFLOW = "QuoteWorkflow"
 SWEEP_WORKFLOW = "SweepWorkflow"
+RECONCILE_WORKFLOW = "ReconcileWorkflow"
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,12 @@ from temporalio.client import (
     SchedulePolicy,
     ScheduleSpec,
     ScheduleUpdate,
+    ScheduleUpdateInput,
 )
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
-from activities.messages import SWEEP_WORKFLOW, TASK_QUEUE
+from activities.messages import RECONCILE_WORKFLOW, SWEEP_WORKFLOW, TASK_QUEUE
 from activities.notifier import Notifier
 from activities.sync import Sync
 from activities.timing import Timing
@@ -30,6 +31,7 @@ from ledger.domain.errors import Unavailable
 log = logging.getLogger(__name__)
 
 SWEEP_SCHEDULE = "refund-sweeper"
+RECONCILE_SCHEDULE = "refund-reconciler"
 POLL = timedelta(milliseconds=500)
 
 
@@ -54,23 +56,12 @@ async def running(workers: Sequence[Worker], chores: Sequence[Chore]) -> AsyncIt
             await asyncio.gather(*tasks, return_exceptions=True)
 
 
-def keeping_schedule(client: Client, timing: Timing) -> Chore:
-    """Checked again and again, because the schedule is lost along with Temporal's database."""
-    schedule = Schedule(
-        action=ScheduleActionStartWorkflow(SWEEP_WORKFLOW, id="sweep", task_queue=TASK_QUEUE),
-        spec=ScheduleSpec(intervals=[ScheduleIntervalSpec(every=timing.sweep_every)]),
-        policy=SchedulePolicy(catchup_window=timedelta(minutes=1)),
-    )
+def keeping_schedules(client: Client, timing: Timing) -> Chore:
+    """Checked again and again, because schedules are lost along with Temporal's database."""
 
     async def once() -> bool:
-        try:
-            await client.create_schedule(SWEEP_SCHEDULE, schedule, trigger_immediately=True)
-        except ScheduleAlreadyRunningError:
-            await client.get_schedule_handle(SWEEP_SCHEDULE).update(
-                lambda found: (
-                    None if _same(found.description.schedule, schedule) else ScheduleUpdate(schedule)
-                )
-            )
+        await _keep(client, SWEEP_SCHEDULE, SWEEP_WORKFLOW, timing.sweep_every, start_now=True)
+        await _keep(client, RECONCILE_SCHEDULE, RECONCILE_WORKFLOW, timedelta(days=1), start_now=False)
         return False
 
     return Chore(once, timing.sweep_every)
@@ -98,8 +89,22 @@ def notifying(notifier: Notifier) -> Chore:
     return Chore(lambda: asyncio.to_thread(notifier.deliver_next), POLL)
 
 
-def _same(found: Schedule, wanted: Schedule) -> bool:
-    return [each.every for each in found.spec.intervals] == [each.every for each in wanted.spec.intervals]
+async def _keep(client: Client, name: str, workflow: str, every: timedelta, start_now: bool) -> None:
+    schedule = Schedule(
+        action=ScheduleActionStartWorkflow(workflow, id=name, task_queue=TASK_QUEUE),
+        # The offset puts a daily run at 03:00 UTC, clear of what is in flight at midnight.
+        spec=ScheduleSpec(intervals=[ScheduleIntervalSpec(every, offset=every / 8)]),
+        policy=SchedulePolicy(catchup_window=max(every, timedelta(minutes=1))),
+    )
+
+    def if_changed(found: ScheduleUpdateInput) -> ScheduleUpdate | None:
+        periods = [interval.every for interval in found.description.schedule.spec.intervals]
+        return None if periods == [every] else ScheduleUpdate(schedule)
+
+    try:
+        await client.create_schedule(name, schedule, trigger_immediately=start_now)
+    except ScheduleAlreadyRunningError:
+        await client.get_schedule_handle(name).update(if_changed)
 
 
 async def _repeat(chore: Chore) -> None:

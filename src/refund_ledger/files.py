@@ -12,6 +12,7 @@ from ledger.domain.errors import BadInput
 from ledger.domain.policy import MAX_POLICY_CHARACTERS, Policy, parse_policy
 
 MAX_RECORD_CHARACTERS = 8_000_000
+_DIGEST = re.compile(r"\b[0-9a-fA-F]{64}\b")
 _CHUNK = 1_000_000
 _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 
@@ -43,6 +44,17 @@ def read_policy(path: Path) -> tuple[str, Policy]:
         text = file.read(MAX_POLICY_CHARACTERS + 1)
     with naming(path):
         return text, parse_policy(text)
+
+
+def read_digest(given: str) -> str:
+    """A digest itself, or the path of a file that holds one, such as the saved output of `close`."""
+    if _DIGEST.fullmatch(given):
+        return given.lower()
+    with reading(Path(given)) as file:
+        found = set(_DIGEST.findall(file.read(_CHUNK).lower()))
+    if len(found) != 1:
+        raise BadInput(f"{given}: should hold one digest of 64 hex digits, and holds {len(found)}")
+    return str(found.pop())
 
 
 def read_records(path: Path) -> Iterator[tuple[str, object]]:

@@ -15,6 +15,7 @@ from activities.notifier import Notifier
 from activities.payout import Payer
 from activities.providers import Provider
 from activities.providers.stripe import StripeProvider, stripe_client
+from activities.reconciler import Reconciler
 from activities.steps import RefundSteps
 from activities.sweeper import Sweeper
 from activities.sync import Sync
@@ -25,24 +26,26 @@ from refund_ledger.connecting import connect_temporal
 from refund_ledger.opening import open_ledger
 from refund_ledger.settings import Settings
 from workflows.quote import QuoteWorkflow
+from workflows.reconcile import ReconcileWorkflow
 from workflows.refund import RefundWorkflow, ResumeRefundWorkflow
 from workflows.sweep import SweepWorkflow
 
-WORKFLOWS = (RefundWorkflow, ResumeRefundWorkflow, QuoteWorkflow, SweepWorkflow)
+WORKFLOWS = (RefundWorkflow, ResumeRefundWorkflow, QuoteWorkflow, SweepWorkflow, ReconcileWorkflow)
 CONCURRENT_PAYMENTS = 16
 # Time for a send that is under way to be answered and recorded.
 GRACE = timedelta(seconds=10)
 
 
-def payment_providers(settings: Settings) -> dict[str, Provider]:
+def stripe_provider(settings: Settings) -> StripeProvider | None:
     if settings.stripe_api_key is None:
-        return {}
+        return None
     key = settings.stripe_api_key.get_secret_value()
-    return {
-        "stripe": StripeProvider(
-            stripe_client(key, settings.stripe_api_base, settings.timing.provider_timeout)
-        )
-    }
+    return StripeProvider(stripe_client(key, settings.stripe_api_base, settings.timing.provider_timeout))
+
+
+def payment_providers(settings: Settings) -> dict[str, Provider]:
+    stripe = stripe_provider(settings)
+    return {"stripe": stripe} if stripe else {}
 
 
 @asynccontextmanager
@@ -62,11 +65,11 @@ async def running_worker(
         workers, chores = [], []
         if decides:
             workers.append(_decision_worker(client, ledger, steps, settings, stack))
-            chores.append(duties.keeping_schedule(client, settings.timing))
+            chores.append(duties.keeping_schedules(client, settings.timing))
             if notifier := _notifier(ledger, settings, stack):
                 chores.append(duties.notifying(notifier))
         if pays:
-            workers.append(_payment_worker(client, steps, settings, stack))
+            workers.append(_payment_worker(client, ledger, steps, settings, stack))
             sync = Sync(ledger, providers, settings.sync_reads_per_second)
             chores += [duties.following(sync, settings.timing), duties.reading(sync, client)]
         async with duties.running(workers, chores):
@@ -92,11 +95,13 @@ def _decision_worker(
     )
 
 
-def _payment_worker(client: Client, steps: RefundSteps, settings: Settings, stack: AsyncExitStack) -> Worker:
+def _payment_worker(
+    client: Client, ledger: Ledger, steps: RefundSteps, settings: Settings, stack: AsyncExitStack
+) -> Worker:
     return Worker(
         client,
         task_queue=PAYMENTS_TASK_QUEUE,
-        activities=[steps.pay],
+        activities=[steps.pay, Reconciler(ledger, stripe_provider(settings)).daily],
         activity_executor=stack.enter_context(ThreadPoolExecutor(CONCURRENT_PAYMENTS)),
         max_concurrent_activities=CONCURRENT_PAYMENTS,
         max_task_queue_activities_per_second=settings.payments_per_second,

@@ -109,7 +109,12 @@ async def sweep(shop, temporal):
     return await start(temporal, workflow="SweepWorkflow")
 
 
+async def reconcile(shop, temporal):
+    return await start(temporal, workflow="ReconcileWorkflow")
+
+
 PATHS = [
+    reconcile,
     auto,
     blocked,
     repeat,

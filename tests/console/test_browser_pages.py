@@ -117,6 +117,7 @@ async def test_no_page_has_a_serious_accessibility_problem(axe, browser, site, s
     failed = shop.pay(asked(shop, "2", "a"))
     shop.pay(asked(shop, "3", "a", {"payments": [gift_card(10_000)]}))
     case = handed_off(shop, "4", customer_message="It smoked")
+    shop.ledger.exceptions.raise_once("2", "duplicate", "re_1", "It is listed twice.")
     page = await browser.open(site.link())
     problems = []
 
@@ -137,6 +138,7 @@ async def test_no_page_has_a_serious_accessibility_problem(axe, browser, site, s
         f"cases/{case}",
         "queues/handoffs",
         "order?id=3",
+        "finance",
         "search?q=customer-2",
         "queues/nonsense",
         "sign-in",

@@ -42,7 +42,7 @@ def test_a_policy_block_offers_a_person_and_keeps_the_staffs_detail_back(code):
 
 
 def test_a_hard_block_says_the_maximum_and_offers_no_exception():
-    assert Shop().propose(amount=9999).message == "At most $21.60 can be refunded for this."
+    assert Shop().propose(amount=9999).message == "The most that we can refund for this is $21.60."
 
 
 @pytest.mark.parametrize("stage", [stage for stage in get_args(Stage) if stage != "blocked"])

@@ -21,7 +21,10 @@ def test_the_ledgers_own_messages_pass(status):
 
 @pytest.mark.parametrize("code", _BLOCKED)
 def test_the_ledgers_own_refusals_pass(code):
-    assert flags(_BLOCKED[code].format(detail=""), "blocked") == []
+    assert (
+        flags(_BLOCKED[code].format(detail="The most that we can refund for this is $21.60."), "blocked")
+        == []
+    )
 
 
 @pytest.mark.parametrize(

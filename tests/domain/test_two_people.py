@@ -49,10 +49,19 @@ def test_at_the_threshold_one_person_is_enough():
     shop.expect("CommandAccepted", APPROVED)
 
 
-def test_a_threshold_is_for_its_own_currency():
-    shop = in_review(data=order(currency="EUR"))
+def test_a_currency_with_no_threshold_always_needs_two():
+    shop = in_review("1000.00", order(currency="EUR"))
+    shop.by("sam")
+    shop.expect("CommandAccepted", FIRST)
+
+
+def test_a_new_key_does_not_revive_the_approval_of_a_revoked_one():
+    shop = in_review()
+    shop.by("sam")
+    shop.administer(administration.revoke(shop.admin, "sam", shop.now))
+    shop.administer(administration.register(shop.admin, "sam", "senior", "new-key", shop.now))
     shop.by("kim")
-    shop.expect("CommandAccepted", APPROVED)
+    shop.expect("CommandAccepted", ("FirstApprovalGiven", {"by": "kim"}))
 
 
 @pytest.mark.parametrize("approved", [None, 2100, 100])

@@ -1,7 +1,7 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from ledger.store.transaction import ORDER
+from ledger.store.streams import ORDER
 from tests.support.documents import POLICY, goodwill, proposal
 from tests.support.racing import race
 from tests.support.waiting import until

@@ -100,7 +100,7 @@ class Shop:
         return [entry.name for entry in replay(self.ledger.store, stream)]
 
     def exceptions(self):
-        return [row.kind for row in self.ledger.refunds.discrepancies()]
+        return [row.kind for row in self.ledger.exceptions.find()]
 
     def at_stripe(self, payment=None):
         """The amounts that Stripe has paid, or is paying."""

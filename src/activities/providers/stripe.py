@@ -11,6 +11,7 @@ import stripe
 from activities.providers import ProviderUnavailable, stripe_objects
 from ledger.domain.order import Payment
 from ledger.domain.provider import Answer, Instruction, NoAnswer, Reading, Refusal
+from ledger.finance.statement import Line
 
 MAX_LISTED = 10_000
 _PAGE = {"limit": 100}
@@ -56,10 +57,7 @@ class StripeProvider:
                 _all(self._api.disputes.list(of_charge, options)) if thorough or charge["disputed"] else []
             )
             warnings = _all(self._api.radar.early_fraud_warnings.list(of_charge, options)) if thorough else []
-        # Older API versions made a refund of the uncaptured part, which was never money returned.
-        refunds = [
-            refund for refund in reversed(refunds) if refund.get("reason") != "expired_uncaptured_charge"
-        ]
+        refunds = [refund for refund in reversed(refunds) if stripe_objects.returned_money(refund)]
         return Reading(
             payment=reference,
             currency=currency,
@@ -98,6 +96,13 @@ class StripeProvider:
         with _reading():
             for event in self._api.events.list(parameters | _PAGE, _options(account)).auto_paging_iter():
                 yield from stripe_objects.payments_named_by(event.to_dict())
+
+    def statement(self, start: datetime, end: datetime, account: str | None) -> Iterator[Line]:
+        parameters: Any = {"created": {"gte": int(start.timestamp()), "lte": int(end.timestamp())}, **_PAGE}
+        with _reading():
+            for refund in self._api.refunds.list(parameters, _options(account)).auto_paging_iter():
+                if stripe_objects.returned_money(found := refund.to_dict()):
+                    yield stripe_objects.statement_line(found)
 
     def _charge(self, reference: str, options: stripe.RequestOptions) -> tuple[str, dict[str, Any] | None]:
         if stripe_objects.is_charge(reference):

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, get_args
 
-from ledger.domain.money import exponent
+from ledger.domain.money import exponent, to_decimal
 from ledger.domain.provider import Dispute, DisputeStatus, Instruction, Receipt, ReceiptStatus
+from ledger.finance.statement import Line
 
 # Where Stripe's number of decimals is not ISO 4217's.
 _STRIPE_EXPONENTS = {"ISK": 2, "UGX": 2, "MGA": 0}
@@ -74,6 +75,27 @@ def receipt(refund: Mapping[str, Any]) -> Receipt:
         bank_reference=(destination.get(destination.get("type")) or {}).get("reference"),
         balance_transaction=refund.get("balance_transaction"),
         failure_balance_transaction=refund.get("failure_balance_transaction"),
+    )
+
+
+def returned_money(refund: Mapping[str, Any]) -> bool:
+    """Older API versions also made a refund of the part that was never captured."""
+    return bool(refund.get("reason") != "expired_uncaptured_charge")
+
+
+def statement_line(refund: Mapping[str, Any]) -> Line:
+    found, currency = receipt(refund), refund["currency"].upper()
+    return Line(
+        where="Stripe's API",
+        kind="refund",
+        at=datetime.fromtimestamp(refund["created"], UTC),
+        amount=to_decimal(found.amount, currency),
+        currency=currency,
+        transaction=found.balance_transaction,
+        reference=found.reference,
+        payment=refund.get("payment_intent") or refund.get("charge"),
+        leg_id=found.leg_id,
+        status=found.status,
     )
 
 

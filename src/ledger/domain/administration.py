@@ -8,6 +8,7 @@ from ledger.domain.errors import InvariantBroken, NotFound, Refused
 from ledger.domain.events import Event
 from ledger.domain.policy import Policy, ReviewerRole
 from ledger.domain.provider import MANUAL
+from ledger.domain.values import Value
 
 # A host is the shop's own application. Its key signs sessions, and never a review.
 # A console's key signs on behalf of a reviewer who has signed in, and never in its own name.
@@ -49,6 +50,25 @@ class PayoutsResumed(Event):
     by: str | None = None
 
 
+class Figures(Value):
+    """What was owed to customers, and what moved it. `approved` is net of cancellations and cuts."""
+
+    opening: int
+    approved: int
+    paid: int
+    reversed: int
+    closing: int
+
+
+class MonthClosed(Event):
+    month: str
+    starts_at: datetime
+    ends_at: datetime
+    policy_version: int
+    figures: dict[str, Figures]
+    digest: str
+
+
 @dataclass(frozen=True)
 class Signer:
     name: str
@@ -70,6 +90,7 @@ class Administration:
     ledger_id: str
     policies: tuple[PolicyPublished, ...] = ()  # a version's number is its index
     signers: dict[str, Signer] = field(default_factory=dict)
+    closings: dict[str, MonthClosed] = field(default_factory=dict)  # oldest first
     paused: bool = False
     recovering: bool = False
 
@@ -113,6 +134,8 @@ def evolve(state: Administration | None, event: Event) -> Administration:
             return replace(state, signers=state.signers | {name: Signer(name, event.role, event.public_key)})
         case KeyRevoked(name=name):
             return replace(state, signers=state.signers | {name: replace(state.signers[name], revoked=True)})
+        case MonthClosed():
+            return replace(state, closings=state.closings | {event.month: event})
         case PayoutsPaused():
             return replace(state, paused=True, recovering=event.recovering)
         case RecoveryFinished():

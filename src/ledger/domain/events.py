@@ -40,6 +40,7 @@ class OutsideRefund(Value):
     made_at: datetime | None = None
     reported_as: str | None = None
     seen_as: str | None = None
+    receipt: Receipt | None = None
     unrecognised: bool = False
     shares: tuple[Share, ...] = ()
     by_payment: tuple[tuple[str, int], ...] = ()
@@ -49,6 +50,11 @@ class OutsideRefundRecorded(Event):
     """Also restates one that is already known, under the same id."""
 
     refund: OutsideRefund
+
+
+class OutsideReceiptUpdated(Event):
+    outside_id: str
+    receipt: Receipt
 
 
 class OutsideRefundWithdrawn(Event):
@@ -90,6 +96,14 @@ class DiscrepancyRaised(Event):
     discrepancy_id: str
     kind: str
     detail: str
+
+
+class DiscrepancyResolved(Event):
+    """`note` is the digest of what the person wrote."""
+
+    discrepancy_id: str
+    by: str
+    note: str
 
 
 # Proposals and quotes
@@ -196,6 +210,7 @@ class FirstApprovalGiven(RefundEvent):
     """The amount needs a second person."""
 
     by: str
+    public_key: str
 
 
 class RefundApproved(RefundEvent):

@@ -40,6 +40,9 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
         case e.OutsideRefundRecorded(refund=outside):
             state = _priced_last(state, outside.outside_id)
             return replace(state, outside=state.outside | {outside.outside_id: outside})
+        case e.OutsideReceiptUpdated(outside_id=outside_id):
+            outside = state.outside[outside_id].model_copy(update={"receipt": event.receipt})
+            return replace(state, outside=state.outside | {outside_id: outside})
         case e.OutsideRefundWithdrawn():
             outside = state.outside[event.outside_id]
             failed_as = None if event.paid_leg else outside.seen_as
@@ -51,6 +54,8 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
             return replace(state, disputes=state.disputes | {dispute.dispute_id: dispute})
         case e.FraudWarningObserved():
             return replace(state, fraud_warnings=state.fraud_warnings | {event.payment})
+        case e.DiscrepancyResolved():
+            return replace(state, resolved=state.resolved | {event.discrepancy_id})
         case e.DiscrepancyRaised():
             return replace(state, discrepancies=state.discrepancies | {event.discrepancy_id: event})
     return state
@@ -83,7 +88,7 @@ def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
         case e.RefundCut():
             return replace(_resize(refund, event), was_cut=True)
         case e.FirstApprovalGiven():
-            return replace(refund, first_approver=event.by)
+            return replace(refund, first_approver=event.by, first_approver_key=event.public_key)
         case e.RefundApproved():
             return _enter(refund, "approved", event)
         case e.ReturnRequested():
@@ -147,6 +152,12 @@ def _leg_changed(refund: Refund, event: e.LegEvent) -> Refund:
 
 
 def _evolve_leg(leg: Leg, event: e.LegEvent) -> Leg:
+    if isinstance(event, e.RefundPending | e.RefundExecuted | e.RefundFailed | e.RefundReversed):
+        # A refund that succeeded at once was paid when the provider made it, however late the ledger heard.
+        made_at = (
+            event.receipt.created_at if isinstance(event, e.RefundExecuted) and not leg.receipt else None
+        )
+        leg = replace(leg, changed_at=min(made_at or event.at, event.at))
     match event:
         case e.PayoutRequested():
             return replace(leg, status="awaiting_payout", requested=True)
@@ -186,11 +197,7 @@ def _evolve_leg(leg: Leg, event: e.LegEvent) -> Leg:
         case e.ReceiptUpdated():
             return replace(leg, receipt=event.receipt)
         case e.RefundFailed():
-            return replace(
-                leg, status="failed", receipt=event.receipt, failure=event.code, failed_at=event.at
-            )
+            return replace(leg, status="failed", receipt=event.receipt, failure=event.code)
         case e.RefundReversed():
-            return replace(
-                leg, status="reversed", receipt=event.receipt, failure=event.code, failed_at=event.at
-            )
+            return replace(leg, status="reversed", receipt=event.receipt, failure=event.code)
     return leg

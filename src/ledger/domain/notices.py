@@ -34,10 +34,14 @@ def for_order(before: OrderState | None, after: OrderState, events: Sequence[e.E
                 "queue": new.queue,
             }
             yield from (Notice(kind, at, data) for kind, is_due in due.items() if is_due)
+    yield from for_finance(order.order_id, events)
+
+
+def for_finance(order_id: str | None, events: Sequence[e.Event]) -> Iterator[Notice]:
     for event in events:
         if isinstance(event, e.DiscrepancyRaised):
             details = event.model_dump(exclude={"at"})
-            yield Notice("finance.exception_raised", at, details | {"order_id": order.order_id})
+            yield Notice("finance.exception_raised", event.at, details | {"order_id": order_id})
 
 
 def for_customer(customer_id: str, events: Sequence[e.Event]) -> Iterator[Notice]:

@@ -120,6 +120,8 @@ def _not_ours(state: OrderState, payment: str, receipt: Receipt, context: Contex
     known = next((o for o in state.outside.values() if reference in (o.seen_as, o.reported_as)), None)
     if receipt.failed:
         return [e.OutsideRefundWithdrawn(at=now, outside_id=known.outside_id)] if known else []
+    if known and known.receipt and not _is_stale(receipt, known.receipt):
+        return [e.OutsideReceiptUpdated(at=now, outside_id=known.outside_id, receipt=receipt)]
     if reference in state.withdrawn or (known and known.seen_as):
         return []
     # The shop may have reported this refund under a reference of its own.
@@ -136,7 +138,7 @@ def _not_ours(state: OrderState, payment: str, receipt: Receipt, context: Contex
     )
     unrecognised = receipt.ledger_id == context.admin.ledger_id
     seen = {"seen_as": reference, "payment": payment, "amount": receipt.amount, "unrecognised": unrecognised}
-    events = record_outside(state, outside.model_copy(update=seen), now)
+    events = record_outside(state, outside.model_copy(update=seen | {"receipt": receipt}), now)
     if unrecognised:
         detail = f"{reference} carries this ledger's metadata, and the ledger has no record of sending it."
         events += discrepancy(state, "unrecognised_refund", reference, detail, now)

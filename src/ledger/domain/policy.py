@@ -1,13 +1,15 @@
 """The shop's policy: TOML that is validated, published as a numbered version and named in each decision."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from datetime import timedelta
 from decimal import Decimal, InvalidOperation
 from importlib.resources import files
 from typing import Annotated, Literal
+from zoneinfo import available_timezones
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from ledger.domain.errors import BadInput
 from ledger.domain.money import Currency, to_minor
@@ -115,6 +117,25 @@ class Guardrails(Value):
     min_confidence: Rate = Decimal("0.6")
 
 
+def _account(name: str) -> str:
+    if not re.fullmatch(r"\w+(?:[:. /-]\w+)*", name):
+        raise ValueError("should be words joined by single colons, spaces, dots, slashes or hyphens")
+    return name
+
+
+Account = Annotated[Id, AfterValidator(_account)]
+
+
+class Accounting(Value):
+    time_zone: Id = "UTC"
+    net: Account = "revenue:refunds"
+    tax: Account = "liabilities:sales tax"
+    shipping: Account = "revenue:shipping refunds"
+    liability: Account = "liabilities:refunds payable"
+    cash: Account = "assets"
+    cash_by_provider: dict[Id, Account] = Field(default_factory=dict)
+
+
 class Policy(Value):
     require_session: Flag = False
     limits: dict[Currency, Limits] = Field(default_factory=dict)
@@ -124,6 +145,7 @@ class Policy(Value):
     review: Review = Review()
     returns: Returns = Returns()
     audit: Audit = Audit()
+    accounting: Accounting = Accounting()
     screening: Screening = Screening()
     replies: Replies = Replies()
     guardrails: Guardrails = Guardrails()
@@ -154,6 +176,8 @@ def parse_policy(text: str) -> Policy:
     if not policy.reasons:
         raise BadInput("reasons: a policy needs at least one, such as [reasons.damaged]")
     require_unique("categories", (name.casefold() for name in policy.categories))
+    if policy.accounting.time_zone != "UTC" and policy.accounting.time_zone not in available_timezones():
+        raise BadInput("accounting.time_zone: should be a name such as UTC or Europe/London")
     _check_sums(policy)
     return policy
 

@@ -116,7 +116,7 @@ class Leg:
     requested: bool = False
     receipt: Receipt | None = None
     failure: str | None = None
-    failed_at: datetime | None = None
+    changed_at: datetime | None = None  # when it became pending, paid, failed or reversed
 
     @property
     def is_open(self) -> bool:
@@ -161,6 +161,7 @@ class Refund:
     shares: tuple[Share, ...] = ()
     legs: tuple[Leg, ...] = ()
     first_approver: str | None = None
+    first_approver_key: str | None = None
     was_cut: bool = False
     reminded_at: datetime | None = None
     rma: str | None = None

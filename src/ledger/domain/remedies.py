@@ -52,7 +52,7 @@ def retry(state: OrderState, refund: Refund, command: Command, by: str, context:
 
 def _asked_again(state: OrderState, refund: Refund) -> Refund | None:
     """The failure released the units, so the customer may have had them refunded by a new proposal."""
-    released_at = min(leg.failed_at or refund.proposed_at for leg in refund.owed_legs)
+    released_at = min(leg.changed_at or refund.proposed_at for leg in refund.owed_legs)
     for other in state.without(refund.refund_id).refunds.values():
         if (
             other.proposed_at >= released_at

@@ -111,7 +111,7 @@ def _approve(state: OrderState, refund: Refund, command: Command, by: str, conte
     _require_status(refund, "awaiting_review")
     if by == refund.request.started_by:
         raise Refused("own_refund", "You started this refund, so someone else must approve it.")
-    if by == refund.first_approver:
+    if by == _first_approver(refund, context):
         raise Refused(
             "second_person_needed", "You gave the first approval, so someone else must give the second."
         )
@@ -129,7 +129,8 @@ def _approve(state: OrderState, refund: Refund, command: Command, by: str, conte
         )
     require_no_obstacle(evolve_all(state, events), refund.refund_id)
     if _needs_a_second_person(refund, amount, state.order.currency, context):
-        return [*events, e.FirstApprovalGiven(at=now, refund_id=refund.refund_id, by=by)]
+        key = context.admin.signers[by].public_key
+        return [*events, e.FirstApprovalGiven(at=now, refund_id=refund.refund_id, by=by, public_key=key)]
     if refund.received is not None:  # It was recalled after its goods came back.
         return [*events, e.RefundApproved(at=now, refund_id=refund.refund_id, by=by)]
     policy = context.policy_at(refund.policy_version)
@@ -137,12 +138,19 @@ def _approve(state: OrderState, refund: Refund, command: Command, by: str, conte
 
 
 def _needs_a_second_person(refund: Refund, amount: int, currency: str, context: Context) -> bool:
-    threshold = context.policy.review.two_people_above.get(currency)
-    if threshold is None or amount <= to_minor(threshold, currency):
+    thresholds = context.policy.review.two_people_above
+    # A shop that wants two people, and has no threshold in this currency, gets two for every amount.
+    if not thresholds or (currency in thresholds and amount <= to_minor(thresholds[currency], currency)):
         return False
-    # A first approval from someone who has since been revoked does not count.
+    return _first_approver(refund, context) is None
+
+
+def _first_approver(refund: Refund, context: Context) -> str | None:
+    """An approval stops counting when its key is revoked, even if the name is then given a new one."""
     first = context.admin.signers.get(refund.first_approver or "")
-    return first is None or first.revoked
+    return (
+        first.name if first and not first.revoked and first.public_key == refund.first_approver_key else None
+    )
 
 
 def _reject(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:

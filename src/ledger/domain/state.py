@@ -60,6 +60,7 @@ class OrderState:
     disputes: dict[str, Dispute] = field(default_factory=dict)
     fraud_warnings: frozenset[str] = frozenset()
     discrepancies: dict[str, DiscrepancyRaised] = field(default_factory=dict)
+    resolved: frozenset[str] = frozenset()
 
     @cached_property
     def payments(self) -> dict[str, PaymentBalance]:

@@ -2,6 +2,7 @@
 
 from ledger.services.administration import Administrator
 from ledger.services.customers import Customers
+from ledger.services.exceptions import Exceptions
 from ledger.services.guardrails import Guardrails
 from ledger.services.intake import Intake
 from ledger.services.orders import Orders
@@ -21,6 +22,7 @@ class Ledger:
         self.guardrails = Guardrails(store, self.refunds)
         self.queues = Queues(store)
         self.sign_ins = SignIns(store)
+        self.exceptions = Exceptions(store)
         self.customers = Customers(store)
 
     def __enter__(self) -> "Ledger":

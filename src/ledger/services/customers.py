@@ -9,7 +9,8 @@ from ledger.domain.errors import NotFound
 from ledger.store import personal
 from ledger.store.projections import CASES, CaseRow
 from ledger.store.store import Store
-from ledger.store.transaction import CUSTOMER, Transaction
+from ledger.store.streams import CUSTOMER
+from ledger.store.transaction import Transaction
 
 
 class Customers:

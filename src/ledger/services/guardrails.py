@@ -16,7 +16,8 @@ from ledger.services.refunds import Refunds
 from ledger.store import conversations, personal
 from ledger.store.conversations import Key, Step
 from ledger.store.store import Store
-from ledger.store.transaction import CUSTOMER, Transaction
+from ledger.store.streams import CUSTOMER
+from ledger.store.transaction import Transaction
 from ledger.tokens import Session
 
 FAILURES_BEFORE_A_HANDOFF = 2

@@ -17,7 +17,8 @@ from ledger.domain.verdict import Quote, Verdict
 from ledger.services.standing import Standing
 from ledger.store import conversations, guards, personal
 from ledger.store.store import Store
-from ledger.store.transaction import CUSTOMER, ORDER, Transaction
+from ledger.store.streams import CUSTOMER, ORDER
+from ledger.store.transaction import Transaction
 from ledger.tokens import Session, read_session
 
 Message = TypeVar("Message", Proposal, Inquiry, Confirmation)

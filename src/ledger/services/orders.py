@@ -10,7 +10,8 @@ from ledger.domain.recording import record_order
 from ledger.domain.state import OrderState
 from ledger.store import personal
 from ledger.store.store import Store
-from ledger.store.transaction import ORDER, Transaction
+from ledger.store.streams import ORDER
+from ledger.store.transaction import Transaction
 
 Result = Literal["new", "updated", "unchanged"]
 # Each order comes with where it came from, such as "orders.jsonl line 7", for error messages.

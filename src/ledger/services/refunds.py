@@ -15,9 +15,10 @@ from ledger.domain.refund import Outcome
 from ledger.domain.state import OrderState
 from ledger.services.standing import Standing
 from ledger.store import personal
-from ledger.store.projections import DISCREPANCIES, REFUNDS, DiscrepancyRow, RefundRow
+from ledger.store.projections import REFUNDS, RefundRow
 from ledger.store.store import Store
-from ledger.store.transaction import ORDER, Transaction
+from ledger.store.streams import ORDER
+from ledger.store.transaction import Transaction
 from ledger.tokens import read_command
 
 PAGE = 1_000
@@ -109,11 +110,6 @@ class Refunds:
                     row.currency,
                     warning,
                 )
-
-    def discrepancies(self) -> list[DiscrepancyRow]:
-        with self._store.connection() as connection:
-            rows = connection.execute(DISCREPANCIES.select + sql.SQL(" ORDER BY raised_at"))
-            return [DiscrepancyRow(*row) for row in rows]
 
     def advance(self, refund_id: str) -> Standing:
         def work(transaction: Transaction) -> Standing:

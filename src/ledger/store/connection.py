@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import psycopg
 from psycopg.rows import TupleRow
@@ -20,6 +21,13 @@ def connect(url: str) -> Connection:
         raise _unreachable(error) from None
     except psycopg.ProgrammingError:
         raise BadInput("The database URL is malformed. Write postgresql://user:password@host/name.") from None
+
+
+def scan(connection: Connection, query: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
+    """Any number of rows in flat memory. It needs a transaction, and one scan at a time."""
+    with connection.cursor("scan") as cursor:
+        cursor.itersize = 2_000
+        yield from cursor.execute(query.encode(), parameters)
 
 
 class Pool:

@@ -1,20 +1,19 @@
 """Tables for look-up. Each row is a pure function of one stream's state, so `verify` can check it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import cached_property
 from typing import NamedTuple
 
-from psycopg import sql
-
 from ledger.domain.answers import reasons
+from ledger.domain.bookings import Booking
 from ledger.domain.customer import Customer
+from ledger.domain.discrepancies import Orderless
+from ledger.domain.provider import Receipt
 from ledger.domain.refund import Queue, Refund, Status, Tier
 from ledger.domain.state import OrderState
 from ledger.store.connection import Connection
-
-Row = tuple[object, ...]
+from ledger.store.streams import ORDER
+from ledger.store.table import Row, Table
 
 
 class PaymentRow(NamedTuple):
@@ -46,10 +45,30 @@ class RefundRow(NamedTuple):
 
 class DiscrepancyRow(NamedTuple):
     discrepancy_id: str
-    order_id: str
+    stream: str
+    order_id: str | None
+    is_open: bool
     kind: str
     detail: str
     raised_at: datetime
+
+
+class Transfer(NamedTuple):
+    """A refund that the ledger believes a provider holds. One made elsewhere is not `is_ours`."""
+
+    order_id: str
+    reference: str
+    provider: str
+    account: str
+    leg_id: str | None
+    is_ours: bool
+    amount: int
+    currency: str
+    status: str
+    created_at: datetime
+    changed_at: datetime
+    transaction: str | None
+    failure_transaction: str | None
 
 
 class CaseRow(NamedTuple):
@@ -61,67 +80,22 @@ class CaseRow(NamedTuple):
     opened_at: datetime
 
 
-@dataclass(frozen=True)
-class Table:
-    """The first `key_length` columns are the primary key. `owner` names the stream that a row comes from."""
-
-    name: str
-    columns: tuple[str, ...]
-    owner: str = "order_id"
-    key_length: int = 1
-
-    @cached_property
-    def select(self) -> sql.Composed:
-        return sql.SQL("SELECT {} FROM {}").format(_names(self.columns), self._identifier)
-
-    def update(self, connection: Connection, before: Iterable[Row], after: Sequence[Row]) -> None:
-        stale = {row[: self.key_length]: row for row in before}
-        for row in after:
-            if stale.pop(row[: self.key_length], None) != row:
-                connection.execute(self._upsert, row)
-        for key in stale:
-            connection.execute(self._delete, key)
-
-    @property
-    def _identifier(self) -> sql.Identifier:
-        return sql.Identifier("ledger", self.name)
-
-    @cached_property
-    def _upsert(self) -> bytes:
-        key, rest = self.columns[: self.key_length], self.columns[self.key_length :]
-        changes = sql.SQL(", ").join(
-            sql.SQL("{0} = excluded.{0}").format(sql.Identifier(name)) for name in rest
-        )
-        statement = sql.SQL("INSERT INTO {} ({}) VALUES ({}) ON CONFLICT ({}) DO UPDATE SET {}")
-        return statement.format(
-            self._identifier, _names(self.columns), _slots(self.columns), _names(key), changes
-        ).as_bytes()
-
-    @cached_property
-    def _delete(self) -> bytes:
-        key = self.columns[: self.key_length]
-        return (
-            sql.SQL("DELETE FROM {} WHERE ({}) = ({})")
-            .format(self._identifier, _names(key), _slots(key))
-            .as_bytes()
-        )
-
-
-def _names(columns: Sequence[str]) -> sql.Composed:
-    return sql.SQL(", ").join(map(sql.Identifier, columns))
-
-
-def _slots(columns: Sequence[str]) -> sql.Composed:
-    return sql.SQL(", ").join(sql.Placeholder() * len(columns))
-
-
 PAYMENTS = Table("payments", PaymentRow._fields, key_length=2)
 REFUNDS = Table("refunds", RefundRow._fields)
 QUOTES = Table("quotes", ("quote_id", "order_id"))
-DISCREPANCIES = Table("discrepancies", DiscrepancyRow._fields)
+DISCREPANCIES = Table("discrepancies", DiscrepancyRow._fields, owner="stream")
 CASES = Table("cases", CaseRow._fields, owner="customer_id")
 
-TABLES = (PAYMENTS, REFUNDS, QUOTES, DISCREPANCIES, CASES)
+TRANSFERS = Table("transfers", Transfer._fields, key_length=2)
+BOOKINGS = Table("bookings", Booking._fields, key_length=3)
+HEADS = Table("heads", ("stream", "version", "hash"), owner="stream")
+TABLES = (HEADS, PAYMENTS, REFUNDS, QUOTES, DISCREPANCIES, CASES, TRANSFERS, BOOKINGS)
+
+# The one projection that spans streams.
+AUTO_BUDGET = (
+    "SELECT proposed_at::date AS day, currency, sum(auto_amount) AS spent"
+    " FROM ledger.refunds WHERE auto_amount > 0 GROUP BY 1, 2"
+)
 
 Rows = dict[Table, Sequence[Row]]
 
@@ -142,11 +116,53 @@ def order_rows(state: OrderState) -> Rows:
         ],
         REFUNDS: [refund_row(state, refund) for refund in state.refunds.values()],
         QUOTES: [(quote_id, order_id) for quote_id in state.quotes],
-        DISCREPANCIES: [
-            DiscrepancyRow(raised.discrepancy_id, order_id, raised.kind, raised.detail, raised.at)
-            for raised in state.discrepancies.values()
-        ],
+        TRANSFERS: list({row.reference: row for row in _transfers(state)}.values()),
+        **discrepancy_rows(ORDER + order_id, order_id, state),
     }
+
+
+def discrepancy_rows(stream: str, order_id: str | None, state: OrderState | Orderless) -> Rows:
+    return {
+        DISCREPANCIES: [
+            DiscrepancyRow(
+                key, stream, order_id, key not in state.resolved, raised.kind, raised.detail, raised.at
+            )
+            for key, raised in state.discrepancies.items()
+        ]
+    }
+
+
+def _transfers(state: OrderState) -> Iterator[Transfer]:
+    for outside in state.outside.values():
+        if outside.receipt:
+            made_at = outside.receipt.created_at or state.order.placed_at
+            yield from _transfer(state, outside.payment, outside.receipt, None, made_at)
+    for refund in state.refunds.values():
+        for leg in refund.legs:
+            if leg.receipt and leg.changed_at and not (leg.is_manual and leg.receipt.by_hand):
+                yield from _transfer(state, leg.plan.payment, leg.receipt, leg.plan.leg_id, leg.changed_at)
+
+
+def _transfer(
+    state: OrderState, reference: str | None, receipt: Receipt, leg_id: str | None, changed_at: datetime
+) -> Iterator[Transfer]:
+    for payment in state.order.payments:
+        if payment.reference == reference:
+            yield Transfer(
+                order_id=state.order.order_id,
+                reference=receipt.reference,
+                provider=payment.provider,
+                account=payment.account or "",
+                leg_id=leg_id or receipt.leg_id,
+                is_ours=leg_id is not None,
+                amount=receipt.amount,
+                currency=state.order.currency,
+                status=receipt.status,
+                created_at=receipt.created_at or changed_at,
+                changed_at=changed_at,
+                transaction=receipt.balance_transaction,
+                failure_transaction=receipt.failure_balance_transaction,
+            )
 
 
 def refund_row(state: OrderState, refund: Refund) -> RefundRow:

@@ -14,7 +14,8 @@ from ledger.domain.events import Event
 from ledger.domain.state import OrderState
 from ledger.store.connection import Connection, Pool, connect
 from ledger.store.migrate import require_current
-from ledger.store.transaction import ORDER, AdminCache, Transaction
+from ledger.store.streams import ORDER
+from ledger.store.transaction import AdminCache, Transaction
 
 MAX_ATTEMPTS = 8
 

@@ -1,30 +1,28 @@
 """One database transaction: lock, load, append, and keep everything derived in step."""
 
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property, reduce
 from typing import Any, TypeVar, cast
 
 from eventsourcing.application import AggregateNotFoundError, Repository
 from eventsourcing.persistence import EventStore
 
-from ledger.domain import administration, customer, notices
+from ledger.domain import administration, customer, discrepancies, notices
 from ledger.domain.administration import Administration, Context
+from ledger.domain.bookings import evolve_and_book
 from ledger.domain.customer import Customer
+from ledger.domain.discrepancies import Orderless
 from ledger.domain.errors import NotFound, Unavailable
 from ledger.domain.events import Event, TierAssigned
 from ledger.domain.evolve import evolve
-from ledger.domain.invariants import evolve_checked
 from ledger.domain.state import OrderState
 from ledger.store import guards, outbox, reads
 from ledger.store.connection import Connection
 from ledger.store.mapper import MAPPER, Recorded
-from ledger.store.projections import customer_rows, order_rows, project
+from ledger.store.projections import BOOKINGS, customer_rows, discrepancy_rows, order_rows, project
 from ledger.store.recorder import Head, StreamRecorder
-
-ADMIN = "admin"
-ORDER = "order:"
-CUSTOMER = "customer:"
+from ledger.store.streams import ADMIN, CUSTOMER, EXCEPTION, ORDER
 
 S = TypeVar("S")
 AdminCache = dict[Head, Administration]
@@ -67,7 +65,9 @@ class Transaction:
         admin = self.administration()
         if admin is None:
             raise Unavailable("The database holds no ledger yet. Run `refund-ledger migrate`.")
-        return Context(admin, self.clock(), self._providers)
+        # Even on a host whose clock is slow, nothing may be recorded into a month that is closed.
+        after_closes = (closed.at + timedelta(microseconds=1) for closed in admin.closings.values())
+        return Context(admin, max([self.clock(), *after_closes]), self._providers)
 
     def administration(self) -> Administration | None:
         # Every decision needs it and it rarely changes. Keyed by hash, the cache survives a restore.
@@ -85,6 +85,9 @@ class Transaction:
 
     def customer(self, customer_id: str) -> Customer:
         return self._load(CUSTOMER + customer_id, customer.evolve) or Customer()
+
+    def orderless(self, discrepancy_id: str) -> Orderless:
+        return self._load(EXCEPTION + discrepancy_id, discrepancies.evolve) or Orderless()
 
     def find_order(self, order_id: str) -> OrderState | None:
         return self._load(ORDER + order_id, evolve)
@@ -120,15 +123,26 @@ class Transaction:
                 self.version(CUSTOMER + customer_id),
             )
 
+    def save_orderless(self, discrepancy_id: str, before: Orderless, events: Sequence[Event]) -> None:
+        stream = EXCEPTION + discrepancy_id
+        self._append(stream, events)
+        project(
+            self.connection, {}, discrepancy_rows(stream, None, reduce(discrepancies.evolve, events, before))
+        )
+        outbox.add(self.connection, notices.for_finance(None, events), self.version(stream))
+
     def save_order(self, before: OrderState | None, events: Sequence[Event]) -> OrderState:
-        after = reduce(evolve_checked, events, before)
+        version = self.version(ORDER + before.order.order_id) if before else 0
+        after, bookings = evolve_and_book(before, events, version)
         assert after is not None
         if not events:
             return after
         order_id = after.order.order_id
         self._append(ORDER + order_id, events)
         guards.grow_holds(self.connection, order_id, events)
-        project(self.connection, order_rows(before) if before else {}, order_rows(after))
+        project(
+            self.connection, order_rows(before) if before else {}, order_rows(after) | {BOOKINGS: bookings}
+        )
         reads.follow_up(self.connection, order_id, events)
         outbox.add(self.connection, notices.for_order(before, after, events), self.version(ORDER + order_id))
         if any(isinstance(event, TierAssigned) for event in events):

@@ -8,6 +8,7 @@ import typer
 from ledger.domain.errors import BadInput, LedgerError, NotFound
 from refund_ledger.cli import (
     agents,
+    books,
     evals,
     finance,
     operations,
@@ -27,7 +28,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (running, orders, policy, people, agents, evals, refunds, review, operations, finance):
+for module in (running, orders, policy, people, agents, evals, refunds, review, operations, finance, books):
     app.add_typer(module.app)
 
 

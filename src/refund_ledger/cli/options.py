@@ -12,6 +12,7 @@ As = Annotated[str, typer.Option("--as", metavar="NAME", help="Whose key signs i
 Note = Annotated[str | None, typer.Option(metavar="TEXT", help="Kept with the decision, and erasable.")]
 Amount = Annotated[str | None, typer.Option(metavar="12.50", help="Pay less than was proposed.")]
 Minutes = Annotated[int, typer.Option(min=1, max=239, help="How long the token lasts.")]
+Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Standard output by default.")]
 Leg = Annotated[str | None, typer.Option(metavar="LEG_ID", help="Which leg, if several could be meant.")]
 
 

@@ -2,10 +2,13 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from pathlib import Path
 from typing import Any
+
+from ledger.domain.errors import BadInput
 
 Record = Mapping[str, Any]
 
@@ -28,6 +31,24 @@ def report(data: object, text: str, as_json: bool) -> None:
         print(json.dumps(data, default=datetime.isoformat), flush=True)
     else:
         say(text)
+
+
+def write_out(pieces: Iterable[str], path: Path | None) -> None:
+    """A file takes its name only once it is whole."""
+    if path is None:
+        sys.stdout.writelines(pieces)
+        return
+    draft = path.with_name(f".{path.name}.partial")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file, counting("lines written") as count:
+            for piece in pieces:
+                file.write(piece)
+                count(1)
+        draft.replace(path)
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def is_piped() -> bool:

@@ -37,6 +37,7 @@ def add_reviewer(
     if sso:
         from ledger.tokens import SigningKey
 
+        name = name.lower() if "@" in name else name  # As the console reads an address.
         public_key = SigningKey.generate(name, "").public_key
     _add(name, role.value, public_key, as_json)
 

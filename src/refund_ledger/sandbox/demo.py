@@ -8,7 +8,7 @@ from ledger.domain.money import show
 from ledger.finance.replay import balance, replay
 from ledger.finance.verify import verify
 from ledger.services import Ledger
-from ledger.store.transaction import ORDER
+from ledger.store.streams import ORDER
 from refund_ledger.client import Command, RefundClient, Refused, SigningKey, Verdict
 from refund_ledger.describing import describe_balance, describe_event
 from refund_ledger.opening import open_ledger

@@ -35,7 +35,7 @@ def exceeds_refundable(case: Case) -> str | None:
     if excess := _more_than_bought(case):
         return excess
     if not case.price.shares:
-        return f"At most {case.show(case.price.maximum)} can be refunded for this."
+        return f"The most that we can refund for this is {case.show(case.price.maximum)}."
     return None
 
 

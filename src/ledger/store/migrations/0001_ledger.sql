@@ -10,7 +10,7 @@ CREATE TABLE ledger.events (
 
 CREATE FUNCTION ledger.refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    RAISE EXCEPTION 'ledger.events is append-only: % refused', TG_OP;
+    RAISE EXCEPTION 'ledger.% is append-only: % refused', TG_TABLE_NAME, TG_OP;
 END $$;
 
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON ledger.events
@@ -76,12 +76,15 @@ CREATE INDEX ON ledger.quotes (order_id);
 
 CREATE TABLE ledger.discrepancies (
     discrepancy_id text PRIMARY KEY,
-    order_id       text COLLATE "C" NOT NULL,
+    stream         text COLLATE "C" NOT NULL,
+    order_id       text,
+    is_open        boolean NOT NULL,
     kind           text NOT NULL,
     detail         text NOT NULL,
     raised_at      timestamptz NOT NULL
 );
-CREATE INDEX ON ledger.discrepancies (order_id);
+CREATE INDEX ON ledger.discrepancies (stream);
+CREATE INDEX ON ledger.discrepancies (raised_at) WHERE is_open;
 
 CREATE TABLE ledger.cases (
     case_id     text PRIMARY KEY,

@@ -12,7 +12,7 @@ from ledger.domain.state import OrderState
 from ledger.domain.values import Id
 from ledger.finance.replay import replay
 from ledger.services import Ledger
-from ledger.store.transaction import ORDER
+from ledger.store.streams import ORDER
 from refund_ledger.web.console.timeline import narrate
 from refund_ledger.web.console.visit import Visiting
 

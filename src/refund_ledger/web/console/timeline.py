@@ -7,6 +7,8 @@ _SENTENCES = {
     "OrderRecorded": "The shop recorded the order: {}",
     "OutsideRefundRecorded": "A refund was made elsewhere: {}",
     "OutsideRefundWithdrawn": "A refund made elsewhere no longer counts separately",
+    "OutsideReceiptUpdated": "The provider added details to a refund made elsewhere",
+    "DiscrepancyResolved": "Finance's exception was resolved {}",
     "RefundEchoed": "The shop listed this refund under its own {}",
     "PaymentRead": "The provider had news of {}",
     "CaptureObserved": "The provider says that it captured {}",

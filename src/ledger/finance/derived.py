@@ -1,0 +1,95 @@
+"""Checking one stream, and the rows that follow from it. `verify` compares those; `rebuild` writes them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from psycopg import sql
+
+from ledger.domain import administration, customer, discrepancies
+from ledger.domain.bookings import evolve_and_book
+from ledger.domain.errors import LedgerError
+from ledger.finance.replay import Entry
+from ledger.store import projections
+from ledger.store.connection import Connection
+from ledger.store.projections import Rows
+from ledger.store.recorder import chain_hash
+from ledger.store.streams import CUSTOMER, EXCEPTION, ORDER
+from ledger.store.table import Row, Table
+
+PREFIXES = {"order_id": ORDER, "customer_id": CUSTOMER, "stream": ""}
+
+
+class Derived(NamedTuple):
+    rows: Rows
+    problems: list[str]
+
+
+class Difference(NamedTuple):
+    stream: str
+    table: Table
+    stored: set[Row]
+    expected: Sequence[Row]
+
+
+def derive(entries: Sequence[Entry]) -> Derived:
+    last = entries[-1]
+    rows: Rows = {projections.HEADS: [(last.stream, last.version, last.hash)]}
+    problems = [problem] if (problem := _break_in(entries)) else []
+    try:
+        rows |= _rows(last.stream, entries)
+    except (LedgerError, ValueError, KeyError, StopIteration, RuntimeError) as error:
+        problems.append(f"does not replay: {error!r:.200}")
+    return Derived(rows, problems)
+
+
+def differences(connection: Connection, batch: Mapping[str, Rows]) -> Iterator[Difference]:
+    for table in projections.TABLES:
+        prefix, column = PREFIXES[table.owner], table.columns.index(table.owner)
+        expected = {
+            stream.removeprefix(prefix): rows[table] for stream, rows in batch.items() if table in rows
+        }
+        query = table.select + sql.SQL(" WHERE {} = ANY(%s)").format(sql.Identifier(table.owner))
+        stored: defaultdict[str, set[Row]] = defaultdict(set)
+        for row in connection.execute(query, [list(expected)]):
+            stored[row[column]].add(row)
+        for owner, rows in expected.items():
+            if stored[owner] != set(rows):
+                yield Difference(prefix + owner, table, stored[owner], rows)
+
+
+def orphans(table: Table) -> tuple[sql.Composed, sql.Composed]:
+    """SQL for a row's stream, and for the FROM and WHERE that find rows whose stream has no events."""
+    stream = sql.SQL("{} || t.{}").format(PREFIXES[table.owner], sql.Identifier(table.owner))
+    rows = sql.SQL("FROM {} AS t WHERE NOT EXISTS (SELECT FROM ledger.events AS e WHERE e.stream = {})")
+    return stream, rows.format(sql.Identifier("ledger", table.name), stream)
+
+
+def _rows(stream: str, entries: Sequence[Entry]) -> Rows:
+    events = (entry.event for entry in entries)
+    if stream.startswith(ORDER):
+        state, bookings = evolve_and_book(None, events)
+        assert state is not None
+        return projections.order_rows(state) | {projections.BOOKINGS: bookings}
+    if stream.startswith(CUSTOMER):
+        return projections.customer_rows(
+            stream.removeprefix(CUSTOMER), reduce(customer.evolve, events, customer.Customer())
+        )
+    if stream.startswith(EXCEPTION):
+        return projections.discrepancy_rows(
+            stream, None, reduce(discrepancies.evolve, events, discrepancies.Orderless())
+        )
+    reduce(administration.evolve, events, None)
+    return {}
+
+
+def _break_in(entries: Sequence[Entry]) -> str | None:
+    previous = ""
+    for version, entry in enumerate(entries, start=1):
+        if entry.version != version:
+            return f"event {version} is missing"
+        if chain_hash(previous, entry.stream, version, entry.name, entry.data) != entry.hash:
+            return f"event {version} ({entry.name}) does not match its hash"
+        previous = entry.hash
+    return None

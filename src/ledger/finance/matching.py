@@ -1,0 +1,166 @@
+"""Sorts a provider's statement against the refunds that the ledger knows of. Pure."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from ledger.domain.money import to_decimal
+from ledger.finance.periods import Period
+from ledger.finance.statement import Line
+from ledger.store.projections import Transfer
+
+Kind = Literal[
+    "matched",
+    "missing_at_stripe",
+    "missing_in_ledger",
+    "different_amount",
+    "different_status",
+    "duplicate",
+    "timing",
+]
+# How long the ledger may take to hear of a send or a failure.
+LAG = timedelta(hours=1)
+
+
+class Finding(NamedTuple):
+    """`about` is the refund's id, or the balance transaction's where that is all there is."""
+
+    kind: Kind
+    about: str
+    order_id: str | None
+    detail: str
+
+
+def match(
+    lines: Sequence[Line], transfers: Sequence[Transfer], period: Period, now: datetime, from_api: bool
+) -> list[Finding]:
+    matcher = _Matcher(transfers, lines, period, now)
+    findings = [
+        finding for line in sorted(lines, key=lambda line: line.at) if (finding := matcher.sort(line))
+    ]
+    return findings + list(matcher.unseen(from_api))
+
+
+class _Matcher:
+    def __init__(
+        self, transfers: Sequence[Transfer], lines: Sequence[Line], period: Period, now: datetime
+    ) -> None:
+        self._transfers, self._period, self._now = transfers, period, now
+        self._by_id = {
+            key: t for t in transfers for key in (t.reference, t.transaction, t.failure_transaction) if key
+        }
+        self._by_leg = {transfer.leg_id: transfer for transfer in transfers if transfer.is_ours}
+        self._came_back = {line.reference for line in lines if line.kind == "failure" and line.reference}
+        self._went_out = {line.reference for line in lines if line.kind == "refund" and line.reference}
+        self._seen: set[tuple[str, str]] = set()
+
+    def sort(self, line: Line) -> Finding | None:
+        transfer = self._by_id.get(line.reference or "") or self._by_id.get(line.transaction or "")
+        about = transfer.reference if transfer else line.reference or line.transaction or line.where
+        sorted_as = self._sort(line, transfer, about)
+        self._seen.add((line.kind, about))
+        if sorted_as is None:
+            return None
+        kind, why, concerns = sorted_as
+        about = concerns.reference if concerns and kind == "different_status" else about
+        detail = f"{about}, {line.amount} {line.currency} ({line.where}): {why}"
+        return Finding(kind, about, concerns.order_id if concerns else None, detail)
+
+    def unseen(self, from_api: bool) -> Iterator[Finding]:
+        for transfer in self._transfers:
+            if sorted_as := self._unseen(transfer, from_api):
+                detail = f"{transfer.reference}, {_sum(transfer)}: {sorted_as[1]}"
+                yield Finding(sorted_as[0], transfer.reference, transfer.order_id, detail)
+
+    def _sort(
+        self, line: Line, transfer: Transfer | None, about: str
+    ) -> tuple[Kind, str, Transfer | None] | None:
+        within = self._period.holds(line.at)
+        if (line.kind, about) in self._seen:
+            return ("duplicate", "it is listed twice.", transfer) if within else None
+        if line.kind == "failure":
+            return self._failure(line, transfer) if within else None
+        # Once sync has seen a second payment of a leg, the ledger knows it too. It is still a duplicate.
+        first = self._by_leg.get(line.leg_id or (transfer.leg_id if transfer else None) or "")
+        undone = _has_failed(line.status) or line.reference in self._came_back
+        if first and first is not transfer and within and not undone and not _has_failed(first.status):
+            return "duplicate", f"{first.leg_id} was already paid as {first.reference}.", first
+        if transfer:
+            found = self._compare(line, transfer)
+            return (*found, transfer) if found else None
+        if not within or undone:
+            return None
+        if line.leg_id and self._now - line.at < LAG:
+            return "timing", "the ledger has sent it, and has yet to record the answer.", None
+        return "missing_in_ledger", "the ledger has no such refund.", None
+
+    def _compare(self, line: Line, transfer: Transfer) -> tuple[Kind, str] | None:
+        # In a settlement currency the amount depends on a rate that the ledger does not have.
+        if line.currency == transfer.currency and line.amount != to_decimal(
+            transfer.amount, transfer.currency
+        ):
+            return "different_amount", f"the ledger has {_sum(transfer)}."
+        if line.status and line.status != transfer.status:
+            return "different_status", f"it is {line.status} at Stripe and {transfer.status} in the ledger."
+        booked_at = transfer.changed_at if transfer.status == "succeeded" else transfer.created_at
+        if self._period.holds(line.at) != self._period.holds(booked_at):
+            return (
+                "timing",
+                f"Stripe dates it {line.at:%Y-%m-%d %H:%M} UTC, and the ledger {booked_at:%Y-%m-%d %H:%M}.",
+            )
+        converted = f", converted from {_sum(transfer)}" * (line.currency != transfer.currency)
+        return ("matched", f"the same in the ledger{converted}.") if self._period.holds(line.at) else None
+
+    def _failure(self, line: Line, transfer: Transfer | None) -> tuple[Kind, str, Transfer | None] | None:
+        if transfer and _has_failed(transfer.status):
+            return "matched", "it came back, as the ledger has it.", transfer
+        if transfer is None and line.reference is None:
+            # The default report does not say which refund came back. Its amount does, if only one fits.
+            alike = [
+                t
+                for t in self._transfers
+                if not _has_failed(t.status) and t.created_at <= line.at and _fits(line, t)
+            ]
+            transfer = alike[0] if len(alike) == 1 else None
+        if transfer:
+            return "different_status", f"it came back, and is {transfer.status} in the ledger.", transfer
+        if line.reference in self._went_out:
+            return None
+        return (
+            "missing_in_ledger",
+            "a refund came back, and the ledger does not know which. Run `sync`.",
+            None,
+        )
+
+    def _unseen(self, transfer: Transfer, from_api: bool) -> tuple[Kind, str] | None:
+        period, failed = self._period, _has_failed(transfer.status)
+        if ("refund", transfer.reference) not in self._seen:
+            if period.holds(transfer.created_at) and not failed:
+                if not from_api and transfer.status != "succeeded":
+                    return "timing", "it is pending, and may have no row yet."
+                return (
+                    "missing_at_stripe",
+                    f"it is {transfer.status} in the ledger, and Stripe has no such refund.",
+                )
+            if transfer.status == "succeeded" and period.holds(transfer.changed_at):
+                return "timing", "Stripe made it before the period, and it succeeded within it."
+        unconfirmed = (
+            not from_api and failed and transfer.failure_transaction and period.holds(transfer.changed_at)
+        )
+        if unconfirmed and ("failure", transfer.reference) not in self._seen:
+            if transfer.changed_at - period.start < LAG:
+                return "timing", "it may have come back just before the period."
+            return "different_status", "it came back according to the ledger, and the report does not say so."
+        return None
+
+
+def _has_failed(status: str | None) -> bool:
+    return status in ("failed", "canceled")
+
+
+def _fits(line: Line, transfer: Transfer) -> bool:
+    return (line.currency, line.amount) == (transfer.currency, to_decimal(transfer.amount, transfer.currency))
+
+
+def _sum(transfer: Transfer) -> str:
+    return f"{to_decimal(transfer.amount, transfer.currency)} {transfer.currency}"

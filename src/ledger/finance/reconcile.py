@@ -1,0 +1,62 @@
+"""Reconciles one account for a period, and turns the differences into exceptions."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import get_args
+
+from psycopg import sql
+
+from ledger.finance.matching import Finding, Kind, match
+from ledger.finance.periods import Period
+from ledger.finance.statement import Line
+from ledger.services import Ledger
+from ledger.store.projections import TRANSFERS, Transfer
+
+# A bank can send a refund back for 30 days.
+LOOK_BACK = timedelta(days=31)
+# A wrong file would otherwise bury finance. Running it again raises the next ones.
+MAX_RAISED = 1_000
+
+
+@dataclass(frozen=True)
+class Reconciliation:
+    period: Period
+    findings: list[Finding]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(finding.kind for finding in self.findings)
+        return {kind: found[kind] for kind in get_args(Kind)}
+
+    @property
+    def differences(self) -> list[Finding]:
+        """Timing puts itself right in the next period, so it needs nobody."""
+        return [finding for finding in self.findings if finding.kind not in ("matched", "timing")]
+
+
+def reconcile(
+    ledger: Ledger, lines: Sequence[Line], period: Period, account: str, from_api: bool
+) -> Reconciliation:
+    query = TRANSFERS.select + sql.SQL(
+        """ WHERE provider = 'stripe' AND account = %(account)s
+            AND (changed_at >= %(since)s AND created_at < %(end)s OR reference = ANY(%(ids)s)
+                 OR transaction = ANY(%(ids)s) OR failure_transaction = ANY(%(ids)s))
+            ORDER BY created_at, reference"""
+    )
+    ids = [key for line in lines for key in (line.reference, line.transaction) if key]
+    parameters = {"account": account, "since": period.start - LOOK_BACK, "end": period.end, "ids": ids}
+    with ledger.store.connection() as connection:
+        transfers = [Transfer(*row) for row in connection.execute(query, parameters)]
+    return Reconciliation(period, match(lines, transfers, period, ledger.store.clock(), from_api))
+
+
+def raise_exceptions(ledger: Ledger, differences: Sequence[Finding]) -> int:
+    """Returns how many were new. A difference is raised once, however often it is found."""
+    raised = 0
+    for finding in differences:
+        raised += ledger.exceptions.raise_once(finding.order_id, finding.kind, finding.about, finding.detail)
+        if raised == MAX_RAISED:
+            break
+    return raised

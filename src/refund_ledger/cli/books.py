@@ -1,0 +1,150 @@
+"""Commands for the month's end: reconcile, resolve, journal, close."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from refund_ledger.cli.options import Json, Output, group
+from refund_ledger.cli.output import counting, report, report_table, write_out
+
+if TYPE_CHECKING:
+    from ledger.finance.periods import Period
+    from ledger.services import Ledger
+
+app = typer.Typer()
+exceptions = group(app, "exceptions", "What finance should look into.")
+
+Month = Annotated[str | None, typer.Option(metavar="2026-11")]
+First = Annotated[str | None, typer.Option("--from", metavar="DATE", help="The first day.")]
+Last = Annotated[str | None, typer.Option("--to", metavar="DATE", help="The last day.")]
+
+
+class Format(StrEnum):
+    csv = "csv"
+    hledger = "hledger"
+
+
+@app.command()
+def reconcile(
+    month: Month = None,
+    first: First = None,
+    last: Last = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="A balance report, not the API.")] = None,
+    time_zone: Annotated[str | None, typer.Option(help="That of the report's times, such as UTC.")] = None,
+    account: Annotated[str | None, typer.Option(help="A Connect account.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Raise no exception.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Compare the ledger's refunds with Stripe's."""
+    from ledger.finance.reconcile import raise_exceptions
+    from refund_ledger import reconciling
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger, counting("refunds read") as count:
+        period = _period(ledger, month, first, last)
+        if csv:
+            result = reconciling.against_file(ledger, csv, time_zone, period, account or "")
+        else:
+            result = reconciling.against_api(ledger, backend.settings(), period, account, count)
+        raised = 0 if dry_run else raise_exceptions(ledger, result.differences)
+    findings = [finding for finding in result.findings if finding.kind != "matched"]
+    start, end = result.period
+    lines = [f"{finding.kind}: {finding.detail}" for finding in findings]
+    lines.append(f"From {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC:")
+    lines += [f"{number:>8,}  {kind.replace('_', ' ')}" for kind, number in result.counts.items()]
+    lines.append(f"{raised:,} new exceptions.")
+    listed = [finding._asdict() for finding in findings]
+    report(
+        {"from": start, "to": end, "counts": result.counts, "findings": listed, "raised": raised},
+        "\n".join(lines),
+        as_json,
+    )
+    raise typer.Exit(1 if result.differences else 0)
+
+
+@exceptions.command("list")
+def list_exceptions(
+    every: Annotated[bool, typer.Option("--all", help="Resolved ones too.")] = False, as_json: Json = False
+) -> None:
+    """List open exceptions, oldest first."""
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        rows = [row._asdict() for row in ledger.exceptions.find(every)]
+    columns = ["discrepancy_id", "order_id", "kind", "raised_at", *["is_open"] * every, "detail"]
+    report_table(rows, columns, "No exceptions.", as_json)
+
+
+@exceptions.command()
+def resolve(
+    exception_id: Annotated[str, typer.Argument(metavar="EXCEPTION_ID")],
+    note: Annotated[str, typer.Option(metavar="TEXT", help="What was done about it.")],
+    name: Annotated[str | None, typer.Option("--as", metavar="NAME", help="Your login by default.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Close an exception with a note. It moves no money."""
+    import getpass
+
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        by = backend.key_of(ledger, name).name if name else f"login:{getpass.getuser()}"
+        ledger.exceptions.resolve(exception_id, by, note)
+    report({"discrepancy_id": exception_id, "is_open": False}, f"Resolved {exception_id}.", as_json)
+
+
+@app.command()
+def journal(
+    month: Month = None,
+    first: First = None,
+    last: Last = None,
+    form: Annotated[Format, typer.Option("--format")] = Format.csv,
+    output: Output = None,
+    as_json: Json = False,
+) -> None:
+    """Write balanced double entries for each refund."""
+    from ledger.finance.journal import entries
+    from ledger.finance.journal_formats import FORMATS
+    from ledger.finance.periods import Period
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        period = _period(ledger, month, first, last) or Period()
+        write_out(FORMATS["json" if as_json else form](entries(ledger.store, period)), output)
+
+
+@app.command()
+def close(
+    month: Annotated[str, typer.Argument(metavar="MONTH", help="Such as 2026-11.")],
+    preview: Annotated[bool, typer.Option("--preview", help="Show the figures, and close nothing.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Close a month for good, and print its figures and a digest to keep elsewhere."""
+    from ledger.domain.money import show
+    from ledger.finance import closing
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        digest = None if preview else closing.close(ledger.store, month).digest
+        figures = {currency: dict(each) for currency, each in closing.preview(ledger.store, month).items()}
+    lines = [
+        f"{currency}: " + ", ".join(f"{name} {show(amount, currency)}" for name, amount in amounts.items())
+        for currency, amounts in figures.items()
+    ] or ["No refund had been approved by then."]
+    lines.append(
+        f"{month} is closed. Keep this digest outside the database: {digest}" if digest else "A preview."
+    )
+    report({"month": month, "figures": figures, "digest": digest}, "\n".join(lines), as_json)
+
+
+def _period(ledger: "Ledger", month: str | None, first: str | None, last: str | None) -> "Period | None":
+    from ledger.finance import periods
+
+    if month and (first or last):
+        raise typer.BadParameter("give --month, or --from and --to")
+    admin = ledger.admin.state()
+    if month:
+        return periods.month(month, admin)
+    return periods.days(first, last, periods.zone_of(admin)) if first or last else None
