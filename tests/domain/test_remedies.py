@@ -210,3 +210,12 @@ def test_a_payment_that_cannot_be_found_is_no_proof_that_a_leg_is_unpaid():
     shop.read(currency=None)
 
     assert shop.balance == HELD
+
+
+def test_a_late_receipt_of_a_failure_does_not_reopen_a_closed_case():
+    shop = answered(Refusal(code="declined"))
+    shop.sign("resolve", outcome="closed")
+
+    shop.read(shop.receipt("failed"))
+
+    assert shop.refund.queue is None

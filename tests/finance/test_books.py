@@ -174,3 +174,19 @@ def test_no_cell_can_run_as_a_formula(january, cli):
     assert (
         csv_line(["+1", "-1", "@a", " \t=1", Decimal(-1), ""]) == '"\'+1","\'-1","\'@a","\' \t=1","-1",""\r\n'
     )
+
+
+def test_a_new_time_zone_moves_nothing_into_or_out_of_closed_months(shop, go_to, cli):
+    go_to("2025-01-01T02:00:00")
+    refund(shop, "1", placed_at="2025-01-01T00:00:00Z")
+    go_to("2025-03-01T02:00:00")
+    refund(shop, "2", placed_at="2025-03-01T00:00:00Z")
+    close(shop.ledger.store, "2025-02")
+
+    shop.ledger.admin.publish(POLICY + '[accounting]\ntime_zone = "America/Los_Angeles"')
+
+    assert usd(cli, "2025-01", "--preview") == (0, 3000, 3000, 0, 0)
+    assert {row["date"] for row in csv.DictReader(io.StringIO(cli("journal").out))} == {
+        "2025-01-01",
+        "2025-03-01",
+    }

@@ -7,12 +7,16 @@ from datetime import UTC, datetime
 
 import pytest
 
+from ledger.domain.administration import Figures
+from ledger.finance.closing import close, digest_of
 from ledger.finance.rebuild import rebuild
 from ledger.finance.replay import replay
 from ledger.finance.verify import verify
 from ledger.store.projections import TABLES
 from ledger.store.recorder import chain_hash
 from tests.support.documents import proposal
+
+PROJECTIONS = ", ".join(f"ledger.{table.name}" for table in TABLES)
 
 
 @pytest.fixture
@@ -48,8 +52,11 @@ def remove(shop):
 
 
 def cover_up(shop):
-    shop.sql("DELETE FROM ledger.heads WHERE stream = 'order:1001'")
+    """The owner remakes every projection to fit, hiding the closed heads from `rebuild` meanwhile."""
+    shop.sql("CREATE TABLE hidden AS TABLE ledger.closed_heads")
+    shop.sql(f"TRUNCATE ledger.closed_heads, {PROJECTIONS}")
     rebuild(shop.ledger.store)
+    shop.sql("INSERT INTO ledger.closed_heads TABLE hidden")
 
 
 @pytest.mark.parametrize(
@@ -82,18 +89,36 @@ def test_only_the_kept_digest_exposes_a_close_that_was_made_again(shop, cli, wri
 def test_rebuild_remakes_every_projection(shop, cli):
     shop.ledger.exceptions.raise_once(None, "missing_in_ledger", "re_1", "Unknown.")
     shop.propose(proposal(order_id="none", assessment={"decision": "approve"}))
-    shop.sql(f"TRUNCATE ledger.auto_budget, {', '.join(f'ledger.{table.name}' for table in TABLES)}")
-    shop.sql("INSERT INTO ledger.payments VALUES ('made up', 'pi', 'stripe', '', 1, 0)")
+    shop.sql(f"TRUNCATE ledger.auto_budget, {PROJECTIONS}")
     assert cli("verify").code == 1
 
     assert (cli("rebuild").code, cli("verify").code) == (0, 0)
 
 
-def test_rebuild_does_not_paper_over_a_removed_event(shop, cli):
-    shorten(shop)
+@pytest.mark.parametrize("doctor", [shorten, remove])
+def test_rebuild_does_not_paper_over_removed_events(shop, cli, doctor):
+    cli("close", "2025-01")
+    journal = cli("journal").out
+    doctor(shop)
+    shop.sql("DELETE FROM ledger.heads WHERE stream = 'order:1001'")
 
-    assert "order:1001" in cli("rebuild").out
-    assert cli("verify").code == 1
+    run = cli("rebuild")
+
+    assert (run.code, "order:1001" in run.out, cli("journal").out) == (1, True, journal)
+
+
+def test_the_digest_covers_the_closes_own_figures(shop):
+    closed = close(shop.ledger.store, "2025-01")
+    doctored = closed.model_copy(
+        update={"figures": {"USD": Figures(opening=0, approved=1, paid=1, reversed=0, closing=0)}}
+    )
+
+    with shop.ledger.store.snapshot() as transaction:
+        assert (
+            digest_of(transaction.connection, closed)
+            == closed.digest
+            != digest_of(transaction.connection, doctored)
+        )
 
 
 def test_rebuild_is_safe_beside_writers(shop):

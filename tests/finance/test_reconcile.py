@@ -176,3 +176,10 @@ async def test_a_schedule_reconciles_daily(shop, temporal):
 def exists(schedule):
     with suppress(RPCError):
         return asyncio.run(schedule.describe())
+
+
+def test_a_dashboard_refund_that_fails_next_month_is_matched(shop, tidy, cli, write):
+    shop.stripe.move_refund(shop.stripe.refunds("pi_plain")[1]["id"], "failed")
+    sync(shop, "plain")
+
+    assert cli("reconcile", "--month", "2025-02", "--json", *report(shop, write)).json["findings"] == []

@@ -58,9 +58,10 @@ class OutsideReceiptUpdated(Event):
 
 
 class OutsideRefundWithdrawn(Event):
-    """It failed, or it turned out to be what paid the leg `paid_leg`."""
+    """It failed, as `receipt` says, or it turned out to be what paid the leg `paid_leg`."""
 
     outside_id: str
+    receipt: Receipt | None = None
     paid_leg: str | None = None
 
 

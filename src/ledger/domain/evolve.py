@@ -47,7 +47,10 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
             outside = state.outside[event.outside_id]
             failed_as = None if event.paid_leg else outside.seen_as
             references = {reference for reference in (outside.reported_as, failed_as) if reference}
-            return replace(state.without(event.outside_id), withdrawn=state.withdrawn | references)
+            came_back = (*state.came_back, (outside.payment, event)) if event.receipt else state.came_back
+            return replace(
+                state.without(event.outside_id), withdrawn=state.withdrawn | references, came_back=came_back
+            )
         case e.CaptureObserved():
             return replace(state, captures=state.captures | {event.payment: event.captured})
         case e.DisputeObserved(dispute=dispute):
@@ -141,13 +144,15 @@ def _release(refund: Refund, stage: Stage, event: e.Event) -> Refund:
 
 def _leg_changed(refund: Refund, event: e.LegEvent) -> Refund:
     legs = tuple(_evolve_leg(leg, event) if leg.plan.leg_id == event.leg_id else leg for leg in refund.legs)
+    # A case that a person closed reopens only if more money has come back.
+    closed = refund.closed and not refund.leg(event.leg_id).holds_money
     refund = replace(refund, legs=legs)
     # A send is a fact, even where a restored backup still has the refund waiting.
     if isinstance(event, e.RefundExecuted | e.RefundPending):
         return replace(refund, stage="approved")
     if isinstance(event, e.RefundFailed | e.RefundReversed):
         was_waiting = refund.stage in ("awaiting_review", "awaiting_return")
-        return replace(refund, stage="approved" if was_waiting else refund.stage, closed=False)
+        return replace(refund, stage="approved" if was_waiting else refund.stage, closed=closed)
     return refund
 
 

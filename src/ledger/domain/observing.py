@@ -119,7 +119,9 @@ def _not_ours(state: OrderState, payment: str, receipt: Receipt, context: Contex
         return []  # One payment covers several orders, and this refund is another's.
     known = next((o for o in state.outside.values() if reference in (o.seen_as, o.reported_as)), None)
     if receipt.failed:
-        return [e.OutsideRefundWithdrawn(at=now, outside_id=known.outside_id)] if known else []
+        return (
+            [e.OutsideRefundWithdrawn(at=now, outside_id=known.outside_id, receipt=receipt)] if known else []
+        )
     if known and known.receipt and not _is_stale(receipt, known.receipt):
         return [e.OutsideReceiptUpdated(at=now, outside_id=known.outside_id, receipt=receipt)]
     if reference in state.withdrawn or (known and known.seen_as):

@@ -4,7 +4,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from ledger.domain.events import DiscrepancyRaised, OutsideRefund, ProposalRefused, QuoteIssued, RefundEchoed
+from ledger.domain.events import (
+    DiscrepancyRaised,
+    OutsideRefund,
+    OutsideRefundWithdrawn,
+    ProposalRefused,
+    QuoteIssued,
+    RefundEchoed,
+)
 from ledger.domain.order import SURPLUS, Order, Part
 from ledger.domain.provider import Dispute
 from ledger.domain.refund import Refund
@@ -55,6 +62,7 @@ class OrderState:
     outside: dict[str, OutsideRefund] = field(default_factory=dict)
     priced: tuple[str, ...] = ()  # refunds and outside refunds, in the order in which they were priced
     withdrawn: frozenset[str] = frozenset()  # references of outside refunds that no longer count
+    came_back: tuple[tuple[str | None, OutsideRefundWithdrawn], ...] = ()  # the failed ones, by payment
     echoes: dict[str, RefundEchoed] = field(default_factory=dict)
     captures: dict[str, int] = field(default_factory=dict)  # the provider's figures
     disputes: dict[str, Dispute] = field(default_factory=dict)

@@ -1,8 +1,6 @@
 """Closing a month: its figures, and a digest of every stream's head for finance to keep elsewhere."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
-from typing import Any
 
 from ledger.domain.administration import Administration, Figures, MonthClosed
 from ledger.domain.errors import Refused
@@ -68,20 +66,13 @@ def close(store: Store, month: str) -> MonthClosed:
             ends_at=period.end,
             policy_version=admin.policy_version,
             figures=figures(connection, admin, period),
-            digest=digest_of(closed_heads(connection, month)),
+            digest="",
         )
+        closed = closed.model_copy(update={"digest": digest_of(connection, closed)})
         transaction.save_administration([closed])
         return closed
 
     return store.write(work)
-
-
-def closed_heads(connection: Connection, month: str) -> Iterator[tuple[Any, ...]]:
-    return scan(
-        connection,
-        "SELECT stream, version, hash FROM ledger.closed_heads WHERE month = %s ORDER BY stream",
-        month,
-    )
 
 
 class HeadsDigest:
@@ -97,8 +88,14 @@ class HeadsDigest:
         return self._hash.hexdigest()
 
 
-def digest_of(heads: Iterable[tuple[Any, ...]]) -> str:
+def digest_of(connection: Connection, closed: MonthClosed) -> str:
+    """The close's own terms count as a last head, or they could be rewritten under the same digest."""
     digest = HeadsDigest()
-    for head in heads:
+    query = "SELECT stream, version, hash FROM ledger.closed_heads WHERE month = %s ORDER BY stream"
+    for head in scan(connection, query, closed.month):
         digest.add(*head)
+    terms = [moment.isoformat() for moment in (closed.starts_at, closed.ends_at, closed.at)]
+    for currency, row in sorted(closed.figures.items()):
+        terms.append(f"{currency} {row.opening} {row.approved} {row.paid} {row.reversed} {row.closing}")
+    digest.add(closed.month, closed.policy_version, " ".join(terms))
     return str(digest)

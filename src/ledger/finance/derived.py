@@ -59,13 +59,6 @@ def differences(connection: Connection, batch: Mapping[str, Rows]) -> Iterator[D
                 yield Difference(prefix + owner, table, stored[owner], rows)
 
 
-def orphans(table: Table) -> tuple[sql.Composed, sql.Composed]:
-    """SQL for a row's stream, and for the FROM and WHERE that find rows whose stream has no events."""
-    stream = sql.SQL("{} || t.{}").format(PREFIXES[table.owner], sql.Identifier(table.owner))
-    rows = sql.SQL("FROM {} AS t WHERE NOT EXISTS (SELECT FROM ledger.events AS e WHERE e.stream = {})")
-    return stream, rows.format(sql.Identifier("ledger", table.name), stream)
-
-
 def _rows(stream: str, entries: Sequence[Entry]) -> Rows:
     events = (entry.event for entry in entries)
     if stream.startswith(ORDER):

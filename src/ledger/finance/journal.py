@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from ledger.domain.administration import Administration
 from ledger.domain.bookings import Booking
 from ledger.domain.policy import Accounting
-from ledger.finance.periods import Period
+from ledger.finance.periods import Period, day_after
 from ledger.store.store import Store
 
 # A booking that was recorded after its month was closed is posted when it was recorded.
@@ -53,6 +53,13 @@ def entries(store: Store, period: Period) -> Iterator[Entry]:
             zone = ZoneInfo(accounting.time_zone)
             entry_id = f"{booking.refund_id}-{booking.version}-{booking.kind}"
             day, happened_at = posted_at.astimezone(zone).date(), booking.happened_at.astimezone(zone)
+            # A change of time zone must not date an entry back into a closed month.
+            day = max(
+                [
+                    day,
+                    *(day_after(each.month) for each in admin.closings.values() if each.ends_at <= posted_at),
+                ]
+            )
             yield Entry(entry_id, day, happened_at, booking, _postings(booking, accounting))
 
 

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from ledger.domain.money import to_decimal
+from ledger.domain.progress import PENDING_PATIENCE
 from ledger.finance.periods import Period
 from ledger.finance.statement import Line
 from ledger.store.projections import Transfer
@@ -29,6 +30,7 @@ class Finding(NamedTuple):
     about: str
     order_id: str | None
     detail: str
+    status: str | None = None  # Stripe's. A later change of it is another difference.
 
 
 def match(
@@ -63,8 +65,9 @@ class _Matcher:
             return None
         kind, why, concerns = sorted_as
         about = concerns.reference if concerns and kind == "different_status" else about
+        status = (line.status or "failed") if kind == "different_status" else None
         detail = f"{about}, {line.amount} {line.currency} ({line.where}): {why}"
-        return Finding(kind, about, concerns.order_id if concerns else None, detail)
+        return Finding(kind, about, concerns.order_id if concerns else None, detail, status)
 
     def unseen(self, from_api: bool) -> Iterator[Finding]:
         for transfer in self._transfers:
@@ -95,10 +98,7 @@ class _Matcher:
         return "missing_in_ledger", "the ledger has no such refund.", None
 
     def _compare(self, line: Line, transfer: Transfer) -> tuple[Kind, str] | None:
-        # In a settlement currency the amount depends on a rate that the ledger does not have.
-        if line.currency == transfer.currency and line.amount != to_decimal(
-            transfer.amount, transfer.currency
-        ):
+        if _amounts_differ(line, transfer):
             return "different_amount", f"the ledger has {_sum(transfer)}."
         if line.status and line.status != transfer.status:
             return "different_status", f"it is {line.status} at Stripe and {transfer.status} in the ledger."
@@ -112,6 +112,8 @@ class _Matcher:
         return ("matched", f"the same in the ledger{converted}.") if self._period.holds(line.at) else None
 
     def _failure(self, line: Line, transfer: Transfer | None) -> tuple[Kind, str, Transfer | None] | None:
+        if transfer and _amounts_differ(line, transfer):
+            return "different_amount", f"it came back, and the ledger has {_sum(transfer)}.", transfer
         if transfer and _has_failed(transfer.status):
             return "matched", "it came back, as the ledger has it.", transfer
         if transfer is None and line.reference is None:
@@ -136,7 +138,11 @@ class _Matcher:
         period, failed = self._period, _has_failed(transfer.status)
         if ("refund", transfer.reference) not in self._seen:
             if period.holds(transfer.created_at) and not failed:
-                if not from_api and transfer.status != "succeeded":
+                if (
+                    not from_api
+                    and transfer.status != "succeeded"
+                    and period.end - transfer.created_at < PENDING_PATIENCE
+                ):
                     return "timing", "it is pending, and may have no row yet."
                 return (
                     "missing_at_stripe",
@@ -144,9 +150,8 @@ class _Matcher:
                 )
             if transfer.status == "succeeded" and period.holds(transfer.changed_at):
                 return "timing", "Stripe made it before the period, and it succeeded within it."
-        unconfirmed = (
-            not from_api and failed and transfer.failure_transaction and period.holds(transfer.changed_at)
-        )
+        went_out = transfer.failure_transaction or ("refund", transfer.reference) in self._seen
+        unconfirmed = not from_api and failed and went_out and period.holds(transfer.changed_at)
         if unconfirmed and ("failure", transfer.reference) not in self._seen:
             if transfer.changed_at - period.start < LAG:
                 return "timing", "it may have come back just before the period."
@@ -156,6 +161,11 @@ class _Matcher:
 
 def _has_failed(status: str | None) -> bool:
     return status in ("failed", "canceled")
+
+
+def _amounts_differ(line: Line, transfer: Transfer) -> bool:
+    """A report, unlike the API, may give only a settlement currency, at a rate that we do not have."""
+    return not _fits(line, transfer) and (line.currency == transfer.currency or line.status is not None)
 
 
 def _fits(line: Line, transfer: Transfer) -> bool:

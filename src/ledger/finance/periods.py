@@ -47,10 +47,15 @@ def month(name: str, admin: Administration) -> Period:
         raise BadInput(f"{name[:20]!r} is not a month. Write it like 2026-11.")
     if closing := admin.closings.get(name):
         return Period(closing.starts_at, closing.ends_at)
-    first, zone = date.fromisoformat(f"{name}-01"), zone_of(admin)
+    later = (closed.policy_version for closed in admin.closings.values() if closed.month > name)
+    zone = ZoneInfo(admin.policies[next(later, admin.policy_version)].policy.accounting.time_zone)
+    first = date.fromisoformat(f"{name}-01")
     before = admin.closings.get(f"{first - timedelta(days=1):%Y-%m}")
-    following = (first + timedelta(days=31)).replace(day=1)
-    return Period(before.ends_at if before else midnight(first, zone), midnight(following, zone))
+    return Period(before.ends_at if before else midnight(first, zone), midnight(day_after(name), zone))
+
+
+def day_after(month_name: str) -> date:
+    return (date.fromisoformat(f"{month_name}-01") + timedelta(days=31)).replace(day=1)
 
 
 def _day(text: str) -> date:

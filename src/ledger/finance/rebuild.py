@@ -1,14 +1,13 @@
 """Remakes the projections from the events, a few streams at a time, while workers go on writing."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 
-from psycopg import sql
-
 from ledger.finance import derived
 from ledger.finance.replay import SELECT_EVENTS, Entry
-from ledger.finance.verify import STREAMS_PER_BATCH, Progress, Report
+from ledger.finance.verify import STREAMS_PER_BATCH, Progress, Report, check_orphans
 from ledger.store import projections
 from ledger.store.store import Store
 from ledger.store.streams import ADMIN
@@ -17,7 +16,7 @@ from ledger.store.transaction import Transaction
 
 @dataclass
 class Rebuilt(Report):
-    """A stream that is itself damaged is left as it is, so that the evidence stays."""
+    """The rows of a stream that is damaged or gone are left as they are, so that the evidence stays."""
 
     repaired: int = 0
 
@@ -33,7 +32,8 @@ def rebuild(store: Store, progress: Progress = lambda events: None) -> Rebuilt:
         for problem in batch.problems:
             rebuilt.add(problem.stream, problem.detail)
         progress(batch.events)
-    store.write(_drop_orphans)
+    with store.snapshot() as transaction:
+        check_orphans(transaction.connection, rebuilt)
     store.write(_sum_the_budget)
     return rebuilt
 
@@ -49,8 +49,13 @@ def _rebuild(transaction: Transaction, names: list[str]) -> Rebuilt:
     # In name order, customers come before orders, as for every other writer.
     transaction.lock(*(name for name in names if name != ADMIN))
     # An import takes no lock, but it moves a stream's head before it touches that stream's rows.
-    locking = "SELECT stream, hash FROM ledger.heads WHERE stream = ANY(%s) FOR UPDATE"
-    heads: dict[str, str] = dict(connection.execute(locking, [names]).fetchall())
+    heads = connection.execute(
+        "SELECT stream, hash FROM ledger.heads WHERE stream = ANY(%s) FOR UPDATE", [names]
+    ).fetchall()
+    closed = "SELECT stream, hash FROM ledger.closed_heads WHERE stream = ANY(%s)"
+    once_held = defaultdict(set)
+    for stream, head in (*heads, *connection.execute(closed, [names])):
+        once_held[stream].add(head)
     query = f"{SELECT_EVENTS} WHERE stream = ANY(%s) ORDER BY stream, version"
     batch = {}
     for stream, group in groupby(
@@ -58,7 +63,7 @@ def _rebuild(transaction: Transaction, names: list[str]) -> Rebuilt:
     ):
         entries = list(group)
         rows, problems = derived.derive(entries)
-        if stream in heads and all(entry.hash != heads[stream] for entry in entries):
+        if once_held[stream] - {entry.hash for entry in entries}:
             problems.append("does not hold its recorded head: events were removed or rewritten")
         if not problems:
             batch[stream] = rows
@@ -70,12 +75,6 @@ def _rebuild(transaction: Transaction, names: list[str]) -> Rebuilt:
         table.update(connection, stored, expected)
     rebuilt.repaired = len({difference.stream for difference in differences})
     return rebuilt
-
-
-def _drop_orphans(transaction: Transaction) -> None:
-    for table in projections.TABLES:
-        if table is not projections.HEADS:  # A head with no events is how a removed stream shows.
-            transaction.connection.execute(sql.SQL("DELETE {}").format(derived.orphans(table)[1]))
 
 
 def _sum_the_budget(transaction: Transaction) -> None:

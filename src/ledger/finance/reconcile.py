@@ -56,7 +56,8 @@ def raise_exceptions(ledger: Ledger, differences: Sequence[Finding]) -> int:
     """Returns how many were new. A difference is raised once, however often it is found."""
     raised = 0
     for finding in differences:
-        raised += ledger.exceptions.raise_once(finding.order_id, finding.kind, finding.about, finding.detail)
+        about = " ".join(filter(None, (finding.about, finding.status)))
+        raised += ledger.exceptions.raise_once(finding.order_id, finding.kind, about, finding.detail)
         if raised == MAX_RAISED:
             break
     return raised

@@ -45,7 +45,7 @@ def verify(store: Store, progress: Progress = lambda events: None, digest: str |
     with store.snapshot() as transaction:
         connection = transaction.connection
         _check_streams(connection, report, progress)
-        _check_orphans(connection, report)
+        check_orphans(connection, report)
         _check_budget(connection, report)
         _check_personal_data(connection, report)
         try:
@@ -83,9 +83,13 @@ def _check_rows(connection: Connection, batch: dict[str, Rows], report: Report) 
             report.add(stream, f"projection {table.name} differs from the events at {key}")
 
 
-def _check_orphans(connection: Connection, report: Report) -> None:
+def check_orphans(connection: Connection, report: Report) -> None:
     for table in projections.TABLES:
-        query = sql.SQL("SELECT DISTINCT {} {} LIMIT {}").format(*derived.orphans(table), MAX_PROBLEMS)
+        owner = sql.SQL("{} || t.{}").format(derived.PREFIXES[table.owner], sql.Identifier(table.owner))
+        query = sql.SQL(
+            "SELECT DISTINCT {0} FROM {1} AS t"
+            " WHERE NOT EXISTS (SELECT FROM ledger.events AS e WHERE e.stream = {0}) LIMIT {2}"
+        ).format(owner, sql.Identifier("ledger", table.name), MAX_PROBLEMS)
         for (stream,) in connection.execute(query):
             report.add(stream, f"has rows in {table.name} and no events: the stream was removed")
 
@@ -110,8 +114,8 @@ def _check_closings(connection: Connection, admin: Administration, kept: str | N
     if kept is not None and all(closed.digest != kept for closed in admin.closings.values()):
         report.add(ADMIN, "no closed month has that digest: the close was rewritten or removed")
     for month, closed in admin.closings.items():
-        if closing.digest_of(closing.closed_heads(connection, month)) != closed.digest:
-            report.add(ADMIN, f"the heads kept for {month} do not match its digest")
+        if closing.digest_of(connection, closed) != closed.digest:
+            report.add(ADMIN, f"the close of {month}, or the heads kept for it, do not match its digest")
         if closing.figures(connection, admin, Period(closed.starts_at, closed.ends_at)) != closed.figures:
             report.add(ADMIN, f"the bookings of {month} no longer give the figures that it was closed with")
         changed = connection.execute(

@@ -137,10 +137,15 @@ def _transfers(state: OrderState) -> Iterator[Transfer]:
         if outside.receipt:
             made_at = outside.receipt.created_at or state.order.placed_at
             yield from _transfer(state, outside.payment, outside.receipt, None, made_at)
+    for payment, withdrawn in state.came_back:
+        if withdrawn.receipt:
+            yield from _transfer(state, payment, withdrawn.receipt, None, withdrawn.at)
     for refund in state.refunds.values():
         for leg in refund.legs:
             if leg.receipt and leg.changed_at and not (leg.is_manual and leg.receipt.by_hand):
-                yield from _transfer(state, leg.plan.payment, leg.receipt, leg.plan.leg_id, leg.changed_at)
+                # The books have the leg's amount, whatever its receipt says.
+                booked = leg.receipt.model_copy(update={"amount": leg.plan.amount})
+                yield from _transfer(state, leg.plan.payment, booked, leg.plan.leg_id, leg.changed_at)
 
 
 def _transfer(

@@ -45,5 +45,6 @@ CREATE TABLE ledger.closed_heads (
     hash    text NOT NULL,
     PRIMARY KEY (month, stream)
 );
+CREATE INDEX ON ledger.closed_heads (stream);
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON ledger.closed_heads
     FOR EACH STATEMENT EXECUTE FUNCTION ledger.refuse_change();
