@@ -7,10 +7,11 @@ import statistics
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
+import psutil
 
 from benchmarks.stocking import Stocker
 from ledger.services.administration import set_up
@@ -49,14 +50,20 @@ class Sized:
     def verify(self):
         environment = os.environ | {"REFUND_LEDGER_DATABASE_URL": self.settings.database}
         started = time.perf_counter()
-        command = subprocess.Popen([*COMMAND, "verify", "--json"], env=environment, stdout=subprocess.PIPE)
-        report, usage = json.load(command.stdout), os.wait4(command.pid, 0)[2]
+        command, peak = (
+            psutil.Popen([*COMMAND, "verify", "--json"], env=environment, stdout=subprocess.PIPE),
+            0,
+        )
+        # Sampled, because the peak that Linux reports for a child includes this process's memory at the fork.
+        while command.poll() is None:
+            with suppress(psutil.TimeoutExpired):
+                command.wait(0.1)
+                break
+            peak = max(peak, command.memory_info().rss)
+        seconds, report = time.perf_counter() - started, json.load(command.stdout)
         assert report["ok"], report["problems"][:3]
-        seconds, events = time.perf_counter() - started, report["events"]
-        cpu, peak = (usage.ru_utime + usage.ru_stime) / events * 1e6, usage.ru_maxrss / 1024
         print(
-            f"verify: {events:,} events, {seconds:.1f} s, {cpu:.0f} µs of CPU each, {peak:.0f} MB",
-            flush=True,
+            f"verify: {report['events']:,} events in {seconds:.1f} s, peak {peak / 2**20:.0f} MB", flush=True
         )
 
 

@@ -55,6 +55,8 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def running_web(settings: Settings, listener: socket.socket) -> AsyncIterator[None]:
+    # asyncio sets this only on sockets of its own making. Without it, many replies stall for 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with open_ledger(settings) as ledger:
         config = uvicorn.Config(
             create_app(ledger, settings), log_config=None, access_log=False, timeout_graceful_shutdown=5
