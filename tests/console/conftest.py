@@ -56,7 +56,10 @@ def missing():
 
 @pytest.fixture
 async def browser(missing):
-    """Whatever a test does with it, no page may log an error or ask another host for anything."""
+    """Whatever a test does with it, no page may log an error or ask another host for anything.
+
+    Ask for it last, so that it closes before the server does: a page may still be fetching its icon.
+    """
     async with async_playwright() as playwright:
         names = ("chromium", "chromium-browser", "google-chrome")
         path = next(filter(None, map(shutil.which, names)), playwright.chromium.executable_path)

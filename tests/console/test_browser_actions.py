@@ -21,7 +21,7 @@ async def becomes(shop, verdict, status):
     await eventually(lambda: shop.now(verdict).status == status)
 
 
-async def test_a_review_pays_what_was_approved_and_nothing_else(browser, working_site, shop, client):
+async def test_a_review_pays_what_was_approved_and_nothing_else(working_site, shop, client, browser):
     whole, comma, point, rejected = (asked(shop, name, propose=client.propose) for name in "1234")
     late = asked(shop, "5", order={"days_ago": 40}, assessment={"decision": "approve"})
     page = await browser.open(working_site.link("sam", "senior"))
@@ -57,7 +57,7 @@ async def test_a_review_pays_what_was_approved_and_nothing_else(browser, working
     assert shop.now(rejected).status == "rejected"
 
 
-async def test_goods_payouts_and_failures_are_seen_through(browser, working_site, shop, client):
+async def test_goods_payouts_and_failures_are_seen_through(working_site, shop, client, browser):
     shop.stripe.inject(Fault.FAIL, payment="pi_4")
     shop.stripe.inject(Fault.STORE_500, payment="pi_5")
     returned, cancelled = (asked(shop, n, "a", propose=client.propose, reason="unwanted") for n in "12")
@@ -91,7 +91,7 @@ async def test_goods_payouts_and_failures_are_seen_through(browser, working_site
     await becomes(shop, held, "succeeded")
 
 
-async def test_nobody_approves_their_own_refund_or_gives_both_approvals(browser, working_site, shop):
+async def test_nobody_approves_their_own_refund_or_gives_both_approvals(working_site, shop, browser):
     shop.ledger.admin.publish(POLICY + '[review.two_people_above]\nUSD = "60.00"')
     case, answered, large = handed_off(shop, "1"), handed_off(shop, "2"), asked(shop, "3")
     sam = await browser.open(working_site.link("sam", "senior"))
@@ -122,7 +122,7 @@ async def test_nobody_approves_their_own_refund_or_gives_both_approvals(browser,
     assert await eventually(lambda: shop.at_stripe("pi_3")) == [7000]
 
 
-async def test_a_double_click_or_a_race_makes_one_decision(browser, working_site, shop):
+async def test_a_double_click_or_a_race_makes_one_decision(working_site, shop, browser):
     clicked, raced = asked(shop, "1"), asked(shop, "2")
     sam = await browser.open(working_site.link("sam", "senior"))
     kim = await browser.open(working_site.link("kim", "senior"))

@@ -24,7 +24,7 @@ def markup(name):
     return f'"><img src=x onerror=alert(1)><script>alert(2)</script><em>{name}</em>'
 
 
-async def test_markup_shows_as_text_and_only_a_web_address_is_a_link(browser, site, shop):
+async def test_markup_shows_as_text_and_only_a_web_address_is_a_link(site, shop, browser):
     photo = f"{site.url}/photo.jpg"
     scripts = ["javascript:alert(1)", " JavaScript:alert(1)//https://x", "data:text/html,<em>x</em>"]
     verdict = asked(
@@ -52,7 +52,7 @@ async def test_markup_shows_as_text_and_only_a_web_address_is_a_link(browser, si
     await expect(page.locator(".why a")).to_have_attribute("href", photo)
 
 
-async def test_the_keyboard_moves_through_a_queue_and_typing_decides_nothing(browser, working_site, shop):
+async def test_the_keyboard_moves_through_a_queue_and_typing_decides_nothing(working_site, shop, browser):
     first, second, third = (asked(shop, name) for name in "123")
     page = await browser.open(working_site.link())
 
@@ -79,7 +79,7 @@ async def test_the_keyboard_moves_through_a_queue_and_typing_decides_nothing(bro
     assert (shop.now(first).status, shop.now(third).status) == ("awaiting_review", "rejected")
 
 
-async def test_the_sample_prints_a_link_to_filled_queues_and_two_keys_decide(browser, tmp_path):
+async def test_the_sample_prints_a_link_to_filled_queues_and_two_keys_decide(tmp_path, browser):
     output = tmp_path / "output"
     with stack_in(tmp_path / "home") as stack, output.open("w") as printed:
         stack.process = await eventually(
@@ -111,7 +111,7 @@ def axe(missing):
     return AXE.read_text(encoding="utf-8")
 
 
-async def test_no_page_has_a_serious_accessibility_problem(axe, browser, site, shop):
+async def test_no_page_has_a_serious_accessibility_problem(axe, site, shop, browser):
     shop.stripe.inject(Fault.FAIL, payment="pi_2")
     review = asked(shop, "1", summary="It leaks", evidence=[{"kind": "photo", "ref": f"{site.url}/1.jpg"}])
     failed = shop.pay(asked(shop, "2", "a"))
