@@ -1,12 +1,15 @@
 import json
 import os
 import socket
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import pytest
 
 from ledger.finance.verify import verify
 from ledger.services.administration import set_up
+from ledger.store.connection import connect
+from ledger.store.migrate import migrate
 from refund_ledger.cli import backend, main
 from refund_ledger.client import SyncRefundClient
 from refund_ledger.connecting import connect_temporal
@@ -39,7 +42,7 @@ def postgres(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def temporal_address(tmp_path_factory):
-    server = Temporal(tmp_path_factory.mktemp("temporal"), port=0)
+    server = Temporal(tmp_path_factory.mktemp("temporal"), port=0, durable=False)
     try:
         server.start()
         yield server.address
@@ -47,9 +50,19 @@ def temporal_address(tmp_path_factory):
         server.destroy()
 
 
-@pytest.fixture
-def database(postgres):
+@pytest.fixture(scope="session")
+def migrated(postgres):
+    """Tables and no ledger, so that each copy opens one with an id of its own."""
     with new_database(postgres) as url:
+        with connect(url) as connection:
+            migrate(connection)
+        yield url
+
+
+@pytest.fixture
+def database(postgres, migrated, request):
+    """Empty, unless it is the shop's: copying the tables is quicker than migrating."""
+    with new_database(postgres, migrated if "unverified_shop" in request.fixturenames else None) as url:
         yield url
 
 
@@ -64,25 +77,36 @@ def configure(monkeypatch):
 
 
 @pytest.fixture
-def unverified_shop(database, configure, tmp_path):
-    set_up(database)
-    clock = Clock()
-    stripe = Simulator(clock=lambda: clock().timestamp())
-    with serve(stripe) as stripe_url:
-        settings = configure(
-            home=tmp_path / "home",
-            database_url=database,
-            stripe_api_key="sk_test_secret",
-            stripe_api_base=stripe_url,
-            stripe_webhook_secret="whsec_secret",
-            simulated=True,
-            retry_seconds=0.05,
-            sync_reads_per_second=1_000,
-        )
-        shop = Shop(settings, stripe, clock)
-        with shop.ledger:
-            shop.ledger.admin.publish(documents.POLICY)
-            yield shop
+def open_shop(database, configure, tmp_path):
+    """Migrates whatever the test's database holds, and returns a shop on it."""
+    with ExitStack() as stack:
+
+        def open_it():
+            set_up(database)
+            clock = Clock()
+            stripe = Simulator(clock=lambda: clock().timestamp())
+            settings = configure(
+                home=tmp_path / "home",
+                database_url=database,
+                stripe_api_key="sk_test_secret",
+                stripe_api_base=stack.enter_context(serve(stripe)),
+                stripe_webhook_secret="whsec_secret",
+                simulated=True,
+                retry_seconds=0.05,
+                sync_reads_per_second=1_000,
+            )
+            shop = Shop(settings, stripe, clock)
+            stack.enter_context(shop.ledger)
+            return shop
+
+        yield open_it
+
+
+@pytest.fixture
+def unverified_shop(open_shop):
+    shop = open_shop()
+    shop.ledger.admin.publish(documents.POLICY)
+    return shop
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ def postgres_server(folder):
         with PostgresContainer("postgres:18", driver=None) as container:
             yield container.get_connection_url()
         return
-    server = Postgres(folder, port=0)
+    server = Postgres(folder, port=0, durable=False)
     try:
         server.start()
         yield server.url
@@ -38,10 +38,14 @@ def _docker_answers():
 
 
 @contextmanager
-def new_database(server_url):
+def new_database(server_url, copy_of=None):
+    """`copy_of` is the URL of a database on that server, to which nobody is connected."""
     name = f"test_{uuid.uuid4().hex}"
     with psycopg.connect(server_url, autocommit=True) as server:
-        server.execute(f"CREATE DATABASE {name}")
+        options = f"TEMPLATE {copy_of.rpartition('/')[2]}" if copy_of else ""
+        if copy_of and server.info.server_version >= 150_000:
+            options += " STRATEGY file_copy"
+        server.execute(f"CREATE DATABASE {name} {options}")
         try:
             yield f"{server_url.rpartition('/')[0]}/{name}"
         finally:

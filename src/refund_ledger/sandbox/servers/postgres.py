@@ -16,19 +16,22 @@ SETTINGS = [
     f"listen_addresses={LOOPBACK}",
     "unix_socket_directories=",
     "max_connections=200",
-    "fsync=on",
     "timezone=UTC",
 ]
+DURABLE = ["fsync=on"]
+DISPOSABLE = ["fsync=off", "full_page_writes=off"]
 
 
 class Postgres(Server):
     bin: Path
     """The folder that holds psql, pg_dump and the rest. Set by start()."""
 
-    def __init__(self, folder: Path, port: int = 5432) -> None:
+    def __init__(self, folder: Path, port: int = 5432, durable: bool = True) -> None:
+        """Unless `durable`, it never waits for the disk, and a power cut may ruin its data."""
         super().__init__("PostgreSQL", folder, port)
         self._account = Account.unprivileged()
         self._cluster = Cluster(self._folder / "postgresql")
+        self._settings = SETTINGS + (DURABLE if durable else DISPOSABLE)
 
     @property
     def url(self) -> str:
@@ -44,7 +47,7 @@ class Postgres(Server):
         (self._cluster.data / "postmaster.pid").unlink(missing_ok=True)
 
     def _launch(self) -> Process:
-        settings = [f"--{setting}" for setting in [*SETTINGS, f"port={self._port}"]]
+        settings = [f"--{setting}" for setting in [*self._settings, f"port={self._port}"]]
         return Process([self.bin / "postgres", "-D", self._cluster.data, *settings], self._log, self._account)
 
     def _answers(self) -> bool:

@@ -17,7 +17,6 @@ from refund_ledger.sandbox.servers.server import Server
 UI_PORT = 8233
 SETTINGS = [
     "--sqlite-pragma=journal_mode=WAL",
-    "--sqlite-pragma=synchronous=FULL",
     # Without these three, a workflow of five activities takes four times as long.
     "--dynamic-config-value=history.transferProcessorMaxPollRPS=2000",
     "--dynamic-config-value=matching.numTaskqueueReadPartitions=1",
@@ -28,9 +27,11 @@ SETTINGS = [
 
 
 class Temporal(Server):
-    def __init__(self, folder: Path, port: int = 7233, ui: bool = False) -> None:
+    def __init__(self, folder: Path, port: int = 7233, ui: bool = False, durable: bool = True) -> None:
+        """Unless `durable`, it never waits for the disk, and a power cut may ruin its data."""
         super().__init__("Temporal", folder, port)
         self._data = self._folder / "temporal"
+        self._durable = durable
         self._ui = ui
         self._ui_port = UI_PORT if port else 0
 
@@ -48,6 +49,7 @@ class Temporal(Server):
 
     def _launch(self) -> Process:
         options = [f"--ip={LOOPBACK}", f"--port={self._port}", f"--db-filename={self._data / 'temporal.db'}"]
+        options.append(f"--sqlite-pragma=synchronous={'FULL' if self._durable else 'OFF'}")
         if self._ui:
             self._ui_port = free_port(0 if self._ui_port == self._port else self._ui_port)
         options.append(f"--ui-port={self._ui_port}" if self._ui else "--headless")

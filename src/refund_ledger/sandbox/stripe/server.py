@@ -12,7 +12,7 @@ from .simulator import Simulator
 from .wire import ConnectionDropped, Reply, error_reply
 
 MAX_BODY_BYTES = 16 * 1024 * 1024
-_SHUTDOWN_POLL_SECONDS = 0.05
+_SHUTDOWN_POLL_SECONDS = 0.01
 
 
 @contextmanager
