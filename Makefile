@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint simulate chaos cross-check histories tau2 uci bench
+.PHONY: install demo test lint simulate chaos cross-check histories stored-database tau2 uci bench
 
 install: .venv/installed
 
@@ -40,6 +40,9 @@ cross-check: install
 
 histories: install
 	$(BIN)/pytest tests/campaigns/record_histories.py
+
+stored-database: install
+	$(BIN)/pytest --capture=no tests/campaigns/record_database.py
 
 tau2: install
 	$(BIN)/python -m tests.campaigns.tau2 $(DATA)
