@@ -7,6 +7,7 @@ from ledger.domain import events as e
 from ledger.domain.money import show
 from ledger.domain.proposal import Request
 from ledger.domain.refund import Breakdown, Refund
+from ledger.domain.scoring import Score
 from ledger.domain.state import Balance
 from ledger.domain.verdict import Verdict
 
@@ -26,6 +27,8 @@ def describe_refund(verdict: Verdict, refund: Refund, details: Mapping[str, obje
         f"  order {verdict.order_id}, {_describe_request(refund.request, currency)}",
     ]
     lines += [f"  check {finding.code}: {finding.detail}" for finding in refund.findings]
+    if refund.score:
+        lines.append(f"  classifier: {describe_score(refund.score)}")
     for leg in verdict.legs:
         notes = (leg.provider, show(leg.amount, currency), leg.status, leg.reference, leg.failure)
         lines.append(f"  leg {leg.leg_id}: {', '.join(filter(None, notes))}")
@@ -45,6 +48,12 @@ def describe_balance(balance: Balance) -> str:
     )
 
 
+def describe_score(score: Score) -> str:
+    factors = ", ".join(f"{factor.name} {factor.push:+.2f}" for factor in score.factors)
+    effect = "no effect" if score.effect == "none" else score.effect.replace("_", " ")
+    return f"{score.value:.0%} by model {score.version}, {effect} ({factors})"
+
+
 def describe_event(event: e.Event, currency: str) -> str:
     match event:
         case e.OrderRecorded(order=order):
@@ -57,6 +66,14 @@ def describe_event(event: e.Event, currency: str) -> str:
             )
         case e.TierAssigned():
             return f"{event.tier}, under policy version {event.policy_version}"
+        case e.RefundScored(score=score):
+            return describe_score(score)
+        case e.AuditDrawn():
+            return f"with a chance of {event.chance:.1%}"
+        case e.AuditJudged():
+            return f"{'right' if event.agrees else 'wrong'}, says {event.by}"
+        case e.OutcomeRecorded():
+            return " ".join(filter(None, (event.kind, event.reference)))
         case e.RefundSized():
             parts = ", ".join(
                 f"{name} {show(part, currency)}"

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
+from ledger.domain import autonomy
+from ledger.domain.autonomy import Autonomy
 from ledger.domain.errors import InvariantBroken, NotFound, Refused
 from ledger.domain.events import Event
 from ledger.domain.policy import Policy, ReviewerRole
@@ -93,6 +95,7 @@ class Administration:
     closings: dict[str, MonthClosed] = field(default_factory=dict)  # oldest first
     paused: bool = False
     recovering: bool = False
+    autonomy: Autonomy = field(default_factory=Autonomy)
 
     @property
     def policy(self) -> Policy:
@@ -105,11 +108,15 @@ class Administration:
 
 @dataclass(frozen=True)
 class Context:
-    """What every rule knows besides the order. `providers` are those that a worker can pay through."""
+    """What every rule knows besides the order. `providers` are those that a worker can pay through.
+
+    `luck`, from 0 to 1, picks which cleared cases are reviewed all the same. At 0, every one is.
+    """
 
     admin: Administration
     now: datetime
     providers: frozenset[str] = frozenset()
+    luck: float = 0.0
 
     @property
     def policy(self) -> Policy:
@@ -142,7 +149,13 @@ def evolve(state: Administration | None, event: Event) -> Administration:
             return replace(state, recovering=False)
         case PayoutsResumed():
             return replace(state, paused=False)
-    return state
+    return replace(state, autonomy=autonomy.evolve(state.autonomy, event))
+
+
+def require_admin(state: Administration, name: str) -> None:
+    signer = state.signers.get(name)
+    if signer is None or signer.revoked or signer.role != "admin":
+        raise Refused("role_insufficient", f"Only an admin may do this, and {name} is not one.")
 
 
 def publish(state: Administration, policy: Policy, source: str, now: datetime) -> list[Event]:

@@ -1,18 +1,22 @@
 """One request, with everything that the checks may look at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
 from ledger.domain.administration import Context
+from ledger.domain.autonomy import Autonomy
 from ledger.domain.customer import Customer
 from ledger.domain.events import Facts
 from ledger.domain.money import show
 from ledger.domain.order import Line, Order, line_part
 from ledger.domain.policy import Policy, Reason
 from ledger.domain.pricing import Price, price
+from ledger.domain.profiling import profile_of
 from ledger.domain.proposal import Request
+from ledger.domain.scoring import Profile
+from ledger.domain.segments import NO_PRODUCT, Segment, product_of, segment_of
 from ledger.domain.state import OrderState
 
 # An unknown reason fails its own check, and adds no other complaint.
@@ -33,6 +37,8 @@ class Case:
     policy: Policy
     facts: Facts
     now: datetime
+    autonomy: Autonomy = field(default_factory=Autonomy)
+    luck: float = 0.0
 
     @classmethod
     def gather(
@@ -49,7 +55,7 @@ class Case:
             customer_flagged=customer.flagged,
             paused=context.admin.paused,
         )
-        return cls(state, request, context.policy, facts, now)
+        return cls(state, request, context.policy, facts, now, context.admin.autonomy, context.luck)
 
     @property
     def order(self) -> Order:
@@ -68,6 +74,20 @@ class Case:
         """The lines that the request touches. A sum with no items touches all that have money left."""
         parts = {share.part for share in self.price.worth}
         return [line for line in self.order.lines if line_part(line.line_id) in parts]
+
+    @cached_property
+    def segment(self) -> Segment:
+        return segment_of(self.order, self.request)
+
+    @cached_property
+    def segments_touched(self) -> list[Segment]:
+        """One for each product. A refund goes only as far as the least trusted of them."""
+        products = sorted({product_of(line) for line in self.lines}) or [NO_PRODUCT]
+        return [Segment(self.request.reason, product, self.order.currency) for product in products]
+
+    @cached_property
+    def profile(self) -> Profile:
+        return profile_of(self.order, self.request, self.price.amount, self.facts)
 
     def show(self, amount: int) -> str:
         return show(amount, self.order.currency)

@@ -6,7 +6,16 @@ from ledger.domain.order import Items
 from ledger.domain.values import Amount, Flag, Id, Label, PositiveAmount, Value
 
 Action = Literal[
-    "approve", "reject", "exception", "cancel", "receive", "record_payout", "retry", "resolve", "reverse"
+    "approve",
+    "reject",
+    "exception",
+    "cancel",
+    "receive",
+    "record_payout",
+    "retry",
+    "resolve",
+    "reverse",
+    "audit",
 ]
 Resolution = Literal["paid", "unpaid", "halt", "closed"]
 
@@ -24,3 +33,4 @@ class Command(Value):
     items: Items = ()
     outcome: Resolution | None = None
     manual: Flag = False
+    agrees: Flag | None = None

@@ -7,6 +7,7 @@ from ledger.domain.order import Item, Order
 from ledger.domain.proposal import Request
 from ledger.domain.provider import Dispute, Instruction, Receipt
 from ledger.domain.refund import Finding, LegPlan, Share, Tier
+from ledger.domain.scoring import Score
 from ledger.domain.values import Value
 
 
@@ -136,6 +137,10 @@ class RefundValidated(RefundEvent):
     facts: Facts
 
 
+class RefundScored(RefundEvent):
+    score: Score
+
+
 class TierAssigned(RefundEvent):
     tier: Tier
     policy_version: int
@@ -261,6 +266,28 @@ class ReturnReceived(RefundSized):
 class RefundRetried(RefundEvent):
     by: str
     legs: tuple[LegPlan, ...]
+
+
+# What is learnt afterwards
+
+
+class AuditDrawn(RefundEvent):
+    chance: float
+
+
+class AuditJudged(RefundEvent):
+    by: str
+    agrees: bool
+
+
+class OutcomeRecorded(RefundEvent):
+    """`note` is the digest of what the shop wrote."""
+
+    kind: Literal["complaint", "chargeback"]
+    reference: str | None = None
+    happened_at: datetime
+    note: str | None = None
+    by: str | None = None
 
 
 # Paying

@@ -6,6 +6,7 @@ from functools import reduce
 
 from ledger.domain import events as e
 from ledger.domain.errors import InvariantBroken
+from ledger.domain.profiling import profile_of
 from ledger.domain.refund import Leg, Outcome, Refund, Stage
 from ledger.domain.state import OrderState
 
@@ -28,6 +29,13 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
             return replace(state, requests=state.requests | {event.request_id: event.refund_id})
         case e.RefundEchoed():
             return replace(state, echoes=state.echoes | {event.reference: event})
+        case e.RefundValidated(refund_id=refund_id):
+            refund = state.refunds[refund_id]
+            profile = profile_of(state.order, refund.request, event.amount, event.facts)
+            refund = replace(
+                refund, amount=event.amount, maximum=event.maximum, findings=event.failed, profile=profile
+            )
+            return replace(state, refunds=state.refunds | {refund_id: refund})
         case e.RefundEvent(refund_id=refund_id):
             refund = _evolve_refund(state.refunds[refund_id], event)
             if isinstance(event, e.RefundHeld):
@@ -53,8 +61,8 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
             )
         case e.CaptureObserved():
             return replace(state, captures=state.captures | {event.payment: event.captured})
-        case e.DisputeObserved(dispute=dispute):
-            return replace(state, disputes=state.disputes | {dispute.dispute_id: dispute})
+        case e.DisputeObserved():
+            return _dispute_observed(state, event)
         case e.FraudWarningObserved():
             return replace(state, fraud_warnings=state.fraud_warnings | {event.payment})
         case e.DiscrepancyResolved():
@@ -77,10 +85,23 @@ def _order_recorded(state: OrderState | None, event: e.OrderRecorded) -> OrderSt
     return replace(state, order=event.order, contact=event.contact, captures=captures)
 
 
+def _dispute_observed(state: OrderState, event: e.DisputeObserved) -> OrderState:
+    dispute, followed = event.dispute, state.refund_before(event.at)
+    known = state.disputes.get(dispute.dispute_id)
+    if followed and dispute.status != "inquiry" and (known is None or known.status == "inquiry"):
+        charged_back = _with_mishap(followed, "chargeback", dispute.dispute_id)
+        state = replace(state, refunds=state.refunds | {followed.refund_id: charged_back})
+    return replace(state, disputes=state.disputes | {dispute.dispute_id: dispute})
+
+
+def _with_mishap(refund: Refund, kind: str, reference: str) -> Refund:
+    return replace(refund, mishaps=refund.mishaps | {(kind, reference)})
+
+
 def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
     match event:
-        case e.RefundValidated():
-            return replace(refund, amount=event.amount, maximum=event.maximum, findings=event.failed)
+        case e.RefundScored():
+            return replace(refund, score=event.score)
         case e.TierAssigned():
             auto_amount = refund.amount if event.tier == "auto" else 0
             return replace(
@@ -89,10 +110,12 @@ def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
         case e.RefundHeld():
             return _enter(_resize(refund, event), "awaiting_review", event)
         case e.RefundCut():
-            return replace(_resize(refund, event), was_cut=True)
+            return replace(_resize(refund, event), was_cut=True, reviewer_agrees=False)
         case e.FirstApprovalGiven():
             return replace(refund, first_approver=event.by, first_approver_key=event.public_key)
         case e.RefundApproved():
+            if event.by and refund.reviewer_agrees is None:
+                refund = replace(refund, reviewer_agrees=True)
             return _enter(refund, "approved", event)
         case e.ReturnRequested():
             refund = replace(refund, rma=event.rma, rma_expires_at=event.expires_at)
@@ -104,7 +127,7 @@ def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
             refund = replace(refund, tier="review", findings=(*refund.findings, event.finding), legs=legs)
             return _enter(refund, "awaiting_review", event)
         case e.RefundRejected():
-            return _release(refund, "rejected", event)
+            return _release(replace(refund, reviewer_agrees=False), "rejected", event)
         case e.RefundCancelled():
             return _release(refund, "cancelled", event)
         case e.RefundExpired():
@@ -124,6 +147,14 @@ def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
         case e.CommandRefused():
             outcome = Outcome(event.code, event.message, signed=event.by is not None)
             return replace(refund, outcomes=refund.outcomes | {event.token_id: outcome})
+        case e.AuditDrawn():
+            return replace(refund, audit_chance=event.chance)
+        case e.AuditJudged():
+            return replace(refund, audit_agrees=event.agrees)
+        case e.OutcomeRecorded():
+            return _with_mishap(refund, event.kind, event.reference or "")
+        case e.RefundReversed():
+            return _leg_changed(_with_mishap(refund, "reversal", event.leg_id), event)
         case e.LegEvent():
             return _leg_changed(refund, event)
     return refund

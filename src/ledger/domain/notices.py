@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ledger.domain import events as e
 from ledger.domain.answers import verdict_of
+from ledger.domain.autonomy import AuditOpened, CategoryDemoted, CategoryPromoted, ModelDeactivated
 from ledger.domain.customer import CaseOpened, CustomerFlagged
 from ledger.domain.state import OrderState
 
@@ -51,3 +52,18 @@ def for_customer(customer_id: str, events: Sequence[e.Event]) -> Iterator[Notice
             yield Notice("case.opened", event.at, details | {"customer_id": customer_id})
         elif isinstance(event, CustomerFlagged):
             yield Notice("customer.flagged", event.at, {"customer_id": customer_id})
+
+
+def for_administration(events: Sequence[e.Event]) -> Iterator[Notice]:
+    for event in events:
+        match event:
+            case CategoryDemoted():
+                details = event.model_dump(include={"cause", "detail", "by"})
+                yield Notice("autonomy.demoted", event.at, details | {"category": str(event.segment)})
+            case CategoryPromoted():
+                details = event.model_dump(mode="json", include={"was", "becomes", "policy_version", "by"})
+                yield Notice("autonomy.promoted", event.at, details | {"category": str(event.segment)})
+            case ModelDeactivated():
+                yield Notice("classifier.deactivated", event.at, event.model_dump(exclude={"at"}))
+            case AuditOpened() if event.strata:
+                yield Notice("audit.opened", event.at, {"since": event.since.isoformat()})

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, Field
 from ledger.domain.errors import BadInput
 from ledger.domain.money import Currency, to_minor
 from ledger.domain.order import OrderStatus, require_unique
-from ledger.domain.values import AnyCase, Count, Flag, Id, Value, parse
+from ledger.domain.values import AnyCase, Count, Flag, Id, Label, Value, parse
 
 MAX_POLICY_CHARACTERS = 1_000_000
 
@@ -24,6 +24,8 @@ Sum = Annotated[Decimal, Field(ge=0)]
 Sums = dict[Currency, Sum]
 Period = Annotated[Decimal, Field(gt=0, le=100_000)]
 Rate = Annotated[Decimal, Field(ge=0, le=1)]
+Fraction = Annotated[Decimal, Field(ge=Decimal("1e-12"), le=Decimal("0.9999"))]
+Target = Annotated[Decimal, Field(ge=Decimal("0.5"), le=Decimal("0.9999"))]
 Phrases = Annotated[tuple[Id, ...], Field(max_length=2_000)]
 
 _DEFAULT_PHRASES = tomllib.loads(files("ledger.domain").joinpath("default_phrases.toml").read_text("utf-8"))
@@ -87,6 +89,41 @@ class Returns(Value):
 class Audit(Value):
     hotl: Rate = Decimal("0.20")
     autonomous: Rate = Decimal("0.02")
+    minimum: Count = 5
+
+
+class AutonomyRules(Value):
+    """What it takes to earn autonomy, and to lose it."""
+
+    accuracy: Target = Decimal("0.95")
+    confidence: Target = Decimal("0.95")
+    mature_days: Annotated[Count, Field(le=365)] = 30
+    step: Annotated[Decimal, Field(gt=1, le=10)] = Decimal(2)
+    max_chargeback_rate: Fraction = Decimal("0.01")
+    max_complaint_rate: Fraction = Decimal("0.03")
+    max_reversal_rate: Fraction = Decimal("0.02")
+    max_drift: Fraction = Decimal("0.2")
+    max_growth: Annotated[Decimal, Field(gt=1, le=1_000)] = Decimal(3)
+    alarm_level: Fraction = Decimal("0.0001")
+
+
+class Classifier(Value):
+    recall: Target = Decimal("0.95")
+    review_share: Annotated[Rate, Field(ge=Decimal("0.01"))] = Decimal("0.1")
+    escalate_above: Rate = Decimal("0.5")
+
+
+class Level(Value):
+    position: Annotated[Position, AnyCase]
+    auto: Sum
+
+
+class Promotion(Value):
+    reason: Id
+    category: Label
+    currency: Currency
+    was: Level
+    becomes: Level
 
 
 class Screening(Value):
@@ -145,6 +182,9 @@ class Policy(Value):
     review: Review = Review()
     returns: Returns = Returns()
     audit: Audit = Audit()
+    autonomy: AutonomyRules = AutonomyRules()
+    classifier: Classifier = Classifier()
+    promotions: tuple[Promotion, ...] = ()
     accounting: Accounting = Accounting()
     screening: Screening = Screening()
     replies: Replies = Replies()
@@ -209,6 +249,8 @@ def _auto_limits(policy: Policy) -> Iterator[tuple[str, str, Decimal]]:
         for name, rule in rules.items():
             for currency, amount in rule.auto.items():
                 yield f"{section}.{name}.auto.{currency}", currency, amount
+    for index, promotion in enumerate(policy.promotions):
+        yield f"promotions.{index}.becomes.auto", promotion.currency, promotion.becomes.auto
 
 
 def _other_sums(policy: Policy) -> Iterator[tuple[str, str, Decimal]]:

@@ -141,8 +141,10 @@ def _decide(case: Case, asker: Asker, workflow_id: str, context: Context) -> Dec
             failed=judgement.failed,
             facts=case.facts,
         ),
-        e.TierAssigned(at=now, refund_id=refund_id, tier=judgement.tier, policy_version=version),
     ]
+    if judgement.score:
+        events.append(e.RefundScored(at=now, refund_id=refund_id, score=judgement.score))
+    events.append(e.TierAssigned(at=now, refund_id=refund_id, tier=judgement.tier, policy_version=version))
     if judgement.tier == "block":
         if _agent_approves(request) or request.started_by or case.rule.position == "assisted":
             events.append(e.RefundEscalated(at=now, refund_id=refund_id))

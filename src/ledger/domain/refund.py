@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from ledger.domain.order import SHIPPING, Item
 from ledger.domain.proposal import Request
 from ledger.domain.provider import MANUAL, Instruction, Receipt
+from ledger.domain.scoring import Profile, Score
 from ledger.domain.values import Value
 
 Tier = Literal["auto", "review", "block"]
@@ -170,6 +171,12 @@ class Refund:
     escalated: bool = False
     closed: bool = False
     outcomes: dict[str, Outcome] = field(default_factory=dict)
+    profile: Profile | None = None
+    score: Score | None = None
+    reviewer_agrees: bool | None = None
+    audit_chance: float = 0.0
+    audit_agrees: bool | None = None
+    mishaps: frozenset[tuple[str, str]] = frozenset()  # each a kind and a reference
 
     def leg(self, leg_id: str) -> Leg:
         return next(leg for leg in self.legs if leg.plan.leg_id == leg_id)

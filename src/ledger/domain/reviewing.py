@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from ledger.domain import auditing, remedies, returns
 from ledger.domain import events as e
-from ledger.domain import remedies, returns
 from ledger.domain.administration import Context, Signer
 from ledger.domain.case import Case, History
 from ledger.domain.checks.hard import HARD_CHECKS
@@ -210,4 +210,5 @@ _ACTIONS: dict[Action, Callable[[OrderState, Refund, Command, str, Context], lis
     "retry": remedies.retry,
     "resolve": remedies.resolve,
     "reverse": remedies.reverse,
+    "audit": auditing.judge,
 }

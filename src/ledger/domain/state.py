@@ -1,6 +1,7 @@
 """An order's state, and the balances that follow from it."""
 
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -124,6 +125,12 @@ class OrderState:
     @property
     def request_count(self) -> int:
         return len(self.requests) + len(self.refused) + len(self.quotes)
+
+    def refund_before(self, moment: datetime) -> Refund | None:
+        """The refund that news of this time follows: the latest that was approved, or else the latest."""
+        earlier = [refund for refund in self.refunds.values() if refund.proposed_at <= moment]
+        approved = [refund for refund in earlier if refund.stage in ("approved", "awaiting_return")]
+        return (approved or earlier)[-1] if earlier else None
 
     def without(self, refund_id: str) -> "OrderState":
         """The order as if this refund, or outside refund, had not been made."""

@@ -50,29 +50,29 @@ class Administrator:
     def publish(self, source: str) -> int:
         """Returns the version that is now in force."""
         policy = parse_policy(source)
-        return self._change(lambda state, now: rules.publish(state, policy, source, now)).policy_version
+        return self.change(lambda state, now: rules.publish(state, policy, source, now)).policy_version
 
     def register(self, name: str, role: Role, public_key: str) -> None:
         check_name(name)
         load_public_key(public_key)
-        self._change(lambda state, now: rules.register(state, name, role, public_key, now))
+        self.change(lambda state, now: rules.register(state, name, role, public_key, now))
 
     def revoke(self, name: str) -> None:
-        self._change(lambda state, now: rules.revoke(state, name, now))
+        self.change(lambda state, now: rules.revoke(state, name, now))
 
     def pause(self, by: str | None = None) -> None:
-        self._change(lambda state, now: rules.pause(state, now, by))
+        self.change(lambda state, now: rules.pause(state, now, by))
 
     def resume(self, by: str | None = None) -> None:
-        self._change(lambda state, now: rules.resume(state, now, by))
+        self.change(lambda state, now: rules.resume(state, now, by))
 
     def begin_recovery(self) -> None:
-        self._change(lambda _, now: [rules.PayoutsPaused(at=now, recovering=True)])
+        self.change(lambda _, now: [rules.PayoutsPaused(at=now, recovering=True)])
 
     def finish_recovery(self, unread: Sequence[str]) -> None:
-        self._change(lambda _, now: [rules.RecoveryFinished(at=now, unread=tuple(unread))])
+        self.change(lambda _, now: [rules.RecoveryFinished(at=now, unread=tuple(unread))])
 
-    def _change(self, rule: Callable[[Administration, datetime], Sequence[Event]]) -> Administration:
+    def change(self, rule: Callable[[Administration, datetime], Sequence[Event]]) -> Administration:
         def work(transaction: Transaction) -> Administration:
             transaction.lock_administration()
             state = transaction.context.admin

@@ -2,10 +2,12 @@
 
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from ledger.domain import customer as customers
 from ledger.domain import proposing, quoting
+from ledger.domain.administration import Context
 from ledger.domain.answers import refusal
 from ledger.domain.errors import BadInput, Refused
 from ledger.domain.events import Event, QuoteIssued, RefundProposed
@@ -106,7 +108,7 @@ def _propose(
     transaction: Transaction, proposal: Proposal, workflow_id: str, by: str | None = None
 ) -> Standing | Verdict:
     state, asker = _open(transaction, proposal, proposal.order_id)
-    context = transaction.context
+    context = _with_luck(transaction.context)
     details = personal.seal(proposal.personal)
     request = proposal.as_request(proposal.request_id, context.policy, details.digest if details else None)
     decision = proposing.propose(
@@ -119,7 +121,7 @@ def _confirm(transaction: Transaction, confirmation: Confirmation, workflow_id: 
     lookup = "SELECT order_id FROM ledger.quotes WHERE quote_id = %s"
     row = transaction.connection.execute(lookup, [confirmation.quote_id]).fetchone()
     state, asker = _open(transaction, confirmation, row[0] if row else "")
-    decision = quoting.confirm(state, asker, confirmation, workflow_id, transaction.context)
+    decision = quoting.confirm(state, asker, confirmation, workflow_id, _with_luck(transaction.context))
     return _answer(transaction, _save(transaction, state, asker, decision, None), decision)
 
 
@@ -133,6 +135,11 @@ def _quote(transaction: Transaction, inquiry: Inquiry) -> Quote:
     decision = quoting.quote(state, asker, request, context)
     _save(transaction, state, asker, decision, details)
     return decision.quote
+
+
+def _with_luck(context: Context) -> Context:
+    """A quote gets none, or an agent could ask until it drew a case that nobody will review."""
+    return replace(context, luck=secrets.SystemRandom().random())
 
 
 def _open(

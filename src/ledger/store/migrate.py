@@ -3,6 +3,7 @@
 from importlib.resources import files
 
 from ledger.domain.errors import Unavailable
+from ledger.store.backfill import backfill
 from ledger.store.connection import Connection
 
 
@@ -16,6 +17,7 @@ def migrate(connection: Connection) -> list[str]:
         for name in missing:
             connection.execute(files("ledger.store").joinpath("migrations", name).read_bytes())
             connection.execute("INSERT INTO ledger.migrations VALUES (%s)", [name])
+        backfill(connection, missing)
     return missing
 
 

@@ -8,12 +8,22 @@ from ledger.domain.answers import reasons
 from ledger.domain.bookings import Booking
 from ledger.domain.customer import Customer
 from ledger.domain.discrepancies import Orderless
+from ledger.domain.observations import Observation, observe
 from ledger.domain.provider import Receipt
 from ledger.domain.refund import Queue, Refund, Status, Tier
 from ledger.domain.state import OrderState
 from ledger.store.connection import Connection
 from ledger.store.streams import ORDER
 from ledger.store.table import Row, Table
+
+
+class OrderRow(NamedTuple):
+    order_id: str
+    customer_id: str
+    currency: str
+    placed_at: datetime
+    total: int
+    outside: int  # refunded without the ledger
 
 
 class PaymentRow(NamedTuple):
@@ -80,6 +90,8 @@ class CaseRow(NamedTuple):
     opened_at: datetime
 
 
+ORDERS = Table("orders", OrderRow._fields)
+OBSERVATIONS = Table("observations", Observation._fields)
 PAYMENTS = Table("payments", PaymentRow._fields, key_length=2)
 REFUNDS = Table("refunds", RefundRow._fields)
 QUOTES = Table("quotes", ("quote_id", "order_id"))
@@ -89,7 +101,7 @@ CASES = Table("cases", CaseRow._fields, owner="customer_id")
 TRANSFERS = Table("transfers", Transfer._fields, key_length=2)
 BOOKINGS = Table("bookings", Booking._fields, key_length=3)
 HEADS = Table("heads", ("stream", "version", "hash"), owner="stream")
-TABLES = (HEADS, PAYMENTS, REFUNDS, QUOTES, DISCREPANCIES, CASES, TRANSFERS, BOOKINGS)
+TABLES = (HEADS, PAYMENTS, REFUNDS, QUOTES, DISCREPANCIES, CASES, TRANSFERS, BOOKINGS, ORDERS, OBSERVATIONS)
 
 # The one projection that spans streams.
 AUTO_BUDGET = (
@@ -101,8 +113,13 @@ Rows = dict[Table, Sequence[Row]]
 
 
 def order_rows(state: OrderState) -> Rows:
-    order_id, balances = state.order.order_id, state.payments
+    order, order_id, balances = state.order, state.order.order_id, state.payments
+    outside = sum(refund.amount for refund in state.outside.values())
     return {
+        ORDERS: [
+            OrderRow(order_id, order.customer_id, order.currency, order.placed_at, order.total, outside)
+        ],
+        OBSERVATIONS: [observe(order, refund) for refund in state.refunds.values()],
         PAYMENTS: [
             PaymentRow(
                 order_id,

@@ -111,6 +111,7 @@ class Transaction:
 
     def save_administration(self, events: Sequence[Event]) -> None:
         self._append(ADMIN, events)
+        outbox.add(self.connection, notices.for_administration(events), self.version(ADMIN))
 
     def save_customer(self, customer_id: str, before: Customer, events: Sequence[Event]) -> None:
         if events:

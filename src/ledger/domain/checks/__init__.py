@@ -4,16 +4,19 @@ from dataclasses import dataclass
 
 from ledger.domain.case import Case
 from ledger.domain.checks.agent import disagreement
+from ledger.domain.checks.classifier import DOUBTS, LIFTED, classify
 from ledger.domain.checks.eligibility import POLICY_CHECKS
 from ledger.domain.checks.hard import HARD_CHECKS
 from ledger.domain.checks.risk import RISK_CHECKS
 from ledger.domain.refund import Finding, Tier
+from ledger.domain.scoring import Score
 
 
 @dataclass(frozen=True)
 class Judgement:
     passed: tuple[str, ...]
     failed: tuple[Finding, ...]
+    score: Score | None = None
 
     @property
     def tier(self) -> Tier:
@@ -31,10 +34,18 @@ def judge(case: Case) -> Judgement:
         for check in group
         if (detail := check(case))
     ]
+    # Taken now, so that a check which the classifier lifts is not recorded as passed.
+    failed_codes = {finding.code for finding in failed}
+    score = None if Judgement((), tuple(failed)).tier == "block" else classify(case, failed_codes)
+    if score and score.effect == "cleared":
+        failed = [finding for finding in failed if finding.code != LIFTED]
+    elif score and score.effect == "doubted":
+        detail = f"The classifier puts the chance that a person would refuse this at {score.value:.0%}."
+        failed.append(Finding(code=DOUBTS, kind="risk", detail=detail))
     # The agent is compared with the code's own answer, so it comes last.
     so_far = Judgement((), tuple(failed))
     if detail := disagreement(case, so_far.tier, so_far.failed):
         failed.append(Finding(code="agent_disagrees", kind="risk", detail=detail))
     codes = [*(check.__name__ for check in checks), "agent_disagrees"]
-    failed_codes = {finding.code for finding in failed}
-    return Judgement(tuple(code for code in codes if code not in failed_codes), tuple(failed))
+    failed_codes |= {finding.code for finding in failed}
+    return Judgement(tuple(code for code in codes if code not in failed_codes), tuple(failed), score)

@@ -4,24 +4,20 @@ from collections.abc import Collection
 
 from ledger.domain.case import Case
 from ledger.domain.events import OutsideRefund
+from ledger.domain.levels import level_of, stated_limit
 from ledger.domain.money import to_minor
 from ledger.domain.order import Order, line_part
 from ledger.domain.screening import SUSPICIOUS, THREATS
 
 
 def auto_limit(case: Case) -> int | None:
-    """The lowest limit over the lines touched. A reason's or category's own replaces the currency's."""
     currency = case.order.currency
     if currency not in case.policy.limits:
         return None
-    limits = []
-    for category in {line.category for line in case.lines} or {None}:
-        specific = [
-            sums[currency]
-            for sums in (case.rule.auto, case.policy.category(category).auto)
-            if currency in sums
-        ]
-        limits.append(min(specific, default=case.policy.limits[currency].auto))
+    limits = (
+        level.auto if (level := level_of(case.policy, segment)) else stated_limit(case.policy, segment)
+        for segment in case.segments_touched
+    )
     return to_minor(min(limits), currency)
 
 
@@ -35,7 +31,18 @@ def over_auto_limit(case: Case) -> str | None:
 
 
 def review_required(case: Case) -> str | None:
-    return "A person approves every refund for this reason." if case.rule.position == "hitl" else None
+    levels = (level_of(case.policy, segment) or case.rule for segment in case.segments_touched)
+    if any(level.position == "hitl" for level in levels):
+        return "A person approves every refund for this reason."
+    return None
+
+
+def demoted(case: Case) -> str | None:
+    # Each product counts, so adding another kind of item does not get round a demotion.
+    for segment in (case.segment, *case.segments_touched):
+        if demotion := case.autonomy.demoted.get(segment):
+            return f"{segment} was demoted on {demotion.at:%Y-%m-%d}. {demotion.detail}"
+    return None
 
 
 def started_by_staff(case: Case) -> str | None:
@@ -152,6 +159,7 @@ def paused(case: Case) -> str | None:
 RISK_CHECKS = (
     over_auto_limit,
     review_required,
+    demoted,
     started_by_staff,
     frequent_refunds,
     daily_budget,

@@ -1,0 +1,1 @@
+"""Autonomy is earned on audited evidence, and lost by itself."""

@@ -1,0 +1,23 @@
+"""Reading observations, in the order in which they were proposed."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from ledger.domain.observations import Observation
+from ledger.store.connection import Connection, scan
+from ledger.store.projections import OBSERVATIONS
+
+# Those that a person was asked about. They are the only ones that can prove or teach anything.
+ASKED = "tier <> 'block' AND chance > 0"
+AUTO = "tier = 'auto'"
+
+
+def observations(
+    connection: Connection, since: datetime | None = None, condition: str = "true"
+) -> Iterator[Observation]:
+    """In flat memory, so it needs a transaction: use `Store.snapshot`."""
+    query = (
+        f"{OBSERVATIONS.select.as_string()} WHERE proposed_at >= %s AND {condition}"
+        " ORDER BY proposed_at, refund_id"
+    )
+    return map(Observation._make, scan(connection, query, since or "-infinity"))

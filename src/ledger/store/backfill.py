@@ -1,0 +1,26 @@
+"""Fills the projections that a migration adds, from the events that were there before it."""
+
+from collections.abc import Collection
+from functools import reduce
+from itertools import groupby
+
+from ledger.domain.evolve import evolve
+from ledger.store import projections
+from ledger.store.connection import Connection, scan
+from ledger.store.mapper import MAPPER
+from ledger.store.streams import ORDER
+
+_ADDED_BY = {"0005_autonomy.sql": (projections.OBSERVATIONS, projections.ORDERS)}
+
+
+def backfill(connection: Connection, migrations: Collection[str]) -> None:
+    tables = [table for name in migrations for table in _ADDED_BY.get(name, ())]
+    if not tables:
+        return
+    query = (
+        "SELECT stream, name, data FROM ledger.events WHERE starts_with(stream, %s) ORDER BY stream, version"
+    )
+    for _, stream in groupby(scan(connection, query, ORDER), key=lambda row: row[0]):
+        first, *rest = (MAPPER.decode(name, data) for _, name, data in stream)
+        rows = projections.order_rows(reduce(evolve, rest, evolve(None, first)))
+        projections.project(connection, {}, {table: rows[table] for table in tables})
