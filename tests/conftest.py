@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import socket
@@ -16,12 +17,16 @@ from refund_ledger.connecting import connect_temporal
 from refund_ledger.sandbox.servers import Temporal
 from refund_ledger.sandbox.stripe import Simulator, serve
 from refund_ledger.settings import Settings
-from refund_ledger.web.app import running_web
 from refund_ledger.wiring import running_worker
 from tests.support import documents
 from tests.support.hosting import hosted
 from tests.support.servers import new_database, new_namespace, postgres_server
 from tests.support.shop import Clock, Shop
+
+
+def pytest_collection_finish():
+    # By now the heap is mostly libraries, which every full garbage collection would walk again.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -142,6 +147,9 @@ async def temporal(worker):
 
 @pytest.fixture
 def web(shop):
+    # It takes seconds to import, and most runs of a few tests have no use for it.
+    from refund_ledger.web.app import running_web
+
     with socket.create_server(("127.0.0.1", 0)) as listener, hosted(running_web(Settings(), listener)):
         yield f"http://127.0.0.1:{listener.getsockname()[1]}"
 

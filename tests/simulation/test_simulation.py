@@ -16,8 +16,9 @@ def quiet(caplog):
     caplog.set_level("ERROR", "activities.payout")
 
 
-def run_all():
-    return {type(event).__name__ for seed in SEEDS for event in run_history(seed).events}
+def run_all(first=0):
+    seeds = [*SEEDS[first:], *SEEDS[:first]]
+    return {type(event).__name__ for seed in seeds for event in run_history(seed).events}
 
 
 def test_the_promises_hold_through_every_kind_of_trouble():
@@ -78,7 +79,7 @@ def test_it_fails_without_the_single_claim_rule(monkeypatch):
     monkeypatch.setattr(paying, "record_answer", believing_any_refusal)
 
     with pytest.raises(Broken, match=r"seed \d+: .*its money was released"):
-        run_all()
+        run_all(first=150)  # The earliest seed that shows it. Any in the batch will do.
 
 
 def test_a_retry_cannot_pay_a_leg_whose_approval_a_restore_lost():

@@ -12,7 +12,8 @@ PROCESSES = 4
 
 def race(url, proposals):
     """Returns the verdicts as dicts, in no particular order."""
-    context = multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])
     gate = context.Barrier(len(proposals))
     shares = [proposals[start::PROCESSES] for start in range(min(PROCESSES, len(proposals)))]
     with ProcessPoolExecutor(len(shares), context, initializer=_keep, initargs=[gate]) as processes:

@@ -25,9 +25,9 @@ def no_temporal(shop, configure):
 
 
 def post(url, token, **keywords):
-    return httpx.post(
-        url, headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=30, **keywords
-    )
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    # Plain HTTP on loopback: loading certificates would take longer than the request.
+    return httpx.post(url, headers=headers, timeout=30, verify=False, **keywords)
 
 
 def test_each_route_takes_its_own_kind_of_credential_and_no_other(shop, web):
