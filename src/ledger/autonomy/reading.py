@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from ledger.domain.observations import Observation
+from ledger.domain.segments import Segment
 from ledger.store.connection import Connection, scan
 from ledger.store.projections import OBSERVATIONS
 
@@ -21,3 +22,9 @@ def observations(
         " ORDER BY proposed_at, refund_id"
     )
     return map(Observation._make, scan(connection, query, since or "-infinity"))
+
+
+def segments(connection: Connection) -> list[Segment]:
+    """Those that have had an eligible request."""
+    query = "SELECT DISTINCT reason, product, currency FROM ledger.observations WHERE tier <> 'block'"
+    return sorted(map(Segment._make, connection.execute(query)))

@@ -25,7 +25,7 @@ class OutcomeReport(Value):
     note: Label | None = None
 
 
-def draw(state: OrderState, refund_id: str, chance: float, context: Context) -> list[e.Event]:
+def draw(refund_id: str, chance: float, state: OrderState, context: Context) -> list[e.Event]:
     if state.refunds[refund_id].audit_chance:
         return []
     return [e.AuditDrawn(at=context.now, refund_id=refund_id, chance=chance)]

@@ -6,6 +6,7 @@ from ledger.services.exceptions import Exceptions
 from ledger.services.guardrails import Guardrails
 from ledger.services.intake import Intake
 from ledger.services.orders import Orders
+from ledger.services.outcomes import Outcomes
 from ledger.services.queues import Queues
 from ledger.services.refunds import Refunds
 from ledger.services.sign_ins import SignIns
@@ -20,6 +21,7 @@ class Ledger:
         self.intake = Intake(store)
         self.refunds = Refunds(store)
         self.guardrails = Guardrails(store, self.refunds)
+        self.outcomes = Outcomes(store)
         self.queues = Queues(store)
         self.sign_ins = SignIns(store)
         self.exceptions = Exceptions(store)

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from ledger.domain.administration import require_admin
 from ledger.domain.commands import Command
-from ledger.domain.errors import BadInput
+from ledger.domain.errors import BadInput, Refused
 from ledger.domain.money import parse_typed
 from ledger.domain.values import parse
 from ledger.domain.verdict import Verdict
@@ -41,6 +42,15 @@ def ledger() -> Iterator[Ledger]:
 
 def key_of(opened: Ledger, name: str) -> SigningKey:
     return load_key(key_path(settings().folder, opened.admin.state().ledger_id, check_name(name)))
+
+
+def admin_named(opened: Ledger, name: str) -> str:
+    """Whoever says `--as NAME` must hold the key that is registered under that name now."""
+    key, admin = key_of(opened, name), opened.admin.state()
+    require_admin(admin, key.name)
+    if admin.signers[key.name].public_key != key.public_key:
+        raise Refused("token_invalid", f"That is not the key that is registered for {key.name}.")
+    return key.name
 
 
 def prepare(

@@ -1,0 +1,155 @@
+"""Each category's next steps, and whether what people decided is enough to take them."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal
+
+from ledger.autonomy import bounds
+from ledger.domain.administration import Administration
+from ledger.domain.autonomy import CategoryDemoted, Proof
+from ledger.domain.checks.classifier import DOUBTS
+from ledger.domain.levels import ceiling, level_of
+from ledger.domain.money import to_decimal, to_minor
+from ledger.domain.observations import Observation
+from ledger.domain.policy import Level
+from ledger.domain.segments import MIXED, Segment
+
+Step = Literal["restore", "position", "limit"]
+
+# A review speaks for the rules only if nothing but the lack of autonomy sent it to a person.
+_LACK_OF_AUTONOMY = {"over_auto_limit", "review_required", "demoted", DOUBTS}
+_STEPS_AT_ONCE = 2
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """A step that a category could take. It is recommended only when it `is_ready`."""
+
+    segment: Segment
+    step: Step
+    was: Level
+    becomes: Level
+    proofs: tuple[Proof, ...]
+    too_young: int  # cases that will count once their outcomes have had time to show
+
+    @property
+    def is_ready(self) -> bool:
+        return self.more_needed == 0
+
+    @property
+    def more_needed(self) -> int | None:
+        needs = [proof.more_needed for proof in self.proofs]
+        return None if None in needs else sum(filter(None, needs))
+
+
+@dataclass
+class _Tally:
+    cases: int = 0
+    wrong: int = 0
+    unjudged: int = 0
+    too_young: int = 0
+
+
+@dataclass
+class _Dossier:
+    """`within` are reviews up to the present limit, and `above` those from there to the next."""
+
+    level: Level
+    limit: int
+    next_limit: int
+    demotions: list[datetime]
+    audits: _Tally = field(default_factory=_Tally)
+    within: _Tally = field(default_factory=_Tally)
+    above: _Tally = field(default_factory=_Tally)
+
+    def tally_for(self, case: Observation) -> _Tally | None:
+        if not case.chance or (self.demotions and case.proposed_at < self.demotions[-1]):
+            return None
+        if case.tier == "auto":
+            return self.audits if case.effect != "cleared" else None
+        if not _LACK_OF_AUTONOMY.issuperset(case.checks.split()):
+            return None
+        if case.cumulative <= self.limit:
+            return self.within
+        return self.above if case.cumulative <= self.next_limit else None
+
+
+def recommend(
+    admin: Administration, cases: Iterable[Observation], now: datetime, known: Collection[Segment] = ()
+) -> list[Recommendation]:
+    """`known` adds categories in which nobody has been asked anything yet."""
+    mature_by = now - timedelta(days=admin.policy.autonomy.mature_days)
+    opened = {segment: _dossier(admin, segment) for segment in known}
+    for case in cases:
+        if case.tier == "block":
+            continue
+        if case.segment not in opened:
+            opened[case.segment] = _dossier(admin, case.segment)
+        if (dossier := opened[case.segment]) and (tally := dossier.tally_for(case)):
+            _count(tally, case, mature_by)
+    dossiers = {segment: dossier for segment, dossier in sorted(opened.items()) if dossier}
+    return [
+        recommendation
+        for segment, dossier in dossiers.items()
+        for recommendation in _steps(admin, segment, dossier, len(dossiers))
+    ]
+
+
+def _dossier(admin: Administration, segment: Segment) -> _Dossier | None:
+    policy, level = admin.policy, level_of(admin.policy, segment)
+    if level is None or level.position == "assisted":
+        return None
+    limit = to_minor(level.auto, segment.currency)
+    next_limit = min(int(limit * policy.autonomy.step), ceiling(policy, segment.currency))
+    return _Dossier(level, limit, next_limit, admin.autonomy.times_of(CategoryDemoted, segment))
+
+
+def _count(tally: _Tally, case: Observation, mature_by: datetime) -> None:
+    if case.proposed_at > mature_by:
+        tally.too_young += 1
+        return
+    # An unjudged case counts as wrong. Otherwise judging only the easy ones would earn a promotion.
+    unjudged = case.agreed is None and not case.went_wrong
+    tally.cases += 1
+    tally.unjudged += unjudged
+    tally.wrong += unjudged or case.went_wrong
+
+
+def _steps(
+    admin: Administration, segment: Segment, dossier: _Dossier, categories: int
+) -> Iterator[Recommendation]:
+    rules, level, demotions = admin.policy.autonomy, dossier.level, len(dossier.demotions)
+    # Evidence starts afresh after a demotion. The attempts get 1/2, 1/6, 1/12… of the risk, which sum to 1.
+    risk = float(1 - rules.confidence) / (categories * _STEPS_AT_ONCE * (demotions + 1) * (demotions + 2))
+
+    def step(name: Step, changes: dict[str, object], *tallies: _Tally) -> Recommendation:
+        proofs = tuple(_proof(t, t is dossier.audits, float(rules.accuracy), risk) for t in tallies)
+        becomes = level.model_copy(update=changes)
+        return Recommendation(segment, name, level, becomes, proofs, sum(t.too_young for t in tallies))
+
+    if segment in admin.autonomy.demoted:
+        yield step("restore", {}, dossier.within)
+    elif segment.product == MIXED:
+        return  # It goes as far as the least trusted of its products.
+    elif level.position == "hitl":
+        yield step("position", {"position": "hotl"}, dossier.within)
+    else:
+        if level.position == "hotl":
+            yield step("position", {"position": "autonomous"}, dossier.audits)
+        if dossier.next_limit > dossier.limit:
+            higher = to_decimal(dossier.next_limit, segment.currency)
+            yield step("limit", {"auto": higher}, dossier.audits, dossier.above)
+
+
+def _proof(tally: _Tally, is_audit: bool, accuracy: float, risk: float) -> Proof:
+    return Proof(
+        source="audits" if is_audit else "reviews",
+        cases=tally.cases,
+        wrong=tally.wrong,
+        unjudged=tally.unjudged,
+        target=accuracy,
+        risk=risk,
+        lower_bound=bounds.anytime_lower_bound(tally.wrong, tally.cases, risk),
+        more_needed=bounds.more_needed(tally.wrong, tally.cases, accuracy, risk),
+    )

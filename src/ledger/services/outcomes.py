@@ -1,0 +1,60 @@
+"""Complaints and chargebacks that the shop reports."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ledger.domain.auditing import OutcomeReport, record_outcome
+from ledger.domain.errors import BadInput, NotFound
+from ledger.store import personal
+from ledger.store.store import Store
+from ledger.store.streams import ORDER
+from ledger.store.transaction import Transaction
+
+
+class Attached(NamedTuple):
+    refund_id: str
+    is_new: bool
+
+
+class Outcomes:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def record(self, report: OutcomeReport, by: str | None = None) -> Attached:
+        def work(transaction: Transaction) -> Attached:
+            order_id = _order_of(transaction, report)
+            transaction.lock(ORDER + order_id)
+            return _record(transaction, order_id, report, by)
+
+        return self._store.write(work)
+
+    def record_all(self, reports: Sequence[tuple[str, OutcomeReport]]) -> list[Attached]:
+        """All or nothing. Each comes with where it came from. Like an import, it relies on versions."""
+
+        def work(transaction: Transaction) -> list[Attached]:
+            attached = []
+            for where, report in reports:
+                try:
+                    attached.append(_record(transaction, _order_of(transaction, report), report, None))
+                except (BadInput, NotFound) as error:
+                    raise BadInput(f"{where}: {error}\nNothing was recorded.") from None
+            return attached
+
+        return self._store.write(work)
+
+
+def _order_of(transaction: Transaction, report: OutcomeReport) -> str:
+    if report.refund_id:
+        return transaction.order_of(report.refund_id)
+    if report.order_id is None:
+        raise BadInput("refund_id: name a refund or an order")
+    return report.order_id
+
+
+def _record(transaction: Transaction, order_id: str, report: OutcomeReport, by: str | None) -> Attached:
+    state, note = transaction.order(order_id), personal.seal({"note": report.note} if report.note else {})
+    refund_id, events = record_outcome(state, report, note.digest if note else None, by, transaction.context)
+    if events:
+        personal.keep(transaction.connection, state.order.customer_id, note)
+        transaction.save_order(state, events)
+    return Attached(refund_id, bool(events))
