@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+REQUIREMENTS := --quiet --constraint constraints.txt --editable '.[dev]'
 
 .PHONY: install demo test lint simulate chaos cross-check histories stored-database tau2 uci bench
 
 install: .venv/installed
 
+# CI starts from nothing each time, and uv is several times quicker. People get pip, with their own settings.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+ifdef CI
+	$(BIN)/pip install --quiet uv==0.13.15
+	$(BIN)/uv pip install --system-certs --python $(BIN)/python $(REQUIREMENTS)
+else
+	$(BIN)/pip install $(REQUIREMENTS)
+endif
 	touch $@
 
 demo: install
