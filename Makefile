@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REQUIREMENTS := --quiet --constraint constraints.txt --editable '.[dev]'
 
-.PHONY: install demo test lint simulate chaos cross-check histories stored-database tau2 uci bench
+.PHONY: install demo test lint simulate chaos cross-check histories stored-database tau2 uci recall tsa bench
 
 install: .venv/installed
 
@@ -59,3 +59,9 @@ uci: install
 
 bench: install
 	$(BIN)/python -m benchmarks.scale
+
+recall: install
+	$(BIN)/python -m tests.campaigns.recall
+
+tsa: install
+	$(BIN)/python -m tests.campaigns.tsa $(DATA)

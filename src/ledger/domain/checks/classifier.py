@@ -48,7 +48,8 @@ def _effect(case: Case, failed: Collection[str], value: float) -> Effect:
     if (
         value < active.validation.threshold
         and in_band(case.policy, active.band, case.profile, failed)
-        and case.segment in active.validation.segments
+        # Each product counts, so adding another kind of item does not carry an unseen one through.
+        and {case.segment, *case.segments_touched} <= set(active.validation.segments)
         and not disagreement(case, "auto", ())
     ):
         return "held_back" if case.luck < rules.review_share else "cleared"

@@ -1,0 +1,1 @@
+"""The escalation classifier: how it is trained, proved on later cases, activated and watched."""

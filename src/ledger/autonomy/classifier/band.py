@@ -1,0 +1,77 @@
+"""The band above the auto limit in which a model may clear cases, and the past cases that speak for it."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime, timedelta
+
+from ledger.domain.checks.classifier import DOUBTS, LIFTED, in_band
+from ledger.domain.errors import Refused
+from ledger.domain.levels import ceiling, level_of
+from ledger.domain.money import show, to_minor
+from ledger.domain.observations import Observation
+from ledger.domain.policy import Policy
+
+Band = Mapping[str, int]
+
+DAYS_TO_JUDGE = 7
+MIN_CASES_PER_SEGMENT = 10
+
+
+def widest(policy: Policy) -> dict[str, int]:
+    tops = {currency: ceiling(policy, currency) for currency in policy.limits}
+    return {currency: top for currency, top in tops.items() if top > _auto_limit(policy, currency)}
+
+
+def check(policy: Policy, band: Band) -> None:
+    room = widest(policy)
+    for currency, top in band.items():
+        if currency not in room:
+            raise Refused(
+                "band_invalid",
+                f"The policy leaves no room for a band in {currency}. It needs an auto limit that is below"
+                f" limits.{currency}.always_review and below any review.two_people_above.",
+            )
+        if not _auto_limit(policy, currency) < top <= room[currency]:
+            raise Refused(
+                "band_invalid",
+                f"A band in {currency} must be above {show(_auto_limit(policy, currency), currency)}"
+                f" and at most {show(room[currency], currency)}.",
+            )
+
+
+def inside(policy: Policy, band: Band, cases: Iterable[Observation]) -> Iterator[Observation]:
+    """Those that only today's auto limit stands in the way of, whatever a model made of them then."""
+    for case in cases:
+        failed = {LIFTED} if case.effect == "cleared" else set(case.checks.split()) - {DOUBTS}
+        if in_band(policy, band, case.profile, failed):
+            level = level_of(policy, case.segment)
+            if level and case.cumulative > to_minor(level.auto, case.currency):
+                yield case
+
+
+def sample(
+    policy: Policy, band: Band, cases: Iterable[Observation], after: datetime, now: datetime
+) -> list[Observation]:
+    """Reviews inside the band that all had the same chance of being here, as an exact bound requires."""
+    # The newest are left out judged or not, since the quickly judged may be the easy ones.
+    until = now - timedelta(days=min(DAYS_TO_JUDGE, policy.autonomy.mature_days))
+    reviews, least = [], 1.0
+    for case in inside(policy, band, (case for case in cases if after < case.proposed_at <= until)):
+        if case.effect == "cleared":
+            least = min(least, float(policy.classifier.review_share))
+        else:
+            least = min(least, case.chance)
+            reviews.append(case)
+    kept = [case for case in reviews if _lot(case) < least / case.chance]
+    counts = Counter(case.segment for case in kept)
+    return [case for case in kept if counts[case.segment] >= MIN_CASES_PER_SEGMENT]
+
+
+def _lot(case: Observation) -> float:
+    """From 0 up to 1, and always the same, so that asking again does not draw again."""
+    return int.from_bytes(hashlib.sha256(case.refund_id.encode()).digest()[:6]) / 2**48
+
+
+def _auto_limit(policy: Policy, currency: str) -> int:
+    return to_minor(policy.limits[currency].auto, currency)
