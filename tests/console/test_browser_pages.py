@@ -3,25 +3,15 @@
 import re
 import subprocess
 from itertools import product
-from pathlib import Path
 
-import pytest
 from playwright.async_api import expect
 
 from refund_ledger.sandbox.stripe import Fault
-from tests.console.visitors import asked, handed_off, key, press, told
+from tests.console.accessibility import serious_problems
+from tests.console.visitors import asked, handed_off, key, markup, press, told
 from tests.support.documents import gift_card
 from tests.support.stack import COMMAND, stack_in
 from tests.support.waiting import eventually
-
-AXE = Path(__file__).parents[2] / ".venv/axe/node_modules/axe-core/axe.min.js"
-SERIOUS = """async () => (await axe.run({preload: false, resultTypes: ["violations"]})).violations
-    .filter(rule => ["serious", "critical"].includes(rule.impact))
-    .flatMap(rule => rule.nodes.map(node => `${rule.id}: ${node.target}`))"""
-
-
-def markup(name):
-    return f'"><img src=x onerror=alert(1)><script>alert(2)</script><em>{name}</em>'
 
 
 async def test_markup_shows_as_text_and_only_a_web_address_is_a_link(site, shop, browser):
@@ -92,7 +82,7 @@ async def test_the_sample_prints_a_link_to_filled_queues_and_two_keys_decide(tmp
 
         # The last two queues fill once the worker has tried to pay.
         for _ in range(200):
-            counts = await page.locator("nav .count").all_inner_texts()
+            counts = await page.locator("nav a:not([href$=audits]) .count").all_inner_texts()
             if "0" not in counts:
                 break
             await page.reload()
@@ -104,14 +94,7 @@ async def test_the_sample_prints_a_link_to_filled_queues_and_two_keys_decide(tmp
         await expect(page.locator("nav .count").first).to_have_text(str(int(counts[0]) - 1))
 
 
-@pytest.fixture(scope="session")
-def axe(missing):
-    if not AXE.exists():
-        missing("axe-core is not in .venv/axe. `.ci/run` installs it.")
-    return AXE.read_text(encoding="utf-8")
-
-
-async def test_no_page_has_a_serious_accessibility_problem(axe, site, shop, browser):
+async def test_no_page_has_a_serious_accessibility_problem(missing, site, shop, browser):
     shop.stripe.inject(Fault.FAIL, payment="pi_2")
     review = asked(shop, "1", summary="It leaks", evidence=[{"kind": "photo", "ref": f"{site.url}/1.jpg"}])
     failed = shop.pay(asked(shop, "2", "a"))
@@ -122,11 +105,7 @@ async def test_no_page_has_a_serious_accessibility_problem(axe, site, shop, brow
     problems = []
 
     async def examine():
-        await page.evaluate(axe)
-        for width, scheme in product((1280, 375), ("light", "dark")):
-            await page.set_viewport_size({"width": width, "height": 800})
-            await page.emulate_media(color_scheme=scheme)
-            problems.extend(f"{page.url} {width} {scheme} {each}" for each in await page.evaluate(SERIOUS))
+        problems.extend(await serious_problems(page, missing, product((1280, 375), ("light", "dark"))))
 
     await press(page, "Pause payouts")
     await examine()

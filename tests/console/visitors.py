@@ -53,6 +53,10 @@ class Visitor(httpx.Client):
         )
 
 
+def markup(name):
+    return f'"><img src=x onerror=alert(1)><script>alert(2)</script><em>{name}</em>'
+
+
 def said(response):
     """The page's notice or error."""
     return html.unescape(re.search(r'role="(?:alert|status)">(.*?)</p>', response.text, re.DOTALL)[1])

@@ -19,7 +19,18 @@ from refund_ledger.enrolling import CONSOLE
 from refund_ledger.keys import key_path, load_key
 from refund_ledger.settings import Settings
 from refund_ledger.waker import Waker
-from refund_ledger.web.console import finance, handoffs, orders, pausing, queues, refunds, signing_in
+from refund_ledger.web.console import (
+    audits,
+    autonomy,
+    dashboard,
+    finance,
+    handoffs,
+    orders,
+    pausing,
+    queues,
+    refunds,
+    signing_in,
+)
 from refund_ledger.web.console.rendering import render
 from refund_ledger.web.console.visit import Console, NotSignedIn
 
@@ -50,7 +61,7 @@ def create_console(ledger: Ledger, settings: Settings, waker: Waker) -> FastAPI:
     else:
         app.state.console = Console(ledger, settings, key, waker)
         app.include_router(signing_in.router(settings))
-        for module in (queues, refunds, handoffs, orders, pausing, finance):
+        for module in (queues, refunds, handoffs, orders, pausing, finance, audits, dashboard, autonomy):
             app.include_router(module.router)
         app.add_middleware(
             SessionMiddleware,

@@ -7,11 +7,13 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
+from ledger.autonomy import audits
 from ledger.domain.errors import NotFound
+from ledger.domain.observations import Observation
 from ledger.domain.values import Id, Label
 from ledger.services.queues import HANDOFFS, PAGE, Filter
 from ledger.store.projections import CaseRow, RefundRow
-from refund_ledger.web.console.rendering import QUEUE_TITLES
+from refund_ledger.web.console.rendering import AUDITS, QUEUE_TITLES
 from refund_ledger.web.console.visit import Visit, Visiting
 
 router = APIRouter()
@@ -48,14 +50,20 @@ def show_queue(
 
 @router.get("/queues/{queue}/next")
 def next_in_queue(visit: Visiting, queue: str, after: Id) -> Response:
-    """The next that no colleague has claimed, going round to the start."""
+    if path := next_free(visit, queue, after):
+        return RedirectResponse(f"/console{path}", 303)
+    return visit.go(f"/queues/{queue}", "good", "Nothing else is free in this queue.")
+
+
+def next_free(visit: Visit, queue: str, after: str) -> str | None:
+    """The path of the next that no colleague has claimed, going round to the start."""
     for start in (after, None):
         rows = _rows(visit, queue, Filter(after=start), PAGE * 4)
         claimants = visit.ledger.queues.claimants([row[0] for row in rows])
         for subject_id, *_ in rows:
             if subject_id != after and claimants.get(subject_id, visit.person.name) == visit.person.name:
-                return RedirectResponse(f"/console{_path(subject_id)}", 303)
-    return visit.go(f"/queues/{queue}", "good", "Nothing else is free in this queue.")
+                return _path(subject_id)
+    return None
 
 
 @router.get("/search")
@@ -89,9 +97,13 @@ def claim(visit: Visiting, subject_id: Id) -> Response:
     return visit.go(_path(subject_id), "good", "It is yours for 30 minutes.")
 
 
-def _rows(visit: Visit, queue: str, wanted: Filter, limit: int) -> list[RefundRow] | list[CaseRow]:
+def _rows(
+    visit: Visit, queue: str, wanted: Filter, limit: int
+) -> list[RefundRow] | list[CaseRow] | list[Observation]:
     if queue not in QUEUE_TITLES:
         raise NotFound("There is no such queue.")
+    if queue == AUDITS:
+        return audits.waiting(visit.ledger.store, wanted.after or None, limit)
     queues = visit.ledger.queues
     return queues.handoffs(wanted, limit) if queue == HANDOFFS else queues.refunds(queue, wanted, limit)
 

@@ -1,8 +1,5 @@
 """The page to decide from, and the decisions made on it."""
 
-import hashlib
-import json
-
 from fastapi import APIRouter, Response
 from starlette.concurrency import run_in_threadpool
 
@@ -31,6 +28,7 @@ _DONE = {
     "retry": "retried it",
     "resolve": "resolved it",
     "reverse": "reversed it",
+    "audit": "judged it",
 }
 
 
@@ -46,12 +44,9 @@ async def decide(visit: Visiting, refund_id: Id) -> Response:
         command = _command(visit.form, standing)
     except BadInput as error:
         return await run_in_threadpool(_page, visit, standing, str(error))
-    # The same form from the same person is the same token, so a double click is one decision.
-    token_id = hashlib.sha256(json.dumps([visit.person.name, visit.form]).encode()).hexdigest()[:32]
-    token = visit.console.key.sign_for(visit.person.name, command, token_id)
     try:
         client = RefundClient(await visit.console.waker.client(), ANSWER_SECONDS)
-        verdict = await client.decide(standing.verdict, token)
+        verdict = await client.decide(standing.verdict, visit.sign(command))
     except Refused as refusal:
         return visit.go(path, "bad", await run_in_threadpool(_why_refused, visit, standing, refusal))
     except Unavailable as error:

@@ -1,5 +1,6 @@
 """Templates, and the filters that they use. Everything is escaped."""
 
+import math
 import re
 from datetime import datetime
 from typing import Any
@@ -8,8 +9,11 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ledger.domain.money import show
+from ledger.autonomy.metrics_words import duration, percent
+from ledger.domain.money import show, to_minor
+from refund_ledger.web.console.factors import describe_factor
 
+AUDITS = "audits"
 QUEUE_TITLES = {
     "review": "Awaiting review",
     "handoffs": "Handed off",
@@ -17,6 +21,7 @@ QUEUE_TITLES = {
     "goods": "Awaiting goods",
     "payout": "Manual payouts",
     "trouble": "Failed or unknown",
+    AUDITS: "Audits",
 }
 
 
@@ -44,6 +49,13 @@ _TEMPLATES.globals["queue_titles"] = QUEUE_TITLES
 _TEMPLATES.filters |= {
     "money": show,
     "age": _age,
+    "percent": percent,
+    # Rounded down, so that a bound just short of its target never looks as if it met it.
+    "bound": lambda rate: percent(math.floor(rate * 1_000) / 1_000),
+    "limit": lambda amount, currency: show(to_minor(amount, currency), currency),
+    "factor": describe_factor,
+    "duration": duration,
+    "grouped": "{:,}".format,
     "words": lambda code: code.replace("_", " "),
     "time": lambda moment: f"{moment.day} {moment:%b %Y, %H:%M} UTC",
 }

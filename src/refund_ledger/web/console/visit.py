@@ -1,6 +1,8 @@
 """One request by one signed-in person."""
 
+import hashlib
 import hmac
+import json
 import secrets
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -9,13 +11,15 @@ from urllib.parse import parse_qsl
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
+from ledger.autonomy import audits
 from ledger.domain.administration import Signer
+from ledger.domain.commands import Command
 from ledger.domain.errors import Unavailable
 from ledger.services import Ledger
 from ledger.tokens import SigningKey
 from refund_ledger.settings import Settings
 from refund_ledger.waker import Waker
-from refund_ledger.web.console.rendering import render
+from refund_ledger.web.console.rendering import AUDITS, render
 from refund_ledger.web.requests import bounded_body
 
 MAX_FIELDS = 10_000
@@ -55,11 +59,16 @@ class Visit:
             # Makes a form that is sent twice one command.
             "nonce": secrets.token_urlsafe(12),
             "notice": session.pop("notice", None),
-            "depths": self.ledger.queues.depths(),
+            "depths": self.ledger.queues.depths() | {AUDITS: audits.backlog(self.ledger.store)},
             "paused": self.ledger.admin.state().paused,
             "now": self.ledger.store.clock(),
         }
         return render(self.request, template, status, **usual | values)
+
+    def sign(self, command: Command) -> str:
+        """The same form from the same person is the same token, so a double click is one decision."""
+        token_id = hashlib.sha256(json.dumps([self.person.name, self.form]).encode()).hexdigest()[:32]
+        return self.console.key.sign_for(self.person.name, command, token_id)
 
     def go(self, path: str, tone: Literal["good", "bad"], message: str) -> Response:
         self.request.session["notice"] = [tone, message[:500]]

@@ -1,0 +1,153 @@
+"""The dashboard, audits and promotions, in Chromium."""
+
+from playwright.async_api import expect
+
+from ledger.autonomy import audits, demotion
+from ledger.domain.autonomy import ModelActivated, ModelTrained, Validation
+from ledger.domain.scoring import Model, Term
+from ledger.domain.segments import Segment
+from tests.console.accessibility import serious_problems
+from tests.console.visitors import asked, key, markup, press, said, told
+from tests.support.documents import POLICY
+from tests.support.three_weeks import day, drawn, followed_by, three_weeks
+
+# So lax that a handful of reviews earns a step.
+LAX = f"""{POLICY}
+[reasons.lost]
+position = "hitl"
+
+[autonomy]
+accuracy = 0.5
+confidence = 0.5
+mature_days = 0
+"""
+HOSTILE = Segment("lost", markup("it's / \\ a product "), "USD")
+
+
+def reviewed(shop, order_id):
+    line = {"line_id": "a", "quantity": 1, "unit_price": 1_000, "category": HOSTILE.product}
+    verdict = asked(shop, order_id, "a", {"prices": [1_000], "lines": [line]}, reason="lost")
+    assert shop.command(verdict, "approve") is None
+
+
+def with_a_classifier(shop):
+    model = Model(intercept=-2, terms={"evidence given": Term(mean=0.5, weight=-2)})
+    counts = {"cases": 400, "should_escalate": 90, "missed": 1, "cleared": 250}
+    validation = Validation(threshold=0.1, recall_bound=0.9509, accuracy_bound=0.98, segments=(), **counts)
+    shop.ledger.admin.change(
+        lambda _, now: [
+            ModelTrained(at=now, model_version=1, model=model, cases=1_200, trained_until=now),
+            ModelActivated(at=now, model_version=1, band={"USD": 20_000}, validation=validation, by="admin"),
+        ]
+    )
+
+
+async def test_the_dashboard_shows_a_known_history(missing, site, shop, browser):
+    page = await browser.open(site.link())
+    await page.goto("dashboard")
+    await expect(page.locator(".figure")).to_have_text(["no data"] * 10)
+    await expect(page.get_by_role("img", name="by week")).to_have_count(0)
+
+    three_weeks(shop)
+    with_a_classifier(shop)
+    await page.goto(site.link())  # The first sign-in is two weeks old by now.
+    await page.goto("dashboard")
+    await expect(page.locator(".figure")).to_have_text(
+        ["83.3%", "37.5%", "25.0%", "37.5%", "42.9%", "16.7%", "16.7%", "20.0%", "60.0%", "1.00"]
+    )
+    await expect(page.get_by_role("region", name="Refund cost")).to_contain_text(
+        "$5.002 orders$40.005 orders"
+    )
+    await expect(page.locator("#classifier")).to_contain_text("That proves a recall of 95.0%.")
+    await expect(page.get_by_role("img", name="by week")).to_have_count(6)
+    chart = page.get_by_role("img", name="Automatic: from 25% to 50%, most recently 25%.")
+    dots = await chart.locator(".series-1 circle").all()
+    levels = [chart.get_by_text(label, exact=True) for label in ("50%", "0%")]
+    half, zero = [float(await level.get_attribute("y")) for level in levels]
+    assert [float(await dot.get_attribute("cy")) for dot in dots] == [half, (half + zero) / 2]
+    assert await serious_problems(page, missing) == []
+    assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    await page.get_by_role("combobox").select_option("goodwill/-/USD")
+    await page.get_by_role("textbox", name="From").fill(str(day(14)))
+    await press(page, "Show")
+    await expect(page.locator(".notice.warn").first).to_contain_text("The escalation rate is zero")
+
+
+async def test_audits_are_judged_one_after_another(missing, site, shop, browser):
+    with_a_classifier(shop)
+    first, second = (drawn(shop, asked(shop, name, "a")) for name in "12")
+    followed_by(shop, first, "complaint")
+    page = await browser.open(site.link("rita", "reviewer"))
+
+    await key(page, "7")
+    await expect(page.locator("nav [aria-current] .count")).to_have_text("2")
+    assert await serious_problems(page, missing, [(375, "light")]) == []
+    await key(page, "Enter")
+    await expect(page.locator(".score")).to_contain_text("at 26.9%. That changed nothing.")
+    await expect(page.locator(".score li")).to_have_text(["raises the chance evidence given: no"])
+    await expect(page.locator(".mishaps")).to_contain_text("complaint")
+    assert await serious_problems(page, missing, [(1280, "dark")]) == []
+
+    await press(page, "Wrong", {"Note on the audit": "No photo"})
+    await told(page, "You judged the refund on order 1 wrong.")
+    assert page.url.endswith(second.refund_id)
+    await press(page, "Right")
+    await told(page, "No other audit is free.")
+    judged = [shop.ledger.refunds.get(each.refund_id).refund.audit_agrees for each in (first, second)]
+    assert (judged, audits.backlog(shop.ledger.store).waiting) == ([False, True], 0)
+    await page.goto(f"refunds/{first.refund_id}")
+    await expect(page.locator(".timeline")).to_contain_text("No photo")
+
+
+def test_an_audit_needs_a_drawn_refund_and_one_answer(site, shop):
+    picked, chosen = asked(shop, "1", "a"), drawn(shop, asked(shop, "2", "a"))
+    rita = site.sign_in("rita", "reviewer")
+    for verdict, answer, message in [
+        (picked, "yes", "not drawn"),
+        (chosen, "maybe", "Say whether"),
+        (chosen, "no", "You judged"),
+        (chosen, "yes", "has been judged"),
+    ]:
+        assert message in said(
+            rita.submit(f"/audits/{verdict.refund_id}", agrees=answer, shown=verdict.amount)
+        )
+    assert "is not a date" in said(rita.get("/dashboard?since=soon"))
+
+
+async def test_only_an_admin_promotes_and_reinstates_and_a_name_stays_text(missing, site, shop, browser):
+    shop.ledger.admin.publish(LAX)
+    for number in range(4):
+        reviewed(shop, str(number))
+    page = await browser.open(site.link("rita", "reviewer"))
+    categories, version = page.locator("#categories"), shop.ledger.admin.state().policy_version
+    await page.goto("dashboard")
+    await expect(categories).to_contain_text("1 more case needed")
+    reviewed(shop, "last")
+    await page.reload()
+    await expect(categories.locator(".tag")).to_have_text("ready")
+    await expect(categories.get_by_role("button")).to_have_count(0)
+
+    await page.goto(site.link())
+    await page.goto("dashboard")
+    form = {
+        name: await categories.locator(f"[name={name}]").input_value() for name in ("segment", "step", "seen")
+    }
+    assert site.sign_in("rita").submit("/autonomy/accept", **form).status_code == 403
+    assert shop.ledger.admin.state().policy_version == version
+    await press(page, "Accept")
+    await told(page, f"{HOSTILE} is promoted.")
+    assert "has changed since" in said(site.sign_in().submit("/autonomy/accept", **form))
+    assert shop.ledger.admin.state().policy_version == version + 1
+
+    demotion.demote(shop.ledger, HOSTILE, "admin")
+    await page.reload()
+    async with page.expect_navigation():
+        await categories.get_by_role("link").click()
+    for place in ("h1", ".notice.bad", "#categories", "#changes"):
+        await expect(page.locator(place)).to_contain_text(str(HOSTILE))
+    await expect(page.locator("main :is(img, script, em)")).to_have_count(0)
+    assert await serious_problems(page, missing, [(375, "light")]) == []
+    await press(page, "Reinstate now")
+    await expect(page.locator("#changes .tag")).to_have_text(["reinstated", "demoted", "promoted"])
+    assert shop.ledger.admin.state().autonomy.demoted == {}
