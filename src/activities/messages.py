@@ -13,12 +13,16 @@ PRESENT = "present"
 PAY = "pay"
 SWEEP = "sweep"
 RECONCILE = "reconcile"
+DRAW_AUDITS = "draw_audits"
+WATCH = "watch"
 
 REFUND_WORKFLOW = "RefundWorkflow"
 RESUME_WORKFLOW = "ResumeRefundWorkflow"
 QUOTE_WORKFLOW = "QuoteWorkflow"
 SWEEP_WORKFLOW = "SweepWorkflow"
 RECONCILE_WORKFLOW = "ReconcileWorkflow"
+AUDIT_WORKFLOW = "AuditWorkflow"
+WATCH_WORKFLOW = "WatchWorkflow"
 
 
 @dataclass(frozen=True)

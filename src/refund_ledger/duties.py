@@ -21,7 +21,7 @@ from temporalio.client import (
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
-from activities.messages import RECONCILE_WORKFLOW, SWEEP_WORKFLOW, TASK_QUEUE
+from activities.messages import AUDIT_WORKFLOW, RECONCILE_WORKFLOW, SWEEP_WORKFLOW, TASK_QUEUE, WATCH_WORKFLOW
 from activities.notifier import Notifier
 from activities.sync import Sync
 from activities.timing import Timing
@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 SWEEP_SCHEDULE = "refund-sweeper"
 RECONCILE_SCHEDULE = "refund-reconciler"
+AUDIT_SCHEDULE = "refund-audits"
+WATCH_SCHEDULE = "refund-watch"
 POLL = timedelta(milliseconds=500)
 
 
@@ -62,6 +64,8 @@ def keeping_schedules(client: Client, timing: Timing) -> Chore:
     async def once() -> bool:
         await _keep(client, SWEEP_SCHEDULE, SWEEP_WORKFLOW, timing.sweep_every, start_now=True)
         await _keep(client, RECONCILE_SCHEDULE, RECONCILE_WORKFLOW, timedelta(days=1), start_now=False)
+        await _keep(client, AUDIT_SCHEDULE, AUDIT_WORKFLOW, timedelta(weeks=1), start_now=False)
+        await _keep(client, WATCH_SCHEDULE, WATCH_WORKFLOW, timedelta(days=1), start_now=False)
         return False
 
     return Chore(once, timing.sweep_every)

@@ -12,6 +12,7 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from activities.messages import PAYMENTS_TASK_QUEUE, TASK_QUEUE
 from activities.notifier import Notifier
+from activities.overseer import Overseer
 from activities.payout import Payer
 from activities.providers import Provider
 from activities.providers.stripe import StripeProvider, stripe_client
@@ -25,12 +26,21 @@ from refund_ledger import duties
 from refund_ledger.connecting import connect_temporal
 from refund_ledger.opening import open_ledger
 from refund_ledger.settings import Settings
+from workflows.autonomy import AuditWorkflow, WatchWorkflow
 from workflows.quote import QuoteWorkflow
 from workflows.reconcile import ReconcileWorkflow
 from workflows.refund import RefundWorkflow, ResumeRefundWorkflow
 from workflows.sweep import SweepWorkflow
 
-WORKFLOWS = (RefundWorkflow, ResumeRefundWorkflow, QuoteWorkflow, SweepWorkflow, ReconcileWorkflow)
+WORKFLOWS = (
+    RefundWorkflow,
+    ResumeRefundWorkflow,
+    QuoteWorkflow,
+    SweepWorkflow,
+    ReconcileWorkflow,
+    AuditWorkflow,
+    WatchWorkflow,
+)
 CONCURRENT_PAYMENTS = 16
 # Time for a send that is under way to be answered and recorded.
 GRACE = timedelta(seconds=10)
@@ -79,7 +89,7 @@ async def running_worker(
 def _decision_worker(
     client: Client, ledger: Ledger, steps: RefundSteps, settings: Settings, stack: AsyncExitStack
 ) -> Worker:
-    slots = settings.database_connections
+    slots, overseer = settings.database_connections, Overseer(ledger)
     # Our workflow modules hold no state, so the sandbox need not import them afresh for every run.
     restrictions = SandboxRestrictions.default.with_passthrough_modules("workflows", "activities")
     return Worker(
@@ -87,7 +97,15 @@ def _decision_worker(
         task_queue=TASK_QUEUE,
         workflows=WORKFLOWS,
         workflow_runner=SandboxedWorkflowRunner(restrictions),
-        activities=[steps.propose, steps.quote, steps.advance, steps.present, Sweeper(ledger).sweep],
+        activities=[
+            steps.propose,
+            steps.quote,
+            steps.advance,
+            steps.present,
+            Sweeper(ledger).sweep,
+            overseer.draw_audits,
+            overseer.watch,
+        ],
         activity_executor=stack.enter_context(ThreadPoolExecutor(slots)),
         max_concurrent_activities=slots,
         max_concurrent_local_activities=slots,

@@ -113,7 +113,17 @@ async def reconcile(shop, temporal):
     return await start(temporal, workflow="ReconcileWorkflow")
 
 
+async def audit(shop, temporal):
+    return await start(temporal, workflow="AuditWorkflow")
+
+
+async def watch(shop, temporal):
+    return await start(temporal, workflow="WatchWorkflow")
+
+
 PATHS = [
+    audit,
+    watch,
     reconcile,
     auto,
     blocked,

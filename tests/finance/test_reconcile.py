@@ -1,15 +1,12 @@
-import asyncio
 import json
-from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
 
 import pytest
-from temporalio.service import RPCError
 
 from refund_ledger.sandbox.stripe import Fault
 from tests.support.documents import card, proposal
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, made_schedule
 
 JANUARY = ("reconcile", "--month", "2025-01", "--json")
 DEFAULT = ("balance_transaction_id", "created", "currency", "gross", "fee", "net", "reporting_category")
@@ -164,18 +161,12 @@ async def test_a_schedule_reconciles_daily(shop, temporal):
     shop.clock.skip(days=-2)
     shop.stripe.add_payment("pi_1", 9000, "usd")
     shop.stripe.refund_in_dashboard("pi_1", 100)
-    schedule = temporal.get_schedule_handle("refund-reconciler")
-    await eventually(lambda: exists(schedule))
+    schedule = await made_schedule(temporal, "refund-reconciler")
 
     await schedule.trigger()
 
     assert (await schedule.describe()).schedule.spec.intervals[0].every == timedelta(days=1)
     assert await eventually(shop.exceptions) == ["missing_in_ledger"]
-
-
-def exists(schedule):
-    with suppress(RPCError):
-        return asyncio.run(schedule.describe())
 
 
 def test_a_dashboard_refund_that_fails_next_month_is_matched(shop, tidy, cli, write):

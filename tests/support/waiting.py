@@ -1,6 +1,9 @@
 import asyncio
 import threading
 import time
+from contextlib import suppress
+
+from temporalio.service import RPCError
 
 
 def until(condition, seconds=30):
@@ -14,3 +17,15 @@ def until(condition, seconds=30):
 
 async def eventually(condition, seconds=30):
     return await asyncio.to_thread(until, condition, seconds)
+
+
+async def made_schedule(temporal, name):
+    """A worker makes its schedules in the background."""
+    schedule = temporal.get_schedule_handle(name)
+
+    def exists():
+        with suppress(RPCError):
+            return asyncio.run(schedule.describe())
+
+    await eventually(exists)
+    return schedule

@@ -42,7 +42,7 @@ def test_each_route_takes_its_own_kind_of_credential_and_no_other(shop, web):
     routes = {path: next(iter(methods["post"]["security"][0])) for path, methods in paths.items()} | {
         "/mcp": "session"
     }
-    assert Counter(routes.values()) == {"session": 7, "host": 2}
+    assert Counter(routes.values()) == {"session": 7, "host": 3}
 
     with httpx.Client(base_url=web) as http:
         for path, kind in routes.items():

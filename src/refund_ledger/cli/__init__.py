@@ -8,9 +8,12 @@ import typer
 from ledger.domain.errors import BadInput, LedgerError, NotFound
 from refund_ledger.cli import (
     agents,
+    audits,
+    autonomy,
     books,
     evals,
     finance,
+    metrics,
     operations,
     orders,
     people,
@@ -28,7 +31,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (running, orders, policy, people, agents, evals, refunds, review, operations, finance, books):
+_DAILY = (running, orders, policy, people, agents, evals, refunds, review, operations)
+for module in (*_DAILY, finance, books, metrics, audits, autonomy):
     app.add_typer(module.app)
 
 

@@ -52,7 +52,7 @@ def sample_order(
 ) -> OrderRecord:
     delivered_at = datetime.now(UTC).replace(microsecond=0) - timedelta(days=days)
     total = sum(quantity * price + tax for _, quantity, price, tax in lines) + 500
-    provider = changes.pop("provider", "stripe")
+    provider, category = changes.pop("provider", "stripe"), changes.pop("category", "home")
     order: dict[str, Any] = {
         "order_id": order_id,
         "customer_id": customer_id,
@@ -67,7 +67,7 @@ def sample_order(
             {
                 "line_id": name,
                 "name": name.title(),
-                "category": "home",
+                "category": category,
                 "quantity": n,
                 "unit_price": price,
                 "tax": tax,

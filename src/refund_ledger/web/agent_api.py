@@ -28,7 +28,7 @@ _STATUSES = {
     "rate_limited": 429,
     "unavailable": 503,
 }
-_ERRORS: dict[int | str, dict[str, Any]] = {
+ERRORS: dict[int | str, dict[str, Any]] = {
     "default": {"model": Failure, "description": "Why not, and what to do next."}
 }
 
@@ -53,7 +53,7 @@ class ReplyCheck(Value):
 
 
 def router(ledger: Ledger, toolbox: Toolbox) -> APIRouter:
-    routes = APIRouter(prefix="/v1", responses=_ERRORS)
+    routes = APIRouter(prefix="/v1", responses=ERRORS)
     for tool in TOOLS.values():
         _add_tool(routes, tool, toolbox)
     for_hosts: dict[str, Any] = {"tags": ["guardrails"], "dependencies": [Depends(require_host)]}

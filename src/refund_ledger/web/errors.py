@@ -4,7 +4,7 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from ledger.domain.errors import BadInput, Unavailable
+from ledger.domain.errors import BadInput, NotFound, Refused, Unavailable
 from refund_ledger.tools.results import UNAVAILABLE, Failure
 
 _CODES = {400: "invalid_arguments", 401: "unauthorized", 413: "too_large"}
@@ -19,6 +19,14 @@ def answer_as_data(app: FastAPI) -> None:
     @app.exception_handler(BadInput)
     def malformed(request: Request, error: BadInput) -> JSONResponse:
         return JSONResponse(Failure.of("invalid_arguments", str(error)).model_dump(), 422)
+
+    @app.exception_handler(NotFound)
+    def unknown(request: Request, error: NotFound) -> JSONResponse:
+        return JSONResponse(Failure.of("not_found", str(error)).model_dump(), 404)
+
+    @app.exception_handler(Refused)
+    def not_allowed(request: Request, error: Refused) -> JSONResponse:
+        return JSONResponse(Failure.of("refused", error.message).model_dump(), 409)
 
     @app.exception_handler(Unavailable)
     def unavailable(request: Request, error: Unavailable) -> JSONResponse:

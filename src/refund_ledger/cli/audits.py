@@ -1,0 +1,102 @@
+"""Commands for auditors, and for what the shop learns after a refund."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from refund_ledger.cli.options import As, Json, Note, RefundId, group
+from refund_ledger.cli.output import report, report_table
+
+app = typer.Typer()
+audit = group(app, "audit", "Judge a random sample of auto refunds.")
+outcomes = group(app, "outcomes", "Complaints and chargebacks that follow a refund.")
+
+
+@audit.command()
+def draw(as_json: Json = False) -> None:
+    """Sample the auto refunds since the last draw. A schedule does this each week."""
+    from ledger.autonomy import audits
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        opened, drawn = audits.draw(ledger)
+    strata = [
+        {"category": str(stratum.segment), "refunds": stratum.refunds, "chance": stratum.chance}
+        for stratum in (opened.strata if opened else ())
+    ]
+    lines = [
+        f"{s['category']}: {s['refunds']:,} refunds, each with a chance of {s['chance']:.1%}" for s in strata
+    ]
+    report({"drawn": drawn, "strata": strata}, "\n".join([*lines, f"Drawn for audit: {drawn:,}."]), as_json)
+
+
+@audit.command("list")
+def list_audits(as_json: Json = False) -> None:
+    """List the refunds that wait for an auditor, oldest first. `status REFUND_ID` shows one."""
+    from ledger.autonomy import audits
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        waiting = audits.waiting(ledger.store, limit=None)
+    rows = [case._asdict() | {"category": str(case.segment)} for case in waiting]
+    columns = ["refund_id", "order_id", "category", "amount", "proposed_at"]
+    report_table(rows, columns, "Nothing awaits an audit.", as_json)
+
+
+@audit.command()
+def judge(
+    refund_id: RefundId,
+    name: As,
+    right: Annotated[bool, typer.Option("--right/--wrong", help="Whether you would have paid it in full.")],
+    note: Note = None,
+    as_json: Json = False,
+) -> None:
+    """Say whether a drawn refund was right. It moves no money."""
+    from ledger.domain.errors import Refused
+    from refund_ledger.cli import backend
+
+    _, key, command = backend.prepare(refund_id, name, "audit", agrees=right, note=note)
+    with backend.ledger() as ledger:
+        outcome, _ = ledger.refunds.present(refund_id, key.sign(command))
+    if outcome.refusal:
+        raise Refused(outcome.refusal, outcome.message)
+    text = f"{refund_id} is recorded as {'right' if right else 'wrong'}."
+    report({"refund_id": refund_id, "agrees": right}, text, as_json)
+
+
+@outcomes.command()
+def record(
+    refund_id: Annotated[str | None, typer.Argument(metavar="[REFUND_ID]")] = None,
+    order: Annotated[str | None, typer.Option(metavar="ID", help="Attach it to this order's latest.")] = None,
+    kind: Annotated[str, typer.Option(metavar="complaint|chargeback")] = "complaint",
+    reference: Annotated[str | None, typer.Option(metavar="ID", help="Your ticket. It counts once.")] = None,
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="When it happened.")] = None,
+    note: Note = None,
+    file: Annotated[Path | None, typer.Option(metavar="FILE", help="JSON Lines of outcomes.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Attach a complaint or a chargeback to the refund that it follows."""
+    from ledger.domain.auditing import OutcomeReport
+    from ledger.domain.errors import BadInput
+    from ledger.domain.values import parse
+    from refund_ledger.cli import backend
+    from refund_ledger.files import naming, read_records
+
+    given = {"refund_id": refund_id, "order_id": order, "reference": reference, "at": at, "note": note}
+    if file and any(given.values()):
+        raise BadInput("--file: give either a file or one outcome")
+    reports = []
+    for where, data in read_records(file) if file else ():
+        with naming(where):
+            reports.append(
+                (where, parse(OutcomeReport, {"kind": kind} | data if isinstance(data, dict) else data))
+            )
+    with backend.ledger() as ledger:
+        if file:
+            attached = ledger.outcomes.record_all(reports)
+        else:
+            attached = [ledger.outcomes.record(parse(OutcomeReport, given | {"kind": kind}))]
+    lines = [f"{each.refund_id}: {'recorded' if each.is_new else 'already recorded'}" for each in attached]
+    results = [each._asdict() for each in attached]
+    report(results if file else results[0], "\n".join(lines), as_json)

@@ -1,0 +1,46 @@
+"""The demo's last act: a category earns a higher limit, and then loses its autonomy."""
+
+from ledger.autonomy import demotion, promotion
+from ledger.autonomy.evidence import Recommendation
+from ledger.domain.auditing import OutcomeReport
+from ledger.domain.policy import default_policy_text
+from ledger.tokens import SigningKey
+from refund_ledger.describing_autonomy import describe_recommendation, describe_step
+from refund_ledger.sandbox.narrator import Narrator
+from refund_ledger.sandbox.sample_history import KETTLES, SampleHistory
+
+MAX_WEEKS = 52
+# Below the default of 95%, which would take twice as many cases to prove.
+_TARGET = '\n[autonomy]\naccuracy = "0.90"\n'
+
+
+def earn_and_lose(database_url: str, admin: SigningKey, narrator: Narrator) -> None:
+    history = SampleHistory(database_url, admin)
+    with history.ledger as ledger:
+        ledger.admin.publish(default_policy_text() + _TARGET)
+        narrator.scene("9. Weeks of made-up kettle refunds pass. People audit and review them, and agree.")
+        for week in range(1, MAX_WEEKS + 1):
+            history.good_week()
+            step = _next_limit(history)
+            if week == 8 or step.is_ready:
+                narrator.say(f"Week {week}: {describe_recommendation(step)}")
+            if step.is_ready:
+                break
+
+        narrator.scene("10. An admin accepts the promotion. An $80 kettle no longer waits for a person.")
+        taken = promotion.accept(ledger, KETTLES, "limit", admin.name)
+        version = ledger.admin.state().policy_version
+        narrator.say(f"promoted {describe_step(taken)}, in policy version {version}", "green")
+        narrator.verdict(history.ask(8000))
+
+        narrator.scene("11. Complaints follow half of the next dozen. The daily check demotes the category.")
+        for verdict in [history.ask(9000) for _ in range(12)][::2]:
+            ledger.outcomes.record(OutcomeReport(refund_id=verdict.refund_id))
+        history.skip(days=1)
+        for demoted in demotion.watch(ledger):
+            narrator.say(f"demoted  {demoted.segment}: {demoted.detail}", "red")
+        narrator.verdict(history.ask(2000))
+
+
+def _next_limit(history: SampleHistory) -> Recommendation:
+    return next(s for s in promotion.assess(history.ledger) if (s.segment, s.step) == (KETTLES, "limit"))

@@ -1,0 +1,176 @@
+"""Audits, outcomes, promotion and demotion on the real database, as people use them."""
+
+import json
+from datetime import timedelta
+
+import httpx
+import pytest
+
+from ledger.autonomy import audits, promotion
+from ledger.domain.auditing import OutcomeReport
+from ledger.domain.errors import Refused
+from ledger.domain.policy import parse_policy
+from ledger.domain.segments import Segment
+from tests.support.documents import POLICY, proposal
+from tests.support.waiting import eventually, made_schedule
+
+# Lenient enough for two dozen refunds to prove.
+QUICK = """
+[reasons.checked]
+position = "hitl"
+
+[autonomy]
+accuracy = "0.7"
+confidence = "0.8"
+mature_days = 10
+
+[audit]
+autonomous = 1
+"""
+
+
+def ask(shop, number, price=3000, category="home", **changes):
+    order_id, customer_id = f"o{number}", f"c{number}"
+    lines = [{"line_id": "a", "quantity": 1, "unit_price": price, "category": category}]
+    shop.add_order(order_id, customer_id, [price], days_ago=-shop.clock.skipped.days, lines=lines)
+    return shop.propose(proposal(order_id=order_id, customer_id=customer_id, **changes))
+
+
+def notices(shop):
+    return [
+        json.loads(body) for (body,) in shop.sql("SELECT body FROM ledger.notifications ORDER BY position")
+    ]
+
+
+def test_each_category_is_sampled_at_its_positions_rate_or_the_minimum():
+    policy = parse_policy(POLICY + '[reasons.watched]\nposition = "hotl"')
+    counts = {("damaged", "a"): 1000, ("damaged", "b"): 50, ("damaged", "c"): 2, ("watched", "a"): 1000}
+
+    strata = audits.stratify(policy, {Segment(*names, "USD"): count for names, count in counts.items()})
+
+    assert [stratum.chance for stratum in strata] == [0.02, 0.1, 1, 0.2]
+    assert 1_900 < sum(audits.is_drawn("seed", f"rf_{number}", 0.2) for number in range(10_000)) < 2_100
+
+
+def test_a_draw_that_was_cut_short_is_finished_with_the_same_sample(shop, monkeypatch):
+    shop.ledger.admin.publish(POLICY + "[audit]\nautonomous = 0.5\nminimum = 0")
+    small = [ask(shop, number).refund_id for number in range(12)]
+    ask(shop, "large", price=9000)
+    with monkeypatch.context() as crash:
+        crash.setattr(audits, "_mark", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            audits.draw(shop.ledger)
+    opened = shop.ledger.admin.state().autonomy.last_audit
+
+    again = audits.draw(shop.ledger, at_most_every=timedelta(days=1))
+
+    sample = [refund_id for refund_id in small if audits.is_drawn(opened.seed, refund_id, 0.5)]
+    assert again == (None, len(sample))
+    assert [(case.refund_id, case.chance) for case in audits.waiting(shop.ledger.store)] == [
+        (refund_id, 0.5) for refund_id in sample
+    ]
+    assert [stratum.refunds for stratum in opened.strata] == [12]
+    assert audits.draw(shop.ledger).drawn == 0  # No refund gets a second chance.
+
+
+def test_a_limit_is_earned_accepted_lost_and_reinstated(shop, cli):
+    shop.ledger.admin.publish(POLICY + QUICK)
+    shop.key("admin"), shop.key("senior")
+    for number in range(16):
+        ask(shop, number)
+        shop.command(ask(shop, f"large-{number}", price=9000), "approve")
+    assert cli("audit", "draw", "--json").json["drawn"] == 16
+    first, *rest = cli("audit", "list", "--json").json
+    assert cli("audit", "judge", first["refund_id"], "--as", "senior", "--right").code == 0
+    assert "has been judged" in cli("audit", "judge", first["refund_id"], "--as", "senior", "--wrong").err
+    for case in rest:
+        shop.command(shop.ledger.refunds.get(case["refund_id"]).verdict, "audit", agrees=True)
+
+    [young] = cli("autonomy", "status", "--json").json
+    assert (young["ready"], young["too_young"], young["becomes"]["auto"]) == (False, 32, 10000)
+    assert "more cases" in cli("autonomy", "accept", "damaged/home/USD", "--as", "admin").err
+
+    shop.ledger.admin.publish(POLICY + QUICK.replace("mature_days = 10", "mature_days = 0"))
+    assert "READY" in cli("autonomy", "status").out
+    assert "Only an admin" in cli("autonomy", "accept", "damaged/home/USD", "--as", "senior").err
+    assert cli("autonomy", "accept", "damaged/shoes/USD", "--as", "admin").code == 2
+    assert (
+        cli("autonomy", "accept", "Damaged/Home/usd", "--as", "admin", "--json").json["policy_version"] == 4
+    )
+    assert "# 16 of 16 audits agree" in cli("policy", "show").out
+    promoted = [ask(shop, f"after-{number}", price=9000) for number in range(8)]
+    assert {(verdict.tier, verdict.policy_version) for verdict in promoted} == {("auto", 4)}
+    assert ask(shop, "toy", price=9000, category="toys").tier == "review"
+
+    assert cli("autonomy", "check").out == "No alarm.\n"
+    for verdict in promoted:
+        assert cli("outcomes", "record", "--order", verdict.order_id, "--json").json["is_new"]
+    assert cli("autonomy", "check").code == 1
+    assert cli("autonomy", "check").code == 0
+    assert ask(shop, "demoted").reasons == ["demoted"]
+    [told] = [notice["data"] for notice in notices(shop) if notice["type"] == "autonomy.demoted"]
+    assert (told["category"], told["cause"]) == ("damaged/home/USD", "complaint")
+
+    assert cli("autonomy", "reinstate", "damaged/home/USD", "--as", "admin").code == 0
+    assert (cli("autonomy", "check").code, ask(shop, "back", price=9000).tier) == (0, "auto")
+    assert cli("autonomy", "demote", "damaged/home/USD", "--as", "admin").code == 0
+    changes = [change["change"] for change in cli("autonomy", "history", "--json").json]
+    assert changes == ["promoted", "demoted", "reinstated", "demoted"]
+
+
+def test_a_category_named_like_toml_stays_a_name_and_stale_evidence_is_refused(shop, monkeypatch):
+    hostile = 'x"\n[limits.EUR]\nauto = "9"\x7f #'
+    shop.ledger.admin.publish(POLICY + QUICK)
+    for number in range(16):
+        shop.command(ask(shop, number, category=hostile, reason="checked"), "approve")
+    shop.clock.skip(days=11)
+    segment, stale = Segment("checked", hostile.casefold(), "USD"), promotion._assess(shop.ledger)
+
+    promotion.accept(shop.ledger, segment, None, "admin")
+
+    assert list(shop.ledger.admin.state().policy.limits) == ["USD"]
+    assert ask(shop, "next", category=hostile, reason="checked").tier == "auto"
+    monkeypatch.setattr(promotion, "_assess", lambda _: stale)
+    with pytest.raises(Refused, match="changed meanwhile"):
+        promotion.accept(shop.ledger, segment, None, "admin")
+
+
+def test_a_file_of_outcomes_is_recorded_whole_or_not_at_all(shop, cli, write):
+    refund_id = ask(shop, 1).refund_id
+    good = {"order_id": "o1", "kind": "Chargeback", "reference": "PP-1", "note": "She rang the bank"}
+
+    refused = cli("outcomes", "record", "--file", write("outcomes.jsonl", good, {"order_id": "nope"}))
+    assert refused.code == 2 and "outcomes.jsonl line 2: No order 'nope'" in refused.err
+    assert "OutcomeRecorded" not in shop.events("order:o1")
+
+    recorded = cli("outcomes", "record", "--file", write("outcomes.jsonl", good, good), "--json").json
+    assert recorded == [{"refund_id": refund_id, "is_new": True}, {"refund_id": refund_id, "is_new": False}]
+    assert shop.sql("SELECT chargeback, complaint FROM ledger.observations") == [(True, False)]
+    assert shop.sql("SELECT count(*) FROM ledger.events WHERE data LIKE '%%the bank%%'") == [(0,)]
+
+
+def test_the_host_reports_a_complaint_over_http(shop, web):
+    refund_id = ask(shop, 1).refund_id
+    headers = {"Authorization": f"Bearer {shop.key('host').host_token()}"}
+
+    with httpx.Client(base_url=web, headers=headers) as http:
+        answers = [
+            http.post("/v1/outcomes", json=body)
+            for body in ({"refund_id": refund_id}, {"refund_id": "rf_x"}, {"kind": "praise"}, {})
+        ]
+
+    assert [answer.status_code for answer in answers] == [200, 404, 422, 422]
+    assert answers[0].json() == {"refund_id": refund_id, "is_new": True}
+    assert shop.sql("SELECT complaint FROM ledger.observations") == [(True,)]
+
+
+async def test_schedules_draw_weekly_and_watch_daily(shop, temporal):
+    for number in range(6):
+        shop.ledger.outcomes.record(OutcomeReport(refund_id=ask(shop, number).refund_id))
+    for name, days in (("refund-audits", 7), ("refund-watch", 1)):
+        schedule = await made_schedule(temporal, name)
+        assert (await schedule.describe()).schedule.spec.intervals[0].every == timedelta(days=days)
+        await schedule.trigger()
+
+    await eventually(lambda: shop.ledger.admin.state().autonomy.demoted)
+    await eventually(lambda: audits.backlog(shop.ledger.store).waiting)
