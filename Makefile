@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REQUIREMENTS := --quiet --constraint constraints.txt --editable '.[dev]'
 
-.PHONY: install demo test lint simulate chaos cross-check histories stored-database tau2 uci recall tsa bench
+.PHONY: install demo test lint simulate chaos cross-check histories stored-database tau2 uci recall tsa bench years
 
 install: .venv/installed
 
@@ -65,3 +65,6 @@ recall: install
 
 tsa: install
 	$(BIN)/python -m tests.campaigns.tsa $(DATA)
+
+years: install
+	$(BIN)/python -m tests.campaigns.years 200 $(SEED)
