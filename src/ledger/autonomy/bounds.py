@@ -11,7 +11,9 @@ _DIGITS = 10**6
 def chance_of_at_least(count: int, cases: int, rate: float) -> float:
     if count <= 0 or count > cases:
         return float(count <= 0)
-    if count <= cases * rate:  # Summing from the near end would start in the bulk, and take long.
+    if rate in (0, 1):
+        return float(rate)
+    if count <= cases * rate:  # Sum the smaller tail, whose terms only shrink.
         return 1 - chance_of_at_least(cases - count + 1, cases, 1 - rate)
     term = total = math.exp(_log_chance(count, cases, rate))
     for number in range(count, cases):
@@ -28,7 +30,7 @@ def lower_bound(wrong: int, cases: int, risk: float) -> float:
 
 
 def proves(wrong: int, cases: int, accuracy: float, risk: float) -> bool:
-    """Whether the share that is right is above `accuracy`, however often the question has been asked.
+    """Whether the share that is right is above `accuracy`, however often the growing sample is looked at.
 
     The evidence is the likelihood of the cases, averaged over every better accuracy, divided by their
     likelihood at `accuracy`. If the truth is no better, then by Ville's inequality the chance that it

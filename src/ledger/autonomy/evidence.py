@@ -19,7 +19,8 @@ Step = Literal["restore", "position", "limit"]
 
 # A review speaks for the rules only if nothing but the lack of autonomy sent it to a person.
 _LACK_OF_AUTONOMY = {"over_auto_limit", "review_required", "demoted", DOUBTS}
-_STEPS_AT_ONCE = 2
+# Position and limit. Each is climbed in order, so only its first undeserved step spends any risk.
+_LADDERS = 2
 
 
 @dataclass(frozen=True)
@@ -84,9 +85,9 @@ def recommend(
     for case in cases:
         if case.tier == "block":
             continue
-        if case.segment not in opened:
-            opened[case.segment] = _dossier(admin, case.segment)
-        if (dossier := opened[case.segment]) and (tally := dossier.tally_for(case)):
+        if (segment := case.segment) not in opened:
+            opened[segment] = _dossier(admin, segment)
+        if (dossier := opened[segment]) and (tally := dossier.tally_for(case)):
             _count(tally, case, mature_by)
     dossiers = {segment: dossier for segment, dossier in sorted(opened.items()) if dossier}
     return [
@@ -106,7 +107,8 @@ def _dossier(admin: Administration, segment: Segment) -> _Dossier | None:
 
 
 def _count(tally: _Tally, case: Observation, mature_by: datetime) -> None:
-    if case.proposed_at > mature_by:
+    # Only good news has to wait. Otherwise a month of rejections would not hold up a promotion.
+    if case.proposed_at > mature_by and not case.went_wrong:
         tally.too_young += 1
         return
     # An unjudged case counts as wrong. Otherwise judging only the easy ones would earn a promotion.
@@ -121,7 +123,7 @@ def _steps(
 ) -> Iterator[Recommendation]:
     rules, level, demotions = admin.policy.autonomy, dossier.level, len(dossier.demotions)
     # Evidence starts afresh after a demotion. The attempts get 1/2, 1/6, 1/12… of the risk, which sum to 1.
-    risk = float(1 - rules.confidence) / (categories * _STEPS_AT_ONCE * (demotions + 1) * (demotions + 2))
+    risk = float(1 - rules.confidence) / (categories * _LADDERS * (demotions + 1) * (demotions + 2))
 
     def step(name: Step, changes: dict[str, object], *tallies: _Tally) -> Recommendation:
         proofs = tuple(_proof(t, t is dossier.audits, float(rules.accuracy), risk) for t in tallies)
