@@ -56,7 +56,6 @@ def fit(labels: Sequence[Observation]) -> tuple[list[str], Any]:
     return names, pipeline.fit(
         [[row.get(name, 0.0) for name in names] for row in rows],
         [case.agreed is False for case in labels],
-        scaler__sample_weight=weights,
         regression__sample_weight=weights,
     )
 
