@@ -82,6 +82,10 @@ def test_a_shift_must_be_large_as_well_as_certain(shifted, expected):
     assert causes(weekly(1_000, range(1, 6)) + latest) == expected
 
 
+def test_requests_older_than_thirteen_weeks_are_no_reference():
+    assert causes(weekly(100, range(13, 30), amount=4_000) + weekly(100, range(13))) == []
+
+
 def test_a_quiet_category_shows_its_drift_over_four_weeks():
     assert causes(weekly(4, range(4, 13)) + weekly(4, range(4), amount=4_000)) == ["drift"]
 

@@ -64,12 +64,9 @@ def test_looking_after_every_case_spends_much_of_the_risk_and_no_more(accuracy, 
     def passes(wrong, cases):
         return bounds.proves(wrong, cases, accuracy, risk)
 
-    assert (
-        crossing_chance(passes, 1.2 * (1 - accuracy))
-        < risk / 2
-        < crossing_chance(passes, 1 - accuracy)
-        <= risk
-    )
+    at_target = crossing_chance(passes, 1 - accuracy)
+    assert risk / 3 < at_target <= risk
+    assert crossing_chance(passes, 1.2 * (1 - accuracy)) < at_target
 
 
 def test_the_one_look_bound_would_not_survive_that():

@@ -62,9 +62,10 @@ def test_it_says_exactly_how_many_more_are_needed():
     assert found[1].proofs[0].lower_bound < 0.95 <= found[2].proofs[0].lower_bound
 
 
-def test_a_month_of_rejections_holds_up_a_promotion():
-    cases = reviewed(200) + reviewed(20, days=10, agreed=False)
-    assert not steps(shop(position="hitl"), cases)["position"].is_ready
+@pytest.mark.parametrize(("days", "approved", "ready"), [(10, 40, False), (10, 400, True), (31, 40, True)])
+def test_a_long_good_record_does_not_hide_a_bad_month(days, approved, ready):
+    cases = reviewed(2_000, days=300) + reviewed(20, days, agreed=False) + reviewed(approved, days)
+    assert steps(shop(position="hitl"), cases)["position"].is_ready == ready
 
 
 @pytest.mark.parametrize(

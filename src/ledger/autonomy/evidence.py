@@ -12,7 +12,7 @@ from ledger.domain.checks.classifier import DOUBTS
 from ledger.domain.levels import ceiling, level_of
 from ledger.domain.money import to_decimal, to_minor
 from ledger.domain.observations import Observation
-from ledger.domain.policy import Level
+from ledger.domain.policy import AutonomyRules, Level
 from ledger.domain.segments import MIXED, Segment
 
 Step = Literal["restore", "position", "limit"]
@@ -21,6 +21,7 @@ Step = Literal["restore", "position", "limit"]
 _LACK_OF_AUTONOMY = {"over_auto_limit", "review_required", "demoted", DOUBTS}
 # Position and limit. Each is climbed in order, so only its first undeserved step spends any risk.
 _LADDERS = 2
+_LATELY = timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class _Tally:
     wrong: int = 0
     unjudged: int = 0
     too_young: int = 0
+    judged_lately: int = 0
+    wrong_lately: int = 0
 
 
 @dataclass
@@ -81,6 +84,7 @@ def recommend(
 ) -> list[Recommendation]:
     """`known` adds categories in which nobody has been asked anything yet."""
     mature_by = now - timedelta(days=admin.policy.autonomy.mature_days)
+    lately = now - _LATELY
     opened = {segment: _dossier(admin, segment) for segment in known}
     for case in cases:
         if case.tier == "block":
@@ -88,7 +92,7 @@ def recommend(
         if (segment := case.segment) not in opened:
             opened[segment] = _dossier(admin, segment)
         if (dossier := opened[segment]) and (tally := dossier.tally_for(case)):
-            _count(tally, case, mature_by)
+            _count(tally, case, mature_by, lately)
     dossiers = {segment: dossier for segment, dossier in sorted(opened.items()) if dossier}
     return [
         recommendation
@@ -106,7 +110,10 @@ def _dossier(admin: Administration, segment: Segment) -> _Dossier | None:
     return _Dossier(level, limit, next_limit, admin.autonomy.times_of(CategoryDemoted, segment))
 
 
-def _count(tally: _Tally, case: Observation, mature_by: datetime) -> None:
+def _count(tally: _Tally, case: Observation, mature_by: datetime, lately: datetime) -> None:
+    if case.proposed_at > lately and (case.agreed or case.went_wrong):
+        tally.judged_lately += 1
+        tally.wrong_lately += case.went_wrong
     # Only good news has to wait. Otherwise a month of rejections would not hold up a promotion.
     if case.proposed_at > mature_by and not case.went_wrong:
         tally.too_young += 1
@@ -126,7 +133,7 @@ def _steps(
     risk = float(1 - rules.confidence) / (categories * _LADDERS * (demotions + 1) * (demotions + 2))
 
     def step(name: Step, changes: dict[str, object], *tallies: _Tally) -> Recommendation:
-        proofs = tuple(_proof(t, t is dossier.audits, float(rules.accuracy), risk) for t in tallies)
+        proofs = tuple(_proof(t, t is dossier.audits, rules, risk) for t in tallies)
         becomes = level.model_copy(update=changes)
         return Recommendation(segment, name, level, becomes, proofs, sum(t.too_young for t in tallies))
 
@@ -144,7 +151,12 @@ def _steps(
             yield step("limit", {"auto": higher}, dossier.audits, dossier.above)
 
 
-def _proof(tally: _Tally, is_audit: bool, accuracy: float, risk: float) -> Proof:
+def _proof(tally: _Tally, is_audit: bool, rules: AutonomyRules, risk: float) -> Proof:
+    accuracy = float(rules.accuracy)
+    # A long good record would outweigh a bad month, and no alarm watches reviews. So that month stands alone.
+    cases, wrong, tolerated = tally.judged_lately, tally.wrong_lately, 1 - accuracy
+    if wrong > cases * tolerated and bounds.chance_of_at_least(wrong, cases, tolerated) <= rules.alarm_level:
+        tally = _Tally(cases, wrong)
     return Proof(
         source="audits" if is_audit else "reviews",
         cases=tally.cases,
