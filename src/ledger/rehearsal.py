@@ -1,7 +1,8 @@
 """The real rules with no database, for trying a policy out. Nothing is stored and nothing is paid."""
 
-from collections import defaultdict
-from datetime import datetime, timedelta
+from bisect import bisect_right, insort
+from collections import Counter, defaultdict
+from datetime import date, datetime, timedelta
 from functools import reduce
 
 from ledger.domain import customer, proposing
@@ -9,12 +10,46 @@ from ledger.domain.administration import Administration, Context, PolicyPublishe
 from ledger.domain.answers import verdict_of
 from ledger.domain.case import History
 from ledger.domain.invariants import evolve_checked
-from ledger.domain.order import OrderRecord
+from ledger.domain.order import Order, OrderRecord
 from ledger.domain.policy import Policy
-from ledger.domain.proposal import Proposal
+from ledger.domain.proposal import Proposal, Request
+from ledger.domain.proposing import Decision
 from ledger.domain.recording import record_order
 from ledger.domain.state import OrderState
 from ledger.domain.verdict import Verdict
+
+
+class Desk:
+    """Decides requests, and remembers what reaches across orders: strikes, auto refunds and the budget."""
+
+    def __init__(self) -> None:
+        self.customers: defaultdict[str, customer.Customer] = defaultdict(customer.Customer)
+        self._auto_refunds: defaultdict[str, list[datetime]] = defaultdict(list)
+        self._spent: Counter[tuple[str, date]] = Counter()
+
+    def decide(
+        self, state: OrderState | None, order_id: str, customer_id: str, request: Request, context: Context
+    ) -> tuple[Decision, OrderState | None]:
+        """Also returns the order as the decision leaves it."""
+        history = self._history(state.order, context) if state else History()
+        asker = proposing.Asker(customer_id, order_id, self.customers[customer_id], history)
+        decision = proposing.propose(state, asker, request, "rehearsal", context)
+        self.customers[customer_id] = reduce(customer.evolve, decision.customer_events, asker.customer)
+        if state is None:
+            return decision, None
+        after = reduce(evolve_checked, decision.order_events, state)
+        is_new = isinstance(decision.answer, str) and decision.answer not in state.refunds
+        if is_new and (amount := after.refunds[str(decision.answer)].auto_amount):
+            insort(self._auto_refunds[customer_id], context.now)
+            self._spent[state.order.currency, context.now.date()] += amount
+        return decision, after
+
+    def _history(self, order: Order, context: Context) -> History:
+        since = context.now - timedelta(days=context.policy.customers.window_days)
+        times = self._auto_refunds[order.customer_id]
+        return History(
+            len(times) - bisect_right(times, since), self._spent[order.currency, context.now.date()]
+        )
 
 
 class Rehearsal:
@@ -22,7 +57,7 @@ class Rehearsal:
         published = PolicyPublished(at=now, policy_version=0, policy=policy, source="")
         self._admin = Administration("rehearsal", (published,))
         self._orders: dict[str, OrderState] = {}
-        self._customers: defaultdict[str, customer.Customer] = defaultdict(customer.Customer)
+        self._desk = Desk()
 
     def record(self, record: OrderRecord, now: datetime) -> None:
         state = self._orders.get(record.order_id)
@@ -30,32 +65,15 @@ class Rehearsal:
             state = self._orders[record.order_id] = evolve_checked(state, event)
 
     def propose(self, proposal: Proposal, now: datetime) -> Verdict:
-        context, order_id, customer_id = Context(self._admin, now), proposal.order_id, proposal.customer_id
-        state = self._orders.get(order_id)
-        asker = proposing.Asker(
-            customer_id, order_id, self._customers[customer_id], self._history(state, context)
-        )
-        request = proposal.as_request(proposal.request_id, context.policy, None)
-        decision = proposing.propose(state, asker, request, "rehearsal", context)
-        self._customers[customer_id] = reduce(customer.evolve, decision.customer_events, asker.customer)
-        for event in decision.order_events:
-            state = self._orders[order_id] = evolve_checked(state, event)
-        if isinstance(decision.answer, Verdict):
-            return decision.answer
-        return verdict_of(self._orders[order_id], decision.answer)
+        answer = self.decide(proposal, now).answer
+        return answer if isinstance(answer, Verdict) else verdict_of(self._orders[proposal.order_id], answer)
 
-    def _history(self, state: OrderState | None, context: Context) -> History:
-        since = context.now - timedelta(days=context.policy.customers.window_days)
-        recent = today = 0
-        for other in self._orders.values():
-            for refund in other.refunds.values():
-                if state and refund.auto_amount:
-                    recent += (
-                        other.order.customer_id == state.order.customer_id and refund.proposed_at > since
-                    )
-                    if (other.order.currency, refund.proposed_at.date()) == (
-                        state.order.currency,
-                        context.now.date(),
-                    ):
-                        today += refund.auto_amount
-        return History(recent, today)
+    def decide(self, proposal: Proposal, now: datetime) -> Decision:
+        context, order_id = Context(self._admin, now), proposal.order_id
+        request = proposal.as_request(proposal.request_id, context.policy, None)
+        decision, state = self._desk.decide(
+            self._orders.get(order_id), order_id, proposal.customer_id, request, context
+        )
+        if state:
+            self._orders[order_id] = state
+        return decision

@@ -1,8 +1,10 @@
 """Reading the files that people hand to the command line."""
 
+import gzip
 import json
 import re
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,16 +21,22 @@ _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 
 @contextmanager
 def reading(path: Path) -> Iterator[TextIO]:
-    """`-` is standard input."""
+    """`-` is standard input, and a name that ends in `.gz` is unpacked."""
     try:
-        with open(
-            sys.stdin.fileno() if str(path) == "-" else path, encoding="utf-8-sig", closefd=str(path) != "-"
-        ) as file:
+        with _open(path) as file:
             yield file
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise BadInput(f"{path}: not a gzip file, or a damaged one") from None
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise BadInput(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _open(path: Path) -> TextIO:
+    if str(path) == "-":
+        return open(sys.stdin.fileno(), encoding="utf-8-sig", closefd=False)
+    return (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig")
 
 
 @contextmanager

@@ -50,8 +50,7 @@ async def test_the_dashboard_shows_a_known_history(missing, site, shop, browser)
 
     three_weeks(shop)
     with_a_classifier(shop)
-    await page.goto(site.link())  # The first sign-in is two weeks old by now.
-    await page.goto("dashboard")
+    await page.reload()
     await expect(page.locator(".figure")).to_have_text(
         ["83.3%", "37.5%", "25.0%", "37.5%", "42.9%", "16.7%", "16.7%", "20.0%", "60.0%", "1.00"]
     )
@@ -126,6 +125,7 @@ async def test_only_an_admin_promotes_and_reinstates_and_a_name_stays_text(missi
     reviewed(shop, "last")
     await page.reload()
     await expect(categories.locator(".tag")).to_have_text("ready")
+    await expect(page.locator(".notice.good")).to_contain_text("A step is ready")
     await expect(categories.get_by_role("button")).to_have_count(0)
 
     await page.goto(site.link())

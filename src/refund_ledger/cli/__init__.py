@@ -11,6 +11,7 @@ from refund_ledger.cli import (
     audits,
     autonomy,
     books,
+    classifier,
     evals,
     finance,
     metrics,
@@ -32,7 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _DAILY = (running, orders, policy, people, agents, evals, refunds, review, operations)
-for module in (*_DAILY, finance, books, metrics, audits, autonomy):
+for module in (*_DAILY, finance, books, metrics, audits, autonomy, classifier):
     app.add_typer(module.app)
 
 

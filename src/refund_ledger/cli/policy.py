@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from refund_ledger.cli.options import File, Json, group
-from refund_ledger.cli.output import report
+from refund_ledger.cli.output import counting, report
 
 app = typer.Typer()
-policy = group(app, "policy", "Check, test and publish the refund policy.")
+policy = group(app, "policy", "Check, test, backtest and publish the refund policy.")
 
 
 @policy.command()
@@ -65,3 +65,49 @@ def try_cases(
     lines.append(f"{len(results) - len(failed)} of {len(results)} cases pass.")
     report([asdict(result) for result in results], "\n".join(lines), as_json)
     raise typer.Exit(1 if failed else 0)
+
+
+@policy.command()
+def backtest(
+    file: File,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="FILE|recorded", help="Another policy, or the decisions as they were made."),
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="The first day to report.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="DATE", help="The last day to report.")] = None,
+    orders: Annotated[Path | None, typer.Option(metavar="FILE", help="The orders for --proposals.")] = None,
+    proposals: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Dated proposals to replay, not the ledger's history.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show what a draft policy would have decided, against the policy in force. Writes nothing."""
+    from contextlib import ExitStack
+    from zoneinfo import ZoneInfo
+
+    from ledger.autonomy.backtest import history
+    from ledger.finance import periods
+    from refund_ledger import backtest_report, backtesting
+    from refund_ledger.cli import backend
+    from refund_ledger.files import read_policy
+
+    if (orders is None) != (proposals is None):
+        raise typer.BadParameter("give both --orders and --proposals, or neither")
+    if proposals and against == "recorded":
+        raise typer.BadParameter("a file of proposals has no recorded decisions; give --against a policy")
+    _, draft = read_policy(file)
+    other = None if against in (None, "recorded") else read_policy(Path(str(against)))[1]
+    name = "the recorded decisions" if against == "recorded" else against
+    period = periods.days(since, until, ZoneInfo(draft.accounting.time_zone))
+    with ExitStack() as stack:
+        if not (proposals and other):
+            snapshot = stack.enter_context(stack.enter_context(backend.ledger()).store.snapshot())
+        if name is None:
+            other, name = snapshot.context.policy, f"policy version {snapshot.context.admin.policy_version}"
+        if orders and proposals and other:
+            trials = backtesting.trials_of_files(orders, proposals, draft, other)
+        else:
+            trials = history.trials(snapshot, draft, other, period.end)
+        comparison = backtesting.compare(trials, period, stack.enter_context(counting("proposals replayed")))
+    report(backtest_report.as_data(comparison, name), backtest_report.as_text(comparison, name), as_json)

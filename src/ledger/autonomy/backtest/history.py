@@ -1,0 +1,112 @@
+"""Walks the record in time order. An order is in memory only from its first proposal to its last."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from heapq import merge
+from typing import NamedTuple
+
+from ledger.autonomy.backtest.replaying import Replay
+from ledger.autonomy.backtest.rulings import Opinion, Ruling, Trial
+from ledger.domain import events as e
+from ledger.domain.evolve import evolve
+from ledger.domain.policy import Policy
+from ledger.domain.state import OrderState
+from ledger.finance.replay import SELECT_EVENTS, Entry
+from ledger.store.connection import Connection, scan
+from ledger.store.streams import ADMIN, CUSTOMER, ORDER
+from ledger.store.transaction import Transaction
+
+_PROPOSALS = """
+    SELECT proposed_at, order_id, row_number() OVER (PARTITION BY order_id ORDER BY proposed_at DESC) = 1
+    FROM ledger.refunds WHERE proposed_at < %s ORDER BY 1, 2, 3
+"""
+
+
+class _News(NamedTuple):
+    stream: str
+    event: e.Event
+
+
+def trials(snapshot: Transaction, draft: Policy, against: Policy | None, until: datetime) -> Iterator[Trial]:
+    """Every proposal made before `until`. With no policy `against`, the old rulings are those recorded."""
+    connection, ledger_id = snapshot.connection, snapshot.context.admin.ledger_id
+    new = Replay(draft, ledger_id)
+    old = Replay(against, ledger_id) if against else None
+    replays = [new, old] if old else [new]
+    opened, first_policy, *administered = _events(connection, ADMIN)
+    for replay in replays:
+        replay.administer(opened)
+        replay.administer(first_policy)
+    news = _news(connection, administered)
+    orders: dict[str, _Order] = {}
+    for at, order_id, is_last in scan(connection, _PROPOSALS, until):
+        while news and news[0].event.at <= at:
+            _tell(replays, news.popleft())
+        if order_id not in orders:
+            orders[order_id] = _Order(order_id, _events(connection, ORDER + order_id))
+        proposed, currency, sequel = orders[order_id].next_proposal(replays)
+        yield Trial(
+            at=proposed.at,
+            order_id=order_id,
+            request_id=proposed.request.request_id,
+            refund_id=proposed.refund_id,
+            currency=currency,
+            old=old.decide(order_id, proposed, sequel) if old else Ruling.recorded_in(sequel),
+            new=new.decide(order_id, proposed, sequel),
+            opinion=Opinion.recorded_in(sequel),
+        )
+        if is_last:
+            del orders[order_id]
+            for replay in replays:
+                replay.forget(order_id)
+
+
+class _Order:
+    """An order's stream, read up to one proposal at a time."""
+
+    def __init__(self, order_id: str, events: Sequence[e.Event]) -> None:
+        self._order_id, self._unread = order_id, deque(events)
+        self._state: OrderState | None = None
+        self._sequels: defaultdict[str, list[e.Event]] = defaultdict(list)
+        for event in events:
+            if isinstance(event, e.RefundEvent):
+                self._sequels[event.refund_id].append(event)
+
+    def next_proposal(self, replays: Sequence[Replay]) -> tuple[e.RefundProposed, str, list[e.Event]]:
+        """Brings the replays up to it. It comes with its currency, and all that became of it."""
+        while True:
+            event, before = self._unread.popleft(), self._state
+            self._state = evolve(before, event)
+            if isinstance(event, e.RefundProposed):
+                return event, self._state.order.currency, self._sequels.pop(event.refund_id)
+            for replay in replays:
+                replay.follow_order(self._order_id, before, event)
+
+
+def _events(connection: Connection, stream: str) -> list[e.Event]:
+    rows = connection.execute(f"{SELECT_EVENTS} WHERE stream = %s ORDER BY version", [stream])
+    return [Entry(*row).event for row in rows]
+
+
+def _news(connection: Connection, administered: Sequence[e.Event]) -> deque[_News]:
+    """What bears on a decision and is in no order's stream."""
+    rows = connection.execute(
+        f"{SELECT_EVENTS} WHERE stream LIKE %s AND name IN ('StrikeRecorded', 'CustomerUnflagged')"
+        " ORDER BY stream, version",
+        [f"{CUSTOMER}%"],
+    )
+    customers = sorted((_News(entry.stream, entry.event) for entry in map(Entry._make, rows)), key=_time)
+    return deque(merge((_News(ADMIN, event) for event in administered), customers, key=_time))
+
+
+def _time(news: _News) -> datetime:
+    return news.event.at
+
+
+def _tell(replays: Sequence[Replay], news: _News) -> None:
+    for replay in replays:
+        if news.stream == ADMIN:
+            replay.administer(news.event)
+        else:
+            replay.follow_customer(news.stream.removeprefix(CUSTOMER), news.event)

@@ -1,0 +1,27 @@
+"""Whatever the values, a chart keeps them in its frame."""
+
+import random
+from datetime import date, timedelta
+
+from refund_ledger.web.console.charts import BOTTOM, LEFT, RIGHT, TOP, Chart
+
+
+def drawn(values, **options):
+    weeks = [date(2026, 1, 5) + timedelta(weeks=number) for number in range(len(values))]
+    return Chart("Title", "Unit", weeks, {"Series": values}, str, **options).draw()
+
+
+def test_every_value_lies_between_the_axes():
+    luck = random.Random(0)
+    for _ in range(500):
+        scale = 10 ** luck.randint(-5, 9)
+        values = [luck.choice([0, scale, scale * luck.random()]) for _ in range(luck.randint(1, 30))]
+        drawing = drawn(values, from_zero=luck.random() < 0.5)
+        [line] = drawing["lines"]
+        assert len(line.dots) == len(values) and 2 <= len(drawing["levels"]) <= 7
+        assert all(LEFT < x < RIGHT and TOP <= y <= BOTTOM for x, y in line.dots), values
+
+
+def test_a_week_without_data_is_a_gap_and_a_zero_is_not():
+    [line] = drawn([1, 0, None, 1])["lines"]
+    assert (line.path.count("M"), [y for _, y in line.dots]) == (2, [TOP, BOTTOM, TOP])
