@@ -54,12 +54,14 @@ def _lines(comparison: Comparison, against: str) -> Iterator[str]:
         yield f"Same decision, other reasons: {comparison.other_reasons:,}."
     if comparison.unknown_orders:
         yield f"Left out, because the file of orders lacks their order: {comparison.unknown_orders:,}."
-    yield f"Reviews: {_counts(comparison.reviews)}. Blocks sent to a person: {_counts(comparison.escalations)}."
+    yield f"Reviews: {_counts(comparison.reviews)}."
+    yield f"Blocks sent to a person: {_counts(comparison.escalations)}."
     for currency, tiers in _totals(comparison).items():
         yield f"\nMoney in {currency}"
         for tier, pair in tiers.items():
             difference = f"{'-' if pair.new < pair.old else '+'}{show(abs(pair.new - pair.old), currency)}"
-            yield f"  {tier:<7}{show(pair.old, currency):>16} -> {show(pair.new, currency):>16}  ({difference})"
+            old, new = show(pair.old, currency), show(pair.new, currency)
+            yield f"  {tier:<7}{old:>16} -> {new:>16}  ({difference})"
     if comparison.changes:
         yield "\nMoves"
         for move, sums in sorted(comparison.moved.items()):
