@@ -27,6 +27,7 @@ def as_data(comparison: Comparison, against: str) -> dict[str, Any]:
         "other_reasons": comparison.other_reasons,
         "reviews": asdict(comparison.reviews),
         "escalations": asdict(comparison.escalations),
+        "blocks": {code: asdict(pair) for code, pair in sorted(comparison.blocks.items())},
         "totals": {
             currency: {tier: asdict(pair) for tier, pair in tiers.items()}
             for currency, tiers in _totals(comparison).items()
@@ -56,6 +57,9 @@ def _lines(comparison: Comparison, against: str) -> Iterator[str]:
         yield f"Left out, because the file of orders lacks their order: {comparison.unknown_orders:,}."
     yield f"Reviews: {_counts(comparison.reviews)}."
     yield f"Blocks sent to a person: {_counts(comparison.escalations)}."
+    # Unchanged ones too: a misspelt reason or line in a file is blocked under both policies.
+    for code, pair in sorted(comparison.blocks.items()):
+        yield f"Blocked as {code}: {_counts(pair)}."
     for currency, tiers in _totals(comparison).items():
         yield f"\nMoney in {currency}"
         for tier, pair in tiers.items():

@@ -2,6 +2,7 @@
 
 import random
 from contextlib import suppress
+from functools import partial
 
 from ledger.domain import auditing, autonomy, paying
 from ledger.domain.errors import BadInput, Refused
@@ -171,7 +172,7 @@ def test_the_classifier_demotions_and_audits_count_as_they_stood(shop, cli, writ
 
     shop.ledger.admin.publish(policy)
     audited, _ = ask("a"), ask("b")
-    shop.ledger.store.change("o0", lambda s, c: auditing.draw(s, audited.refund_id, 0.2, c))
+    shop.ledger.store.change("o0", partial(auditing.draw, audited.refund_id, 0.2))
     assert shop.command(audited, "audit", agrees=False) is None
     model = Model(intercept=-5, terms={})
     administer(autonomy.ModelTrained, model_version=1, model=model, cases=9, trained_until=shop.clock())

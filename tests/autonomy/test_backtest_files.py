@@ -53,6 +53,18 @@ def test_the_text_shows_the_first_changes(backtest, write):
     assert "(+$360.00)" in text and "(-$360.00)" in text
 
 
+def test_a_line_that_neither_policy_can_match_is_not_passed_over(backtest, write):
+    slips = [proposal("a", "reason", "1", reason="Damaged"), proposal("z", "line", "1")]
+    path = write("proposals.jsonl", *(GOOD | {"proposal": slip} for slip in slips), GOOD)
+
+    assert backtest(path, "--json").json["blocks"] == {
+        "invalid_proposal": {"old": 1, "new": 1},
+        "unknown_reason": {"old": 1, "new": 1},
+        "window_expired": {"old": 1, "new": 0},
+    }
+    assert "Blocked as unknown_reason: 1 -> 1 (+0)." in backtest(path).out
+
+
 @pytest.mark.parametrize(
     ("line", "complaint"),
     [

@@ -38,6 +38,7 @@ class Comparison:
     other_reasons: int = 0  # the same decision, explained differently
     reviews: Pair = field(default_factory=Pair)
     escalations: Pair = field(default_factory=Pair)
+    blocks: defaultdict[str, Pair] = field(default_factory=lambda: defaultdict(Pair))  # by first reason
     totals: defaultdict[tuple[str, Route], Pair] = field(default_factory=lambda: defaultdict(Pair))
     moved: defaultdict[Move, Pair] = field(default_factory=lambda: defaultdict(Pair))
     moves: Counter[Move] = field(default_factory=Counter)
@@ -52,6 +53,10 @@ class Comparison:
             return
         self.reviews.add(old.tier == "review", new.tier == "review")
         self.escalations.add(old.escalated, new.escalated)
+        if old.tier == "block":
+            self.blocks[old.reasons[0]].old += 1
+        if new.tier == "block":
+            self.blocks[new.reasons[0]].new += 1
         self.totals[trial.currency, old.tier].old += old.amount
         self.totals[trial.currency, new.tier].new += new.amount
         if new.decides_as(old):
