@@ -1,38 +1,19 @@
 """Delivers the outbox to the shop, signed by the Standard Webhooks convention."""
 
-import base64
-import hmac
 import logging
-import time
 from datetime import timedelta
 
 import httpx
 
-from ledger.domain.errors import BadInput
+from activities.signing import signature, signed_headers, signing_key
 from ledger.store import outbox
 from ledger.store.store import Store
+
+__all__ = ["Notifier", "signature", "signing_key"]
 
 log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 15
-MIN_SECRET_BYTES = 24
-
-
-def signature(key: bytes, message_id: str, timestamp: int, body: str) -> str:
-    digest = hmac.digest(key, f"{message_id}.{timestamp}.{body}".encode(), "sha256")
-    return f"v1,{base64.b64encode(digest).decode()}"
-
-
-def signing_key(secret: str) -> bytes:
-    try:
-        key = base64.b64decode(secret.removeprefix("whsec_"), validate=True)
-    except ValueError:
-        key = b""
-    if len(key) < MIN_SECRET_BYTES:
-        raise BadInput(
-            "REFUND_LEDGER_NOTIFY_SECRET should be whsec_ and the base64 of at least 24 random bytes."
-        )
-    return key
 
 
 class Notifier:
@@ -59,13 +40,7 @@ class Notifier:
         return True
 
     def _post(self, message: outbox.Message) -> str | None:
-        timestamp = int(time.time())
-        headers = {
-            "content-type": "application/json",
-            "webhook-id": message.message_id,
-            "webhook-timestamp": str(timestamp),
-            "webhook-signature": signature(self._key, message.message_id, timestamp, message.body),
-        }
+        headers = signed_headers(self._key, message.message_id, message.body)
         try:
             # Streamed, so that a reply of any size is left unread.
             with self._http.stream(

@@ -11,7 +11,9 @@ from ledger.domain.administration import Context
 from ledger.domain.events import PayoutClaimed
 from ledger.domain.order import Payment
 from ledger.domain.provider import Reading
+from ledger.domain.refund import LegPlan
 from ledger.domain.state import OrderState
+from ledger.services.orders import Freshness
 from ledger.store.store import Change, OrderRule
 
 log = logging.getLogger(__name__)
@@ -27,35 +29,41 @@ class Books(Protocol):
 
 
 class Payer:
-    def __init__(self, books: Books, providers: Mapping[str, Provider]) -> None:
+    """`refresh` asks the shop's order source about an order."""
+
+    def __init__(
+        self,
+        books: Books,
+        providers: Mapping[str, Provider],
+        refresh: Callable[[str], Freshness] = lambda order_id: "current",
+    ) -> None:
         self._books = books
         self._providers = providers
+        self._refresh = refresh
 
     def attempt(self, state: OrderState, refund_id: str, context: Context) -> None:
         """`state` only says which legs are worth trying. Each step decides on a fresh one."""
-        payments = {payment.reference: payment for payment in state.order.payments}
         for leg in progress.legs_to_attempt(state.refunds[refund_id], context):
             try:
-                self._attempt_leg(
-                    state.order.order_id, refund_id, leg.plan.leg_id, payments[leg.plan.payment]
-                )
+                self._attempt_leg(state, refund_id, leg.plan)
             except ProviderUnavailable as error:
                 log.warning("Leg %s waits: %s", leg.plan.leg_id, error)
 
-    def read(self, order_id: str, payment: Payment, thorough: bool = False) -> tuple[Reading, Change]:
-        if payment.provider not in self._providers:
-            raise ProviderUnavailable(f"This process has no key for {payment.provider}.")
+    def read(
+        self, order_id: str, payment: Payment, thorough: bool = False, via: str | None = None
+    ) -> tuple[Reading, Change]:
+        """`via` asks another method than the payment's own what it has paid out against it."""
         started_at = self._books.clock()
-        reading = self._providers[payment.provider].read(payment, thorough)
+        reading = (
+            self._provider(via or payment.provider).read(payment, thorough).model_copy(update={"via": via})
+        )
         return reading, self._books.change(
             order_id, lambda state, context: observing.record_reading(state, reading, started_at, context)
         )
 
-    def _attempt_leg(self, order_id: str, refund_id: str, leg_id: str, payment: Payment) -> None:
-        # If an earlier send went through, this finds it by its metadata, and there is nothing to claim.
-        reading, change = self.read(order_id, payment)
-        # With another account's key the payment is not found, and that says nothing of earlier sends.
-        if reading.currency != change.state.order.currency:
+    def _attempt_leg(self, state: OrderState, refund_id: str, plan: LegPlan) -> None:
+        order_id, leg_id = state.order.order_id, plan.leg_id
+        if not self._read_first(state, refund_id, plan):
             return
 
         change = self._books.change(
@@ -66,8 +74,33 @@ class Payer:
         if claim is None or self._books.clock() >= claim.send_before:
             return
 
-        answer = self._providers[payment.provider].send(claim.instruction)
+        answer = self._provider(plan.provider).send(claim.instruction)
 
         self._books.change(
             order_id, lambda state, context: paying.record_answer(state, refund_id, leg_id, answer, context)
         )
+
+    def _read_first(self, state: OrderState, refund_id: str, plan: LegPlan) -> bool:
+        """Records all that could stop the send, and says whether it is worth claiming."""
+        order, payment = state.order, state.payment(plan.payment).of(state.order)
+        # If an earlier send went through, this finds it by its metadata, and there is nothing to claim.
+        reading, change = self.read(order.order_id, payment, via=plan.to)
+        refund = change.state.refunds[refund_id]
+        if not paying.may_send(refund, refund.leg(plan.leg_id), change.context):
+            return False
+        if plan.to and payment.provider in change.context.providers:
+            # Store credit must not follow a chargeback or a dashboard refund any more than cash may.
+            reading, _ = self.read(order.order_id, payment)
+        # With another account's key the payment is not found, and that says nothing of earlier sends.
+        if reading.currency != order.currency:
+            return False
+        # Last, so that a send of ours which the shop lists is already known by its reference.
+        freshness = self._refresh(order.order_id)
+        if freshness == "unreachable" or (freshness == "missing" and refund.tier == "auto"):
+            raise ProviderUnavailable("The order source did not give the order.")
+        return True
+
+    def _provider(self, name: str) -> Provider:
+        if name not in self._providers:
+            raise ProviderUnavailable(f"This process has no key for {name}.")
+        return self._providers[name]

@@ -3,12 +3,13 @@
 import logging
 import time
 from collections.abc import Callable, Mapping
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from activities.payout import Payer
 from activities.providers import Provider, ProviderUnavailable
 from ledger.domain import paying
 from ledger.domain.events import RefundEvent
+from ledger.domain.provider import STRIPE
 from ledger.domain.refund import Refund
 from ledger.services import Ledger
 from ledger.store import reads
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 # Stripe lists 30 days of events, and its clock is not ours.
 EVENT_HISTORY = timedelta(days=29)
 OVERLAP = timedelta(minutes=2)
+BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_PASSES = 3
 MAX_FAILURES = 50
 
@@ -73,10 +75,11 @@ class Sync:
         """After a restore: pause, doubt every open leg, and read all that changed since the backup."""
         self._ledger.admin.begin_recovery()
         for order_id in {row.order_id for row in self._ledger.refunds.find(is_open=True)}:
-            order = self._ledger.store.change(order_id, paying.doubt_open_legs).state.order
+            state = self._ledger.store.change(order_id, paying.doubt_open_legs).state
+            routes = {(leg.plan.payment, leg.plan.to) for each in state.refunds.values() for leg in each.legs}
             with self._ledger.store.connection() as connection:
-                for payment in order.payments:
-                    reads.hint(connection, payment.provider, [payment.reference])
+                for payment, via in routes | {(payment, None) for payment in state.payments}:
+                    reads.hint_payment(connection, order_id, payment, via)
         failures = self.catch_up(False, on_read)
         unread = self._ledger.refunds.providers_in_use() - self._providers.keys()
         failures += [f"{provider}: This process has no key for it." for provider in unread]
@@ -85,10 +88,12 @@ class Sync:
         return failures
 
     def _follow(self, cursor: reads.Cursor, everything: bool) -> None:
-        provider, since = self._providers[cursor.provider], cursor.synced_to - OVERLAP
-        changed = set() if everything else set(provider.changed_since(since, cursor.account or None))
+        provider = self._providers[cursor.provider]
+        since = BEGINNING if everything else cursor.synced_to - OVERLAP
+        every_payment = everything and cursor.provider == STRIPE  # Its list does not go back far enough.
+        changed = set() if every_payment else set(provider.changed_since(since, cursor.account or None))
         with self._ledger.store.connection() as connection:
-            if everything:
+            if every_payment:
                 reads.hint_account(connection, cursor.provider, cursor.account)
             reads.hint(connection, cursor.provider, changed)
             reads.advance_cursor(connection, cursor)
@@ -105,9 +110,11 @@ class Sync:
         time.sleep(max(0, self._next_read - time.monotonic()))
         self._next_read = time.monotonic() + self._spacing
         changed: list[Refund] = []
-        for payment in self._ledger.orders.get(due.order_id).order.payments:
+        order = self._ledger.orders.get(due.order_id).order
+        for payment in order.payments:
             if payment.reference == due.payment:
-                _, change = self._payer.read(due.order_id, payment, thorough=True)
+                via = None if due.provider == payment.provider else due.provider
+                _, change = self._payer.read(due.order_id, payment.of(order), thorough=True, via=via)
                 touched = {event.refund_id for event in change.events if isinstance(event, RefundEvent)}
                 changed = [change.state.refunds[refund_id] for refund_id in touched]
         with self._ledger.store.connection() as connection:

@@ -14,7 +14,7 @@ from ledger.domain.administration import Administration, Signer
 from ledger.domain.commands import Command
 from ledger.domain.errors import BadInput, Refused
 from ledger.domain.proposal import Evidence
-from ledger.domain.values import Id, Value, parse
+from ledger.domain.values import Id, Method, Value, parse
 
 MAX_TOKEN_CHARACTERS = 400_000
 COMMAND_LIFETIME = timedelta(hours=1)
@@ -35,6 +35,7 @@ class Session(Value):
     customer_id: Id | None = None
     conversation_id: Id
     evidence: Annotated[tuple[Evidence, ...], Field(max_length=50)] = ()
+    refund_to: Annotated[tuple[Method, ...], Field(max_length=20)] = ()
 
 
 class Claims(Value):

@@ -93,7 +93,8 @@ def describe_event(event: e.Event, currency: str) -> str:
         case e.ReturnRequested():
             return event.rma
         case e.PayoutClaimed(instruction=instruction):
-            return f"{show(instruction.amount, currency)} to {instruction.payment}"
+            target = " ".join(filter(None, (instruction.method, instruction.payment)))
+            return f"{show(instruction.amount, currency)} to {target}"
         case (
             e.RefundExecuted(receipt=receipt)
             | e.RefundPending(receipt=receipt)
@@ -101,7 +102,11 @@ def describe_event(event: e.Event, currency: str) -> str:
         ):
             return f"{show(receipt.amount, currency)}, {receipt.status}, as {receipt.reference}"
         case e.OutsideRefundRecorded(refund=refund):
-            return f"{show(refund.amount, currency)} as {refund.seen_as or refund.reported_as}"
+            reference = refund.seen_as or refund.reported_as or "part of the shop's total"
+            return f"{show(refund.amount, currency)} as {reference}"
+        case e.RefundEchoed():
+            listed = "in its total" if event.in_total else f"under its own reference {event.reference}"
+            return listed + ", going by the amount alone" * event.guessed
         case e.DisputeObserved(dispute=dispute):
             return f"{show(dispute.amount, currency)}, {dispute.status}"
         case e.CaptureObserved():
@@ -120,4 +125,5 @@ def _describe_request(request: Request, currency: str) -> str:
     named = [f"{item.quantity} x {item.line_id}" for item in request.items[:5]]
     named += ["more"] * (len(request.items) > 5) + ["shipping"] * request.shipping
     named += [show(request.amount, currency)] if request.amount else []
+    named += [f"to {request.refund_to}"] if request.refund_to else []
     return f"{request.reason}: {', '.join(named)}"

@@ -6,4 +6,10 @@ from refund_ledger.settings import Settings
 
 
 def open_ledger(settings: Settings) -> Ledger:
-    return Ledger(Store(settings.database, settings.providers, pool_size=settings.database_connections))
+    source = None
+    if settings.order_source:
+        from refund_ledger.order_source import order_source
+
+        source = order_source(settings.order_source, settings)
+    store = Store(settings.database, settings.providers, pool_size=settings.database_connections)
+    return Ledger(store, source)

@@ -3,9 +3,9 @@
 import json
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from activities.timing import Timing
@@ -15,6 +15,13 @@ STACK_FILE = "stack.json"
 
 Positive = Annotated[float, Field(gt=0, le=1e7)]
 _DEFAULT = Timing()
+
+
+def _shop_methods(names: str) -> str:
+    methods = names.lower().replace(",", " ").split()
+    if {"stripe", "manual"} & set(methods):
+        raise ValueError("should name the shop's own methods, such as paypal,store_credit")
+    return ",".join(methods)
 
 
 class Settings(BaseSettings):
@@ -37,6 +44,15 @@ class Settings(BaseSettings):
     stripe_webhook_secret: SecretStr | None = None
     stripe_enabled: bool = False
     simulated: bool = False
+
+    payout_url: SecretStr | None = None
+    payout_secret: SecretStr | None = None
+    payout_methods: Annotated[str, AfterValidator(_shop_methods)] = ""
+
+    order_source: SecretStr | None = None
+    order_source_secret: SecretStr | None = None
+    order_source_format: Literal["ledger", "shopify", "woocommerce"] = "ledger"
+    order_source_timeout_seconds: Annotated[Positive, Field(le=30)] = 5
 
     web_url: str = "http://127.0.0.1:8000"
     console_key: Path | None = None
@@ -71,7 +87,12 @@ class Settings(BaseSettings):
     @property
     def providers(self) -> frozenset[str]:
         """A worker that only decides has no key, and is told by `stripe_enabled` that another has."""
-        return frozenset({"stripe"} if self.stripe_api_key or self.stripe_enabled else ())
+        return self.webhook_methods | ({"stripe"} if self.stripe_api_key or self.stripe_enabled else set())
+
+    @property
+    def webhook_methods(self) -> frozenset[str]:
+        named = frozenset(filter(None, self.payout_methods.split(",")))
+        return named | {"webhook"} if named or self.payout_url else named
 
     @property
     def timing(self) -> Timing:

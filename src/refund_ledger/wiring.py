@@ -16,6 +16,7 @@ from activities.overseer import Overseer
 from activities.payout import Payer
 from activities.providers import Provider
 from activities.providers.stripe import StripeProvider, stripe_client
+from activities.providers.webhook import WebhookProvider
 from activities.reconciler import Reconciler
 from activities.steps import RefundSteps
 from activities.sweeper import Sweeper
@@ -24,6 +25,7 @@ from ledger.domain.errors import BadInput
 from ledger.services import Ledger
 from refund_ledger import duties
 from refund_ledger.connecting import connect_temporal
+from refund_ledger.endpoints import checked_url, shop_endpoint
 from refund_ledger.opening import open_ledger
 from refund_ledger.settings import Settings
 from workflows.autonomy import AuditWorkflow, WatchWorkflow
@@ -54,8 +56,16 @@ def stripe_provider(settings: Settings) -> StripeProvider | None:
 
 
 def payment_providers(settings: Settings) -> dict[str, Provider]:
-    stripe = stripe_provider(settings)
-    return {"stripe": stripe} if stripe else {}
+    providers: dict[str, Provider] = {}
+    if stripe := stripe_provider(settings):
+        providers["stripe"] = stripe
+    if settings.payout_url:
+        timeout = settings.timing.provider_timeout
+        endpoint = shop_endpoint(
+            settings.payout_url, "PAYOUT_URL", settings.payout_secret, "PAYOUT_SECRET", timeout
+        )
+        providers |= {method: WebhookProvider(endpoint, method) for method in settings.webhook_methods}
+    return providers
 
 
 @asynccontextmanager
@@ -67,11 +77,12 @@ async def running_worker(
         ledger = stack.enter_context(open_ledger(settings))
         client = await connect_temporal(settings)
         providers = payment_providers(settings)
-        if pays and settings.providers - providers.keys():
+        if pays and (missing := settings.providers - providers.keys()):
+            setting = "STRIPE_API_KEY" if "stripe" in missing else "PAYOUT_URL"
             raise BadInput(
-                "A worker that pays needs REFUND_LEDGER_STRIPE_API_KEY. Otherwise use --only decisions."
+                f"A worker that pays needs REFUND_LEDGER_{setting}. Otherwise use --only decisions."
             )
-        steps = RefundSteps(ledger, Payer(ledger.store, providers), settings.timing)
+        steps = RefundSteps(ledger, Payer(ledger.store, providers, ledger.orders.refresh), settings.timing)
         workers, chores = [], []
         if decides:
             workers.append(_decision_worker(client, ledger, steps, settings, stack))
@@ -130,9 +141,7 @@ def _payment_worker(
 def _notifier(ledger: Ledger, settings: Settings, stack: AsyncExitStack) -> Notifier | None:
     if settings.notify_url is None:
         return None
-    url = settings.notify_url.get_secret_value()
-    if not url.startswith(("https://", "http://")):
-        raise BadInput("REFUND_LEDGER_NOTIFY_URL should start with https:// or http://.")
+    url = checked_url(settings.notify_url, "NOTIFY_URL")
     secret = settings.notify_secret.get_secret_value() if settings.notify_secret else ""
     return Notifier(
         ledger.store, stack.enter_context(httpx.Client()), url, secret, settings.timing.first_retry

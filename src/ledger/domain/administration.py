@@ -111,12 +111,14 @@ class Context:
     """What every rule knows besides the order. `providers` are those that a worker can pay through.
 
     `luck`, from 0 to 1, picks which cleared cases are reviewed all the same. At 0, every one is.
+    `order_unconfirmed` says that the shop's order source was just asked, and did not give the order.
     """
 
     admin: Administration
     now: datetime
     providers: frozenset[str] = frozenset()
     luck: float = 0.0
+    order_unconfirmed: bool = False
 
     @property
     def policy(self) -> Policy:

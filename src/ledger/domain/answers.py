@@ -12,6 +12,7 @@ _OFFER = " A member of our team can look at it if you'd like."
 _BLOCKED = {
     "invalid_proposal": "That request could not be read ({detail}).",
     "order_not_found": "We couldn't find that order on your account.",
+    "order_unavailable": "We can't look up that order just now. Please try again in a few minutes.",
     "session_invalid": "We couldn't confirm who you are. Please sign in again.",
     "request_conflict": "That request id was already used for a different refund.",
     "already_requested": "A refund for this has already been requested.",
@@ -20,6 +21,7 @@ _BLOCKED = {
     "disputed": "This payment is disputed with your bank, so we can't refund it here.",
     "already_refunded": "There is already a refund for that.",
     "exceeds_refundable": "{detail}",
+    "refund_to_not_allowed": "We can't refund this to that method. We can use the original payment.",
     "unknown_reason": "Our refund policy doesn't cover that reason.",
     "order_status": "That refund isn't available at this stage of the order.",
     "window_expired": "The time limit for this refund has passed.",
@@ -64,13 +66,19 @@ def refusal(code: str, policy_version: int, order_id: str | None = None, detail:
     return Verdict(order_id=order_id, reasons=[code], message=message, policy_version=policy_version)
 
 
+def describe_sum(amount: int, currency: str, refund_to: str | None) -> str:
+    """A customer must never take store credit for money on their card."""
+    return show(amount, currency) + (f" as {refund_to.replace('_', ' ')}" if refund_to else "")
+
+
 def verdict_of(state: OrderState, refund_id: str) -> Verdict:
     refund, currency = state.refunds[refund_id], state.order.currency
     findings = reasons(refund.findings)
     if refund.status == "blocked":
         message = blocked_message(findings[0])
     else:
-        message = _BY_STATUS[refund.status].format(amount=show(refund.amount, currency), rma=refund.rma)
+        amount = describe_sum(refund.amount, currency, refund.request.refund_to)
+        message = _BY_STATUS[refund.status].format(amount=amount, rma=refund.rma)
     return Verdict(
         refund_id=refund_id,
         workflow_id=refund.workflow_id,
@@ -85,6 +93,7 @@ def verdict_of(state: OrderState, refund_id: str) -> Verdict:
         message=message,
         policy_version=refund.policy_version,
         rma=refund.rma,
+        refund_to=refund.request.refund_to,
         legs=[_leg_verdict(refund, leg) for leg in refund.current_legs],
     )
 

@@ -7,10 +7,12 @@ from typing import Literal, NamedTuple
 
 from ledger.domain import events as e
 from ledger.domain.invariants import evolve_checked
-from ledger.domain.provider import MANUAL
+from ledger.domain.provider import MANUAL, STRIPE
 from ledger.domain.refund import Breakdown, Leg, Refund
 from ledger.domain.state import OrderState
 
+# Starts the `provider` of what was paid by another method, so that it is never taken for cash.
+CREDIT = "credit:"
 _NOTHING = Breakdown(0, 0, 0)
 
 
@@ -101,8 +103,10 @@ def _paid(state: OrderState, refund: Refund) -> Counter[str]:
 
 def _cash_account(state: OrderState, leg: Leg) -> str:
     """A gift card that a person credits is a gift card. A Stripe payment refunded by hand is `manual`."""
-    [method] = (payment.provider for payment in state.order.payments if payment.reference == leg.plan.payment)
-    return MANUAL if leg.is_manual and method == "stripe" else method
+    method = state.method_of(leg.plan)
+    if leg.plan.to:
+        return CREDIT + method
+    return MANUAL if leg.is_manual and method == STRIPE else method
 
 
 def _happened_at(old: Refund, new: Refund, event: e.RefundEvent) -> datetime:

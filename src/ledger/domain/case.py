@@ -54,6 +54,7 @@ class Case:
             strikes=customer.recent_strikes(context.policy.customers, now),
             customer_flagged=customer.flagged,
             paused=context.admin.paused,
+            order_unconfirmed=context.order_unconfirmed,
         )
         return cls(state, request, context.policy, facts, now, context.admin.autonomy, context.luck)
 

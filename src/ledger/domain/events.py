@@ -27,8 +27,17 @@ class LegEvent(RefundEvent):
 
 
 class OrderRecorded(Event):
+    """`updated_at` is when the shop says that it last changed the order."""
+
     order: Order
     contact: str | None = None
+    updated_at: datetime | None = None
+
+
+class OrderConfirmed(Event):
+    """A later version of the order says nothing new. Versions from before it are now out of date."""
+
+    updated_at: datetime
 
 
 class OutsideRefund(Value):
@@ -41,8 +50,10 @@ class OutsideRefund(Value):
     made_at: datetime | None = None
     reported_as: str | None = None
     seen_as: str | None = None
+    via: str | None = None  # the method that paid it, if not its payment's
     receipt: Receipt | None = None
     unrecognised: bool = False
+    in_total: bool = False  # the shop's total of refunds includes it
     shares: tuple[Share, ...] = ()
     by_payment: tuple[tuple[str, int], ...] = ()
 
@@ -67,16 +78,22 @@ class OutsideRefundWithdrawn(Event):
 
 
 class RefundEchoed(RefundEvent):
-    """The shop lists a refund that the ledger paid, under a reference of its own."""
+    """The shop lists a refund that the ledger paid, under a reference of its own or `in_total`.
+
+    It is `guessed` if only the amount says so, and no reading of the provider could show otherwise.
+    """
 
     reference: str
     amount: int
+    in_total: bool = False
+    guessed: bool = False
 
 
 class PaymentRead(Event):
     """Opens the events that one reading of the provider gave rise to."""
 
     payment: str
+    via: str | None = None
 
 
 class CaptureObserved(Event):
@@ -122,6 +139,7 @@ class Facts(Value):
     strikes: int
     customer_flagged: bool
     paused: bool
+    order_unconfirmed: bool = False
 
 
 class RefundProposed(RefundEvent):

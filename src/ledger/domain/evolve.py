@@ -25,6 +25,8 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
             refund = Refund(refund_id, event.workflow_id, request, event.at, event.at)
             requests = state.requests | {request.request_id: refund_id}
             return replace(state, refunds=state.refunds | {refund_id: refund}, requests=requests)
+        case e.OrderConfirmed():
+            return replace(state, updated_at=event.updated_at)
         case e.ProposalRepeated():
             return replace(state, requests=state.requests | {event.request_id: event.refund_id})
         case e.RefundEchoed():
@@ -55,7 +57,7 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
             outside = state.outside[event.outside_id]
             failed_as = None if event.paid_leg else outside.seen_as
             references = {reference for reference in (outside.reported_as, failed_as) if reference}
-            came_back = (*state.came_back, (outside.payment, event)) if event.receipt else state.came_back
+            came_back = (*state.came_back, (outside, event)) if event.receipt else state.came_back
             return replace(
                 state.without(event.outside_id), withdrawn=state.withdrawn | references, came_back=came_back
             )
@@ -78,11 +80,12 @@ def _priced_last(state: OrderState, key: str) -> OrderState:
 
 def _order_recorded(state: OrderState | None, event: e.OrderRecorded) -> OrderState:
     if state is None:
-        return OrderState(event.order, event.contact)
+        return OrderState(event.order, event.contact, event.updated_at)
     # The shop's news about a payment replaces what was last read from the provider.
     unchanged = {payment.reference for payment in event.order.payments if payment in state.order.payments}
     captures = {payment: amount for payment, amount in state.captures.items() if payment in unchanged}
-    return replace(state, order=event.order, contact=event.contact, captures=captures)
+    updated_at = event.updated_at or state.updated_at
+    return replace(state, order=event.order, contact=event.contact, updated_at=updated_at, captures=captures)
 
 
 def _dispute_observed(state: OrderState, event: e.DisputeObserved) -> OrderState:

@@ -19,7 +19,8 @@ def record_reading(
         return []
     if reading.currency != state.order.currency:
         return _wrong_payment(state, reading, now)
-    if reading.captured != state.captures.get(reading.payment, state.payments[reading.payment].captured):
+    known = state.captures.get(reading.payment, state.payments[reading.payment].captured)
+    if reading.captured is not None and reading.captured != known:
         draft.add([e.CaptureObserved(at=now, payment=reading.payment, captured=reading.captured)])
     draft.add(
         e.DisputeObserved(at=now, dispute=dispute)
@@ -30,16 +31,16 @@ def record_reading(
         draft.add([e.FraudWarningObserved(at=now, payment=reading.payment)])
     # Failures first: the money that they release may be what a later refund took.
     for receipt in sorted(reading.refunds, key=lambda receipt: not receipt.failed):
-        if match := _leg_paid_by(draft.state, reading.payment, receipt):
+        if match := _leg_paid_by(draft.state, reading, receipt):
             draft.add(record_receipt(draft.state, *match, receipt, now))
         else:
-            draft.add(_not_ours(draft.state, reading.payment, receipt, context))
+            draft.add(_not_ours(draft.state, reading, receipt, context))
     draft.add(_crossed_sends(state, draft.state, reading, now))
-    draft.add(_confirm_unpaid(draft.state, reading.payment, started_at, now))
+    draft.add(_confirm_unpaid(draft.state, reading, started_at, now))
     if not draft.events:
         return []
     overdrawn = raise_if_overdrawn(state, draft.events, f"reading {reading.payment}", now)
-    return [e.PaymentRead(at=now, payment=reading.payment), *draft.events, *overdrawn]
+    return [e.PaymentRead(at=now, payment=reading.payment, via=reading.via), *draft.events, *overdrawn]
 
 
 def record_receipt(
@@ -100,21 +101,29 @@ def _is_stale(receipt: Receipt, known: Receipt) -> bool:
     )
 
 
-def _leg_paid_by(state: OrderState, payment: str, receipt: Receipt) -> tuple[Refund, Leg] | None:
+def _would_show(reading: Reading, leg: Leg) -> bool:
+    """Stripe's silence says nothing about store credit that was sent against a Stripe payment."""
+    return (leg.plan.payment, leg.plan.to) == (reading.payment, reading.via)
+
+
+def _leg_paid_by(state: OrderState, reading: Reading, receipt: Receipt) -> tuple[Refund, Leg] | None:
     legs = [(refund, leg) for refund in state.refunds.values() for leg in refund.legs]
+    method = reading.via or state.payment(reading.payment).provider
     for refund, leg in legs:
         # Metadata can be edited at the provider, so a reference that is known counts first.
-        if leg.receipt is not None and leg.receipt.reference == receipt.reference:
+        same_reference = leg.receipt is not None and leg.receipt.reference == receipt.reference
+        # Two methods may each number their payouts from 1.
+        if same_reference and state.method_of(leg.plan) == method:
             return refund, leg
     for refund, leg in legs:
-        sent = (leg.plan.payment, leg.plan.leg_id, leg.plan.amount)
-        if leg.receipt is None and sent == (payment, receipt.leg_id, receipt.amount):
+        named = (leg.plan.leg_id, leg.plan.amount) == (receipt.leg_id, receipt.amount)
+        if leg.receipt is None and named and _would_show(reading, leg):
             return refund, leg
     return None
 
 
-def _not_ours(state: OrderState, payment: str, receipt: Receipt, context: Context) -> list[e.Event]:
-    now, reference = context.now, receipt.reference
+def _not_ours(state: OrderState, reading: Reading, receipt: Receipt, context: Context) -> list[e.Event]:
+    now, payment, reference = context.now, reading.payment, receipt.reference
     if receipt.ledger_id == context.admin.ledger_id and receipt.order_id not in (None, state.order.order_id):
         return []  # One payment covers several orders, and this refund is another's.
     known = next((o for o in state.outside.values() if reference in (o.seen_as, o.reported_as)), None)
@@ -140,7 +149,9 @@ def _not_ours(state: OrderState, payment: str, receipt: Receipt, context: Contex
     )
     unrecognised = receipt.ledger_id == context.admin.ledger_id
     seen = {"seen_as": reference, "payment": payment, "amount": receipt.amount, "unrecognised": unrecognised}
-    events = record_outside(state, outside.model_copy(update=seen | {"receipt": receipt}), now)
+    events = record_outside(
+        state, outside.model_copy(update=seen | {"receipt": receipt, "via": reading.via}), now
+    )
     if unrecognised:
         detail = f"{reference} carries this ledger's metadata, and the ledger has no record of sending it."
         events += discrepancy(state, "unrecognised_refund", reference, detail, now)
@@ -180,7 +191,7 @@ def _crossed_sends(before: OrderState, state: OrderState, reading: Reading, now:
         positions.get(leg.receipt.reference, -1) if leg.receipt else len(positions)
         for refund in state.refunds.values()
         for leg in refund.legs
-        if leg.plan.payment == reading.payment and leg.claims and leg.holds_money
+        if _would_show(reading, leg) and leg.claims and leg.holds_money
     ]
     events: list[e.Event] = []
     for outside in state.outside.values():
@@ -191,12 +202,14 @@ def _crossed_sends(before: OrderState, state: OrderState, reading: Reading, now:
     return events
 
 
-def _confirm_unpaid(state: OrderState, payment: str, started_at: datetime, now: datetime) -> list[e.Event]:
+def _confirm_unpaid(
+    state: OrderState, reading: Reading, started_at: datetime, now: datetime
+) -> list[e.Event]:
     return [
         e.RefundFailed(at=now, refund_id=refund.refund_id, leg_id=leg.plan.leg_id, code="called_unpaid")
         for refund in state.refunds.values()
         for leg in refund.legs
-        if leg.plan.payment == payment
+        if _would_show(reading, leg)
         and leg.status == "unknown"
         and leg.called_unpaid_at is not None
         and leg.called_unpaid_at <= started_at

@@ -16,6 +16,7 @@ from ledger.domain.values import (
     Flag,
     Id,
     Label,
+    Method,
     Moment,
     PositiveAmount,
     Quantity,
@@ -78,10 +79,20 @@ class ShippingEvent(Value):
 
 
 class Payment(Value):
-    provider: Annotated[Id, AnyCase]
+    provider: Method
     reference: Id
     captured: Amount
     account: Id | None = None
+
+    def of(self, order: "Order") -> "OrderPayment":
+        return OrderPayment(**dict(self), order_id=order.order_id, currency=order.currency)
+
+
+class OrderPayment(Payment):
+    """A payment, with what a provider that knows only the shop's orders needs to find it."""
+
+    order_id: Id
+    currency: Currency
 
 
 class Order(Value):
@@ -138,6 +149,8 @@ class OrderRecord(Order):
     email: Label | None = None
     postal_code: Label | None = None
     refunds: Annotated[tuple[ReportedRefund, ...], Field(max_length=1_000)] = ()
+    refunded_total: Amount | None = None
+    updated_at: Moment | None = None
 
     @property
     def order(self) -> Order:

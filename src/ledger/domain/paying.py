@@ -105,7 +105,7 @@ def doubt_open_legs(state: OrderState, context: Context) -> list[e.Event]:
 
 
 def _instruction(state: OrderState, refund: Refund, leg: Leg, context: Context) -> Instruction:
-    payment = next(payment for payment in state.order.payments if payment.reference == leg.plan.payment)
+    payment = state.payment(leg.plan.payment)
     return Instruction(
         key=f"refund-ledger-{leg.plan.leg_id}",
         payment=payment.reference,
@@ -116,4 +116,6 @@ def _instruction(state: OrderState, refund: Refund, leg: Leg, context: Context) 
         order_id=state.order.order_id,
         refund_id=refund.refund_id,
         leg_id=leg.plan.leg_id,
+        customer_id=state.order.customer_id,
+        method=state.method_of(leg.plan),
     )

@@ -14,7 +14,8 @@ from pydantic import AfterValidator, Field
 from ledger.domain.errors import BadInput
 from ledger.domain.money import Currency, to_minor
 from ledger.domain.order import OrderStatus, require_unique
-from ledger.domain.values import AnyCase, Count, Flag, Id, Label, Value, parse
+from ledger.domain.provider import MANUAL, STRIPE
+from ledger.domain.values import AnyCase, Count, Flag, Id, Label, Method, Value, parse
 
 MAX_POLICY_CHARACTERS = 1_000_000
 
@@ -51,6 +52,12 @@ class Customers(Value):
     max_failed_proposals: Annotated[Count, Field(gt=0)] = 5
 
 
+def _other_method(name: str) -> str:
+    if name in (MANUAL, STRIPE):
+        raise ValueError("should be a method such as store_credit. Stripe refunds only its own payments")
+    return name
+
+
 class Reason(Value):
     order_status: tuple[OrderStatus, ...] = ("delivered",)
     position: Annotated[Position, AnyCase] = "hitl"
@@ -67,6 +74,7 @@ class Reason(Value):
     return_required: Flag = False
     allow_final_sale: Flag = False
     excluded_categories: tuple[Id, ...] = ()
+    refund_to: tuple[Annotated[Method, AfterValidator(_other_method)], ...] = ()
 
 
 class Category(Value):
@@ -171,6 +179,8 @@ class Accounting(Value):
     liability: Account = "liabilities:refunds payable"
     cash: Account = "assets"
     cash_by_provider: dict[Id, Account] = Field(default_factory=dict)
+    credit: Account = "liabilities:customer credit"
+    credit_by_method: dict[Id, Account] = Field(default_factory=dict)
 
 
 class Policy(Value):

@@ -82,7 +82,9 @@ def with_amount(state: OrderState, share: Share, amount: int) -> Share:
     return share.model_copy(update={"amount": amount, "tax": min(max(tax, 0), amount)})
 
 
-def plan_legs(state: OrderState, refund_id: str, amount: int, context: Context) -> tuple[LegPlan, ...]:
+def plan_legs(
+    state: OrderState, refund_id: str, amount: int, context: Context, refund_to: str | None = None
+) -> tuple[LegPlan, ...]:
     payments = state.order.payments
     amounts = fill(amount, [state.payments[payment.reference].left for payment in payments])
     plans: list[LegPlan] = []
@@ -91,10 +93,11 @@ def plan_legs(state: OrderState, refund_id: str, amount: int, context: Context) 
             plans.append(
                 LegPlan(
                     leg_id=ids.leg_id(refund_id, len(plans) + 1),
-                    provider=context.payer_for(payment.provider),
+                    provider=context.payer_for(refund_to or payment.provider),
                     payment=payment.reference,
                     start=sum(plan.amount for plan in plans),
                     amount=cut,
+                    to=None if refund_to == payment.provider else refund_to,
                 )
             )
     return tuple(plans)

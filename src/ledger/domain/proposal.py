@@ -1,7 +1,7 @@
 """What an agent may say. None of it is trusted: it names items and a reason, and the rules do the rest."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from decimal import Decimal
 from typing import Annotated, Literal
 
@@ -11,7 +11,7 @@ from ledger.domain.errors import BadInput
 from ledger.domain.order import Item, Items, require_unique
 from ledger.domain.policy import Policy
 from ledger.domain.screening import THREATS, screen
-from ledger.domain.values import Count, Flag, Id, Label, PositiveAmount, Text, Value, parse
+from ledger.domain.values import Count, Flag, Id, Label, Method, PositiveAmount, Text, Value, parse
 
 MAX_PROPOSAL_CHARACTERS = 500_000
 
@@ -43,6 +43,8 @@ class Request(Value):
     conversation_id: str | None = None
     details: str | None = None
     started_by: str | None = None  # a reviewer, where it was not the agent
+    refund_to: str | None = None
+    refund_to_vouched: bool = False
 
     def with_signals(self, more: Iterable[str]) -> "Request":
         return self.model_copy(update={"signals": tuple(sorted({*self.signals, *more}))})
@@ -65,6 +67,7 @@ class Inquiry(Value):
     shipping: Flag = False
     amount: PositiveAmount | None = None
     additional: Flag = False
+    refund_to: Method | None = None
     evidence: Annotated[tuple[Evidence, ...], Field(max_length=50)] = ()
     conversation_id: Id | None = None
     summary: Text | None = None
@@ -76,7 +79,10 @@ class Inquiry(Value):
     def personal(self) -> dict[str, object]:
         return self.model_dump(include={"evidence", "summary", "customer_message"}, exclude_defaults=True)
 
-    def as_request(self, request_id: str, policy: Policy, details: str | None) -> Request:
+    def as_request(
+        self, request_id: str, policy: Policy, details: str | None, methods: Collection[str] | None = None
+    ) -> Request:
+        """`methods` are those that a session vouches for. Without a session, the sender is the host."""
         signals = set(screen(self.customer_message or "", policy.screening))
         # The summary is the agent's, which may well say "operator" or "override". Only threats count there.
         signals |= THREATS.intersection(screen(self.summary or "", policy.screening))
@@ -92,6 +98,8 @@ class Inquiry(Value):
             assessment=self.assessment,
             conversation_id=self.conversation_id,
             details=details,
+            refund_to=self.refund_to,
+            refund_to_vouched=self.refund_to is not None and (methods is None or self.refund_to in methods),
         )
 
 

@@ -21,7 +21,14 @@ from ledger.domain.verdict import Verdict
 REPEAT_WINDOW = timedelta(hours=24)
 MAX_REQUESTS_PER_ORDER = 2_000
 # These say nothing new about the customer's conduct.
-_NOT_STRIKES = {"invalid_proposal", "disputed", "already_refunded", "fraud_flag", "person_required"}
+_NOT_STRIKES = {
+    "invalid_proposal",
+    "disputed",
+    "already_refunded",
+    "refund_to_not_allowed",
+    "fraud_flag",
+    "person_required",
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,9 @@ def propose(
     if state is None or state.order.customer_id != asker.customer_id:
         return order_not_found(state, asker, request, context)
     if refund_id := state.requests.get(request.request_id):
-        if _asks_for(request, state.refunds[refund_id]):
+        first = state.refunds[refund_id].request
+        rerouted = first.request_id == request.request_id and first.refund_to != request.refund_to
+        if _asks_for(request, state.refunds[refund_id]) and not rerouted:
             return Decision(refund_id)
         return refuse(state, request, "request_conflict", context)
     if state.request_count >= MAX_REQUESTS_PER_ORDER:
@@ -103,7 +112,8 @@ def order_not_found(state: OrderState | None, asker: Asker, request: Request, co
         )
     if state:
         events += customers.strike(asker.customer, order_id, "order_not_found", context.policy.customers, now)
-    return Decision(refusal("order_not_found", context.admin.policy_version, order_id), (), events)
+    code = "order_unavailable" if context.order_unconfirmed else "order_not_found"
+    return Decision(refusal(code, context.admin.policy_version, order_id), (), events)
 
 
 def refuse(state: OrderState, request: Request, code: str, context: Context) -> Decision:
@@ -149,7 +159,7 @@ def _decide(case: Case, asker: Asker, workflow_id: str, context: Context) -> Dec
         if _agent_approves(request) or request.started_by or case.rule.position == "assisted":
             events.append(e.RefundEscalated(at=now, refund_id=refund_id))
         return Decision(refund_id, events, () if request.started_by else _strike(asker, judgement, context))
-    legs = plan_legs(case.state, refund_id, price.amount, context)
+    legs = plan_legs(case.state, refund_id, price.amount, context, request.refund_to)
     events.append(
         e.RefundHeld(at=now, refund_id=refund_id, amount=price.amount, shares=price.shares, legs=legs)
     )

@@ -6,6 +6,7 @@ from typing import Literal
 from ledger.domain.values import Value
 
 MANUAL = "manual"
+STRIPE = "stripe"
 
 ReceiptStatus = Literal["pending", "requires_action", "succeeded", "failed", "canceled"]
 DisputeStatus = Literal["inquiry", "open", "won", "lost"]
@@ -23,6 +24,8 @@ class Instruction(Value):
     order_id: str
     refund_id: str
     leg_id: str
+    customer_id: str | None = None
+    method: str | None = None
 
 
 class Receipt(Value):
@@ -70,11 +73,16 @@ class Dispute(Value):
 
 
 class Reading(Value):
-    """Everything that the provider says about one payment. `currency` is None if it has no such payment."""
+    """Everything that the provider says about one payment. `currency` is None if it has no such payment.
+
+    `captured` is None if it cannot tell. With `via`, it is that method's account of what it paid out
+    against a payment that it did not take.
+    """
 
     payment: str
     currency: str | None
-    captured: int = 0
+    via: str | None = None
+    captured: int | None = 0
     refunds: tuple[Receipt, ...] = ()
     disputes: tuple[Dispute, ...] = ()
     fraud_warning: bool = False

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from ledger.domain import customer as customers
 from ledger.domain import events as e
 from ledger.domain.administration import Context
-from ledger.domain.answers import blocked_message, reasons, refusal
+from ledger.domain.answers import blocked_message, describe_sum, reasons, refusal
 from ledger.domain.case import Case, rule_for
 from ledger.domain.checks import judge
-from ledger.domain.money import show
 from ledger.domain.policy import hours
 from ledger.domain.pricing import price
 from ledger.domain.proposal import Confirmation, Request
@@ -60,6 +59,7 @@ def quote(state: OrderState | None, asker: Asker, request: Request, context: Con
     )
     review = ", once our team has reviewed it" if judgement.tier == "review" else ""
     goods = " The items need to come back first." if case.rule.return_required and request.items else ""
+    amount = describe_sum(issued.amount, currency, request.refund_to)
     offered = Quote(
         eligible=True,
         amount=issued.amount,
@@ -68,7 +68,7 @@ def quote(state: OrderState | None, asker: Asker, request: Request, context: Con
         expires_at=issued.expires_at,
         tier=issued.tier,
         reasons=codes,
-        message=f"This is eligible for a refund of {show(issued.amount, currency)}{review}.{goods}",
+        message=f"This is eligible for a refund of {amount}{review}.{goods}",
     )
     return QuoteDecision(offered, [issued])
 

@@ -1,16 +1,19 @@
 """Recording an order, or news of it, from the shop."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from ledger.domain import events as e
 from ledger.domain.draft import Draft
 from ledger.domain.errors import BadInput
+from ledger.domain.money import show
 from ledger.domain.order import Order, ReportedRefund
-from ledger.domain.outside import raise_if_overdrawn, record_outside
-from ledger.domain.refund import Refund
+from ledger.domain.outside import discrepancy, raise_if_overdrawn, record_outside
+from ledger.domain.reporting import is_heard, record_report, record_total
 from ledger.domain.state import OrderState
 
+# A version dated far ahead would shut out every real one until then.
+MAX_CLOCK_LEAD = timedelta(days=1)
 _FROZEN = ("customer_id", "currency", "discount", "shipping", "tax_included")
 _FROZEN_PER_LINE = ("line_id", "quantity", "unit_price", "discount", "tax")
 
@@ -21,24 +24,61 @@ def record_order(
     reported: Sequence[ReportedRefund],
     contact: str | None,
     now: datetime,
+    *,
+    updated_at: datetime | None = None,
+    refunded_total: int | None = None,
+    keep_terms: bool = False,
 ) -> list[e.Event]:
+    """A change to frozen terms is refused. With `keep_terms`, for a sender that no person is watching,
+    it is raised for finance and the rest of the news is recorded.
+    """
+    if updated_at and updated_at > now + MAX_CLOCK_LEAD:
+        raise BadInput(f"updated_at: {updated_at:%Y-%m-%d %H:%M} UTC is in the future")
     before = state or OrderState(order, contact)
     draft = Draft(before)
-    if state is None or (state.order, state.contact) != (order, contact):
-        if before.is_frozen:
-            _check_frozen(before, order)
-        draft.add([e.OrderRecorded(at=now, order=order, contact=contact)])
-        if (before.order.parts, list(before.payments)) != (order.parts, list(draft.state.payments)):
-            for outside in before.outside.values():
-                draft.add(record_outside(draft.state, outside, now))
+    if is_older(state, updated_at):
+        # Money that left is a fact, however late the news of it comes.
+        unheard = [report for report in reported if not is_heard(before, report.reference)]
+        reported, refunded_total = unheard if order.currency == before.order.currency else [], None
+    elif state is None:
+        draft.add([e.OrderRecorded(at=now, order=order, contact=contact, updated_at=updated_at)])
+    else:
+        if state.is_frozen and (change := _frozen_change(state, order)):
+            if not keep_terms or order.currency != state.order.currency:
+                raise BadInput(change)
+            draft.add(_report_change(state, order, change, now))
+            order = _with_old_terms(state.order, order)
+        draft.add(_update(state, order, contact, updated_at, now))
     for report in reported:
-        draft.add(_record_report(draft.state, report, now))
-    if state is None and not reported:
+        draft.add(record_report(draft.state, report, now))
+    if refunded_total:
+        draft.add(record_total(draft.state, refunded_total, updated_at, now))
+    if state is None and not draft.state.outside:
         return draft.events
     return draft.events + raise_if_overdrawn(before, draft.events, "the shop's update", now)
 
 
-def _check_frozen(state: OrderState, new: Order) -> None:
+def is_older(state: OrderState | None, updated_at: datetime | None) -> bool:
+    """Shops give whole seconds, so of two versions with the same time the later to arrive counts."""
+    return bool(state and state.updated_at and updated_at and updated_at < state.updated_at)
+
+
+def _update(
+    state: OrderState, order: Order, contact: str | None, updated_at: datetime | None, now: datetime
+) -> list[e.Event]:
+    if (state.order, state.contact) == (order, contact):
+        if updated_at is None or updated_at == state.updated_at:
+            return []
+        return [e.OrderConfirmed(at=now, updated_at=updated_at)]
+    draft = Draft(state)
+    draft.add([e.OrderRecorded(at=now, order=order, contact=contact, updated_at=updated_at)])
+    if (state.order.parts, list(state.payments)) != (order.parts, list(draft.state.payments)):
+        for outside in state.outside.values():
+            draft.add(record_outside(draft.state, outside, now))
+    return draft.events
+
+
+def _frozen_change(state: OrderState, new: Order) -> str | None:
     old = state.order
     changed = [name for name in _FROZEN if getattr(old, name) != getattr(new, name)]
     if len(old.lines) != len(new.lines):
@@ -51,70 +91,29 @@ def _check_frozen(state: OrderState, new: Order) -> None:
                 if getattr(was, name) != getattr(line, name)
             ]
     if changed:
-        raise BadInput(f"{changed[0]}: cannot change, because the order already has a refund")
+        return f"{changed[0]}: cannot change, because the order already has a refund"
     used = {leg.plan.payment for refund in state.refunds.values() for leg in refund.legs}
     kept = {(payment.reference, payment.provider, payment.account) for payment in new.payments}
     for payment in old.payments:
         if payment.reference in used and (payment.reference, payment.provider, payment.account) not in kept:
-            raise BadInput(
-                f"payments: {payment.reference!r} has a refund, so only its captured amount can change"
-            )
-
-
-def _record_report(state: OrderState, report: ReportedRefund, now: datetime) -> list[e.Event]:
-    reference = report.reference
-    echo = state.echoes.get(reference)
-    if (echo and _can_explain_a_report(state.refunds[echo.refund_id])) or reference in state.withdrawn:
-        return []
-    known = next((o for o in state.outside.values() if reference in (o.reported_as, o.seen_as)), None)
-    if known is None and (own := _named_by(state, report) or _paid_alike(state, report)):
-        return [e.RefundEchoed(at=now, refund_id=own.refund_id, reference=reference, amount=report.amount)]
-    known = known or next(
-        (
-            o
-            for o in state.outside.values()
-            if not o.reported_as and o.amount == report.amount and report.payment in (None, o.payment)
-        ),
-        None,
-    )
-    outside = known or e.OutsideRefund(
-        outside_id=f"shop:{reference}", amount=report.amount, made_at=report.at
-    )
-    stated: dict[str, object] = {"reported_as": reference, "items": report.items}
-    if outside.seen_as is None:  # Otherwise the provider's figures stand.
-        stated |= {"amount": report.amount, "payment": report.payment}
-    restated = outside.model_copy(update=stated)
-    return [] if restated == known else record_outside(state, restated, now)
-
-
-def _named_by(state: OrderState, report: ReportedRefund) -> Refund | None:
-    for refund in state.refunds.values():
-        references = [leg.receipt.reference for leg in refund.legs if leg.receipt]
-        named = report.reference in references or report.ledger_refund_id == refund.refund_id
-        if named and _can_explain_a_report(refund):
-            return refund
+            return f"payments: {payment.reference!r} has a refund, so only its captured amount can change"
     return None
 
 
-def _can_explain_a_report(refund: Refund) -> bool:
-    """If it was released without a send, then the shop paid by other means, and that must count."""
-    return any(leg.holds_money or leg.may_have_been_sent for leg in refund.legs)
+def _report_change(state: OrderState, new: Order, change: str, now: datetime) -> list[e.Event]:
+    was, total = show(state.order.total, new.currency), show(new.total, new.currency)
+    detail = f"The shop changed the order ({change}). Its total there is {total}, and stays {was} here."
+    return discrepancy(state, "order_changed", f"{change} {new.total}", detail, now)
 
 
-def _paid_alike(state: OrderState, report: ReportedRefund) -> Refund | None:
-    """A refund of the same amount that the ledger sent and the shop has not listed yet.
-
-    Manual legs never match by amount. A wrong guess about a provider's payment is put right by the
-    reading before each send, and nothing would put this one right.
-    """
-    for refund in state.refunds.values():
-        sent = [
-            leg for leg in refund.legs if not leg.is_manual and leg.may_have_been_sent and leg.holds_money
-        ]
-        listed = sum(echo.amount for echo in state.echoes.values() if echo.refund_id == refund.refund_id)
-        amounts = [leg.plan.amount for leg in sent if report.payment in (None, leg.plan.payment)]
-        # A shop may list each leg, or all of them as one sum.
-        alike = report.amount in (*amounts, sum(amounts))
-        if alike and listed + report.amount <= sum(leg.plan.amount for leg in sent):
-            return refund
-    return None
+def _with_old_terms(old: Order, new: Order) -> Order:
+    """A capture may still fall. One that rose would pay for things that the old terms do not have."""
+    captured = {payment.reference: payment.captured for payment in new.payments}
+    payments = tuple(
+        payment.model_copy(
+            update={"captured": min(payment.captured, captured.get(payment.reference, payment.captured))}
+        )
+        for payment in old.payments
+    )
+    terms = {name: getattr(old, name) for name in (*_FROZEN, "lines")} | {"payments": payments}
+    return Order(**{name: getattr(new, name) for name in Order.model_fields} | terms)

@@ -92,7 +92,8 @@ class LegPlan(Value):
     """The stretch of a refund, from `start` for `amount`, that goes back to one payment.
 
     A retry is a new leg over the same stretch. Other refunds may have taken tax since the first, so
-    it has `taxes` of its own, one for each share.
+    it has `taxes` of its own, one for each share. A leg with `to` draws on its payment like any other,
+    and reaches the customer by that method, such as store credit.
     """
 
     leg_id: str
@@ -101,6 +102,7 @@ class LegPlan(Value):
     start: int
     amount: int
     taxes: tuple[int, ...] | None = None
+    to: str | None = None
 
 
 @dataclass(frozen=True)

@@ -65,13 +65,10 @@ def _asked_again(state: OrderState, refund: Refund) -> Refund | None:
 
 def _successor(state: OrderState, refund_id: str, owed: Leg, manual: bool, context: Context) -> LegPlan:
     refund = state.refunds[refund_id]
-    [provider] = (
-        payment.provider for payment in state.order.payments if payment.reference == owed.plan.payment
-    )
     return owed.plan.model_copy(
         update={
             "leg_id": ids.leg_id(refund_id, len(refund.legs) + 1),
-            "provider": MANUAL if manual else context.payer_for(provider),
+            "provider": MANUAL if manual else context.payer_for(state.method_of(owed.plan)),
             "taxes": tuple(
                 with_amount(state, share, share.amount).tax for share in refund.shares_of(owed.plan)
             ),

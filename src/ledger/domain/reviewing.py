@@ -179,7 +179,7 @@ def _grant_exception(
     if case.price.amount != refund.amount:
         raise Refused("amount_changed", f"It is now worth {case.show(case.price.amount)}. Propose it again.")
     waived = tuple(finding.code for finding in refund.findings if finding.kind == "policy")
-    legs = plan_legs(state, refund_id, refund.amount, context)
+    legs = plan_legs(state, refund_id, refund.amount, context, refund.request.refund_to)
     events: list[e.Event] = [
         e.ExceptionGranted(at=now, refund_id=refund_id, by=by, waived=waived),
         e.RefundHeld(at=now, refund_id=refund_id, amount=refund.amount, shares=case.price.shares, legs=legs),

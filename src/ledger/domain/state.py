@@ -13,9 +13,9 @@ from ledger.domain.events import (
     QuoteIssued,
     RefundEchoed,
 )
-from ledger.domain.order import SURPLUS, Order, Part
+from ledger.domain.order import SURPLUS, Order, Part, Payment
 from ledger.domain.provider import Dispute
-from ledger.domain.refund import Refund
+from ledger.domain.refund import LegPlan, Refund
 from ledger.domain.values import Value
 
 
@@ -56,6 +56,7 @@ class Balance(Value):
 class OrderState:
     order: Order
     contact: str | None = None
+    updated_at: datetime | None = None
     refunds: dict[str, Refund] = field(default_factory=dict)
     requests: dict[str, str] = field(default_factory=dict)  # request id to refund id
     refused: tuple[ProposalRefused, ...] = ()
@@ -63,7 +64,7 @@ class OrderState:
     outside: dict[str, OutsideRefund] = field(default_factory=dict)
     priced: tuple[str, ...] = ()  # refunds and outside refunds, in the order in which they were priced
     withdrawn: frozenset[str] = frozenset()  # references of outside refunds that no longer count
-    came_back: tuple[tuple[str | None, OutsideRefundWithdrawn], ...] = ()  # the failed ones, by payment
+    came_back: tuple[tuple[OutsideRefund, OutsideRefundWithdrawn], ...] = ()  # those that failed
     echoes: dict[str, RefundEchoed] = field(default_factory=dict)
     captures: dict[str, int] = field(default_factory=dict)  # the provider's figures
     disputes: dict[str, Dispute] = field(default_factory=dict)
@@ -125,6 +126,13 @@ class OrderState:
     @property
     def request_count(self) -> int:
         return len(self.requests) + len(self.refused) + len(self.quotes)
+
+    def payment(self, reference: str) -> Payment:
+        return next(payment for payment in self.order.payments if payment.reference == reference)
+
+    def method_of(self, plan: LegPlan) -> str:
+        """How the customer gets the leg's money, whoever does the paying."""
+        return plan.to or self.payment(plan.payment).provider
 
     def refund_before(self, moment: datetime) -> Refund | None:
         """The refund that news of this time follows: the latest that was approved, or else the latest."""

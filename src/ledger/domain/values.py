@@ -42,6 +42,7 @@ Quantity = Annotated[int, Field(strict=True, gt=0, le=10_000_000)]
 Count = Annotated[int, Field(strict=True, ge=0, le=100_000)]
 Flag = StrictBool
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Method = Annotated[Id, AnyCase]
 Moment = Annotated[AwareDatetime, AfterValidator(_plausible_utc)]
 
 M = TypeVar("M", bound=BaseModel)

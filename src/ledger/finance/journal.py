@@ -7,7 +7,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from ledger.domain.administration import Administration
-from ledger.domain.bookings import Booking
+from ledger.domain.bookings import CREDIT, Booking
 from ledger.domain.policy import Accounting
 from ledger.finance.periods import Period, day_after
 from ledger.store.store import Store
@@ -71,9 +71,10 @@ def _accounting_at(admin: Administration, posted_at: datetime) -> Accounting:
 
 def _postings(booking: Booking, accounts: Accounting) -> list[tuple[str, int]]:
     if booking.provider:
-        usual = f"{accounts.cash}:{re.sub('[^a-z0-9_]+', '_', booking.provider)}"
-        cash = accounts.cash_by_provider.get(booking.provider, usual)
-        return [(accounts.liability, booking.amount), (cash, -booking.amount)]
+        return [
+            (accounts.liability, booking.amount),
+            (_paid_from(booking.provider, accounts), -booking.amount),
+        ]
     postings = [
         (accounts.net, booking.net),
         (accounts.tax, booking.tax),
@@ -82,3 +83,10 @@ def _postings(booking: Booking, accounts: Accounting) -> list[tuple[str, int]]:
     return [
         (account, amount) for account, amount in (*postings, (accounts.liability, -booking.amount)) if amount
     ]
+
+
+def _paid_from(provider: str, accounts: Accounting) -> str:
+    parent, chosen = accounts.cash, accounts.cash_by_provider
+    if provider.startswith(CREDIT):
+        parent, chosen, provider = accounts.credit, accounts.credit_by_method, provider.removeprefix(CREDIT)
+    return chosen.get(provider, f"{parent}:{re.sub('[^a-z0-9_]+', '_', provider)}")

@@ -5,7 +5,7 @@ from ledger.services.customers import Customers
 from ledger.services.exceptions import Exceptions
 from ledger.services.guardrails import Guardrails
 from ledger.services.intake import Intake
-from ledger.services.orders import Orders
+from ledger.services.orders import Orders, OrderSource
 from ledger.services.outcomes import Outcomes
 from ledger.services.queues import Queues
 from ledger.services.refunds import Refunds
@@ -14,12 +14,12 @@ from ledger.store.store import Store
 
 
 class Ledger:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, order_source: OrderSource | None = None) -> None:
         self.store = store
         self.admin = Administrator(store)
-        self.orders = Orders(store)
-        self.intake = Intake(store)
-        self.refunds = Refunds(store)
+        self.orders = Orders(store, order_source)
+        self.intake = Intake(store, self.orders)
+        self.refunds = Refunds(store, self.orders)
         self.guardrails = Guardrails(store, self.refunds)
         self.outcomes = Outcomes(store)
         self.queues = Queues(store)

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from ledger.domain import customer as customers
 from ledger.domain import proposing, quoting
@@ -16,6 +16,7 @@ from ledger.domain.proposing import Asker, Decision
 from ledger.domain.state import OrderState
 from ledger.domain.values import Id, Value, parse
 from ledger.domain.verdict import Quote, Verdict
+from ledger.services.orders import Freshness, Orders
 from ledger.services.standing import Standing
 from ledger.store import conversations, guards, personal
 from ledger.store.store import Store
@@ -31,9 +32,18 @@ class _Sender(Value):
     customer_id: Id
 
 
+class _Asking(NamedTuple):
+    """What is settled before the transaction. `methods` are those that the session vouches for."""
+
+    order_id: str
+    freshness: Freshness
+    methods: tuple[str, ...] | None = None
+
+
 class Intake:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, orders: Orders | None = None) -> None:
         self._store = store
+        self._orders = orders or Orders(store)
 
     def propose(self, document: str, workflow_id: str) -> Standing | Verdict:
         """A bare verdict means that the proposal became no refund."""
@@ -53,14 +63,19 @@ class Intake:
     ) -> Standing | Verdict:
         """The caller has verified `session`."""
         if isinstance(message, Confirmation):
-            confirmation = _vouched(message, session)
-            return self._store.write(lambda transaction: _confirm(transaction, confirmation, workflow_id))
+            confirmation, order_id = _vouched(message, session), self._order_quoted(message.quote_id)
+            asking = _Asking(order_id, self._orders.refresh(order_id) if order_id else "current")
+            return self._store.write(
+                lambda transaction: _confirm(transaction, confirmation, asking, workflow_id)
+            )
         proposal = _vouched(message, session)
-        return self._store.write(lambda transaction: _propose(transaction, proposal, workflow_id))
+        asking = self._asking(proposal, session)
+        return self._store.write(lambda transaction: _propose(transaction, proposal, asking, workflow_id))
 
     def start(self, proposal: Proposal, workflow_id: str, by: str) -> Standing | Verdict:
         """A reviewer's own proposal. The caller has established who they are."""
-        return self._store.write(lambda transaction: _propose(transaction, proposal, workflow_id, by))
+        asking = self._asking(proposal, None)
+        return self._store.write(lambda transaction: _propose(transaction, proposal, asking, workflow_id, by))
 
     def quote(self, document: str) -> Quote:
         data: dict[str, object] = {}
@@ -75,7 +90,21 @@ class Intake:
             return quoting.declined_quote(self._refusal("session_invalid"))
 
     def quote_for(self, inquiry: Inquiry, session: Session | None) -> Quote:
-        return self._store.write(lambda transaction: _quote(transaction, _vouched(inquiry, session)))
+        vouched = _vouched(inquiry, session)
+        asking = self._asking(vouched, session)
+        return self._store.write(lambda transaction: _quote(transaction, vouched, asking))
+
+    def _asking(self, inquiry: Inquiry, session: Session | None) -> _Asking:
+        return _Asking(
+            inquiry.order_id, self._orders.refresh(inquiry.order_id), session.refund_to if session else None
+        )
+
+    def _order_quoted(self, quote_id: str) -> str:
+        with self._store.connection() as connection:
+            row = connection.execute(
+                "SELECT order_id FROM ledger.quotes WHERE quote_id = %s", [quote_id]
+            ).fetchone()
+        return row[0] if row else ""
 
     def _session(self, message: Inquiry | Confirmation) -> Session | None:
         with self._store.read() as transaction:
@@ -105,32 +134,32 @@ class Intake:
 
 
 def _propose(
-    transaction: Transaction, proposal: Proposal, workflow_id: str, by: str | None = None
+    transaction: Transaction, proposal: Proposal, asking: _Asking, workflow_id: str, by: str | None = None
 ) -> Standing | Verdict:
-    state, asker = _open(transaction, proposal, proposal.order_id)
-    context = _with_luck(transaction.context)
+    state, asker, context = _open(transaction, proposal, asking)
     details = personal.seal(proposal.personal)
-    request = proposal.as_request(proposal.request_id, context.policy, details.digest if details else None)
+    request = proposal.as_request(
+        proposal.request_id, context.policy, details.digest if details else None, asking.methods
+    )
     decision = proposing.propose(
-        state, asker, request.model_copy(update={"started_by": by}), workflow_id, context
+        state, asker, request.model_copy(update={"started_by": by}), workflow_id, _with_luck(context)
     )
     return _answer(transaction, _save(transaction, state, asker, decision, details), decision)
 
 
-def _confirm(transaction: Transaction, confirmation: Confirmation, workflow_id: str) -> Standing | Verdict:
-    lookup = "SELECT order_id FROM ledger.quotes WHERE quote_id = %s"
-    row = transaction.connection.execute(lookup, [confirmation.quote_id]).fetchone()
-    state, asker = _open(transaction, confirmation, row[0] if row else "")
-    decision = quoting.confirm(state, asker, confirmation, workflow_id, _with_luck(transaction.context))
+def _confirm(
+    transaction: Transaction, confirmation: Confirmation, asking: _Asking, workflow_id: str
+) -> Standing | Verdict:
+    state, asker, context = _open(transaction, confirmation, asking)
+    decision = quoting.confirm(state, asker, confirmation, workflow_id, _with_luck(context))
     return _answer(transaction, _save(transaction, state, asker, decision, None), decision)
 
 
-def _quote(transaction: Transaction, inquiry: Inquiry) -> Quote:
-    state, asker = _open(transaction, inquiry, inquiry.order_id)
-    context = transaction.context
+def _quote(transaction: Transaction, inquiry: Inquiry, asking: _Asking) -> Quote:
+    state, asker, context = _open(transaction, inquiry, asking)
     details = personal.seal(inquiry.personal)
     request = inquiry.as_request(
-        f"qt_{secrets.token_hex(12)}", context.policy, details.digest if details else None
+        f"qt_{secrets.token_hex(12)}", context.policy, details.digest if details else None, asking.methods
     )
     decision = quoting.quote(state, asker, request, context)
     _save(transaction, state, asker, decision, details)
@@ -143,16 +172,20 @@ def _with_luck(context: Context) -> Context:
 
 
 def _open(
-    transaction: Transaction, message: Inquiry | Confirmation, order_id: str
-) -> tuple[OrderState | None, Asker]:
-    customer_id, connection = message.customer_id, transaction.connection
+    transaction: Transaction, message: Inquiry | Confirmation, asking: _Asking
+) -> tuple[OrderState | None, Asker, Context]:
+    customer_id, order_id, connection = message.customer_id, asking.order_id, transaction.connection
     transaction.lock(CUSTOMER + customer_id, ORDER + order_id)
     state = transaction.find_order(order_id)
     history = guards.history(connection, state, transaction.context)
     signals: frozenset[str] = frozenset()
     if message.conversation_id:
         signals = conversations.signals(connection, conversations.Key(customer_id, message.conversation_id))
-    return state, Asker(customer_id, order_id, transaction.customer(customer_id), history, signals)
+    # An order that the source lacks is simply not found, unless this customer has it in the ledger.
+    is_theirs = state is not None and state.order.customer_id == customer_id
+    unconfirmed = asking.freshness == "unreachable" or (asking.freshness == "missing" and is_theirs)
+    asker = Asker(customer_id, order_id, transaction.customer(customer_id), history, signals)
+    return state, asker, replace(transaction.context, order_unconfirmed=unconfirmed)
 
 
 def _vouched(message: Message, session: Session | None) -> Message:

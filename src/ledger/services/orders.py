@@ -1,35 +1,63 @@
-"""Orders from the shop."""
+"""Orders from the shop: those that it sends, and those that it is asked for."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Literal
 
-from ledger.domain.errors import BadInput
+from ledger.domain.errors import BadInput, Unavailable
+from ledger.domain.events import OrderConfirmed
 from ledger.domain.order import OrderRecord
-from ledger.domain.recording import record_order
+from ledger.domain.recording import is_older, record_order
 from ledger.domain.state import OrderState
 from ledger.store import personal
 from ledger.store.store import Store
 from ledger.store.streams import ORDER
 from ledger.store.transaction import Transaction
 
-Result = Literal["new", "updated", "unchanged"]
+log = logging.getLogger(__name__)
+
+Result = Literal["new", "updated", "unchanged", "older"]
 # Each order comes with where it came from, such as "orders.jsonl line 7", for error messages.
 Batch = Callable[[], Iterable[tuple[str, OrderRecord]]]
+# Gives None if the shop has no such order, and raises `Unavailable` or `BadInput` if it cannot say.
+OrderSource = Callable[[str], OrderRecord | None]
+Freshness = Literal["current", "missing", "unreachable"]
 
 
 class Orders:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, source: OrderSource | None = None) -> None:
         self._store = store
+        self._source = source
+
+    @property
+    def has_source(self) -> bool:
+        return self._source is not None
 
     def get(self, order_id: str) -> OrderState:
         with self._store.read() as transaction:
             return transaction.order(order_id)
 
-    def record(self, record: OrderRecord) -> Result:
+    def refresh(self, order_id: str) -> Freshness:
+        """Asks the order source, outside any transaction. With no source, what is recorded is current."""
+        if self._source is None:
+            return "current"
+        try:
+            record = self._source(order_id)
+            if record is None:
+                return "missing"
+            if record.order_id != order_id:
+                raise BadInput(f"it answered with order {record.order_id!r}")
+            self.record(record, keep_terms=True)
+        except (Unavailable, BadInput) as error:
+            log.warning("The order source did not give order %r: %s", order_id, error)
+            return "unreachable"
+        return "current"
+
+    def record(self, record: OrderRecord, keep_terms: bool = False) -> Result:
         def work(transaction: Transaction) -> Result:
             transaction.lock(ORDER + record.order_id)
-            return _record(transaction, record)
+            return _record(transaction, record, keep_terms)
 
         return self._store.write(work)
 
@@ -53,15 +81,31 @@ class Orders:
         return self._store.write(work)
 
 
-def _record(transaction: Transaction, record: OrderRecord) -> Result:
+def _record(transaction: Transaction, record: OrderRecord, keep_terms: bool = False) -> Result:
+    """Writes nothing if it raises `BadInput`."""
     state = transaction.find_order(record.order_id)
     same_customer = state is not None and state.order.customer_id == record.customer_id
     if state and same_customer and personal.reveal(transaction.connection, state.contact) == record.contact:
-        contact = state.contact
+        contact, sealed = state.contact, None
+    elif state and state.is_frozen and not same_customer:
+        contact, sealed = state.contact, None  # The order stays with its customer, and so do their details.
     else:
         sealed = personal.seal(record.contact)
-        personal.keep(transaction.connection, record.customer_id, sealed)
         contact = sealed.digest if sealed else None
-    events = record_order(state, record.order, record.refunds, contact, transaction.clock())
-    transaction.save_order(state, events)
-    return "new" if state is None else "updated" if events else "unchanged"
+    events = record_order(
+        state,
+        record.order,
+        record.refunds,
+        contact,
+        transaction.clock(),
+        updated_at=record.updated_at,
+        refunded_total=record.refunded_total,
+        keep_terms=keep_terms,
+    )
+    if transaction.save_order(state, events).contact == contact:
+        personal.keep(transaction.connection, record.customer_id, sealed)
+    if state is None:
+        return "new"
+    if is_older(state, record.updated_at):
+        return "older"
+    return "unchanged" if all(isinstance(event, OrderConfirmed) for event in events) else "updated"

@@ -13,6 +13,7 @@ from ledger.domain.events import CommandAccepted, Event
 from ledger.domain.provider import MANUAL
 from ledger.domain.refund import Outcome
 from ledger.domain.state import OrderState
+from ledger.services.orders import Orders
 from ledger.services.standing import Standing
 from ledger.store import personal
 from ledger.store.projections import REFUNDS, RefundRow
@@ -37,8 +38,9 @@ class ManualPayout(NamedTuple):
 
 
 class Refunds:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, orders: Orders | None = None) -> None:
         self._store = store
+        self._orders = orders or Orders(store)
 
     def get(self, refund_id: str) -> Standing:
         with self._store.read() as transaction:
@@ -94,17 +96,18 @@ class Refunds:
     def manual_payouts(self) -> Iterator[ManualPayout]:
         for row in chain(self.find(queue="payout"), self.find(queue="stuck")):
             standing = self.get(row.refund_id)
-            methods = {payment.reference: payment.provider for payment in standing.state.order.payments}
             # The person may have paid already, so news since the request is a warning and no release.
             obstacle = paying.obstacle(standing.state, standing.refund)
             warning = "paused" if standing.context.admin.paused else obstacle.code if obstacle else None
+            if any(echo.refund_id == row.refund_id for echo in standing.state.echoes.values()):
+                warning = "listed_by_shop"
             for plan in (leg.plan for leg in standing.refund.legs if leg.status == "awaiting_payout"):
                 yield ManualPayout(
                     row.refund_id,
                     plan.leg_id,
                     row.order_id,
                     row.customer_id,
-                    methods[plan.payment],
+                    standing.state.method_of(plan),
                     plan.payment,
                     plan.amount,
                     row.currency,
@@ -120,6 +123,10 @@ class Refunds:
         return self._store.write(work)
 
     def present(self, refund_id: str, token: str) -> tuple[Outcome, Standing]:
+        if self._orders.has_source:
+            # A review can take days, and no reading comes between an approval and a payout by hand.
+            self._orders.refresh(self.get(refund_id).state.order.order_id)
+
         def work(transaction: Transaction) -> tuple[Outcome, Standing]:
             state = _open(transaction, refund_id)
             outcome, events = _decide(transaction, state, refund_id, token)

@@ -153,27 +153,34 @@ def _transfers(state: OrderState) -> Iterator[Transfer]:
     for outside in state.outside.values():
         if outside.receipt:
             made_at = outside.receipt.created_at or state.order.placed_at
-            yield from _transfer(state, outside.payment, outside.receipt, None, made_at)
-    for payment, withdrawn in state.came_back:
+            yield from _transfer(state, outside.payment, outside.via, outside.receipt, None, made_at)
+    for outside, withdrawn in state.came_back:
         if withdrawn.receipt:
-            yield from _transfer(state, payment, withdrawn.receipt, None, withdrawn.at)
+            yield from _transfer(state, outside.payment, outside.via, withdrawn.receipt, None, withdrawn.at)
     for refund in state.refunds.values():
         for leg in refund.legs:
             if leg.receipt and leg.changed_at and not (leg.is_manual and leg.receipt.by_hand):
                 # The books have the leg's amount, whatever its receipt says.
                 booked = leg.receipt.model_copy(update={"amount": leg.plan.amount})
-                yield from _transfer(state, leg.plan.payment, booked, leg.plan.leg_id, leg.changed_at)
+                yield from _transfer(
+                    state, leg.plan.payment, leg.plan.to, booked, leg.plan.leg_id, leg.changed_at
+                )
 
 
 def _transfer(
-    state: OrderState, reference: str | None, receipt: Receipt, leg_id: str | None, changed_at: datetime
+    state: OrderState,
+    reference: str | None,
+    via: str | None,
+    receipt: Receipt,
+    leg_id: str | None,
+    changed_at: datetime,
 ) -> Iterator[Transfer]:
     for payment in state.order.payments:
         if payment.reference == reference:
             yield Transfer(
                 order_id=state.order.order_id,
                 reference=receipt.reference,
-                provider=payment.provider,
+                provider=via or payment.provider,
                 account=payment.account or "",
                 leg_id=leg_id or receipt.leg_id,
                 is_ours=leg_id is not None,

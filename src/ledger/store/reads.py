@@ -5,12 +5,14 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from ledger.domain.events import Event, OrderRecorded, PaymentRead
+from ledger.domain.provider import STRIPE
 from ledger.store.connection import Connection
 
 _HINT = """
     INSERT INTO ledger.due_reads (order_id, payment, provider)
-    SELECT order_id, reference, provider FROM ledger.payments WHERE {} ORDER BY order_id, reference
-    ON CONFLICT (order_id, payment) DO UPDATE SET hint = excluded.hint, due_at = now(), attempts = 0
+    SELECT order_id, reference, coalesce(%s, provider) FROM ledger.payments
+    WHERE {} ORDER BY order_id, reference
+    ON CONFLICT (order_id, payment, provider) DO UPDATE SET hint = excluded.hint, due_at = now(), attempts = 0
 """
 
 
@@ -18,6 +20,7 @@ class DueRead(NamedTuple):
     order_id: str
     payment: str
     hint: int
+    provider: str | None = None
 
 
 class Cursor(NamedTuple):
@@ -31,22 +34,28 @@ def follow_up(connection: Connection, order_id: str, events: Sequence[Event]) ->
     for event in events:
         if isinstance(event, PaymentRead):
             # An older reading may have been recorded after a newer one. Reading again puts that right.
-            connection.execute(_HINT.format("order_id = %s AND reference = %s"), [order_id, event.payment])
+            hint_payment(connection, order_id, event.payment, event.via)
         elif isinstance(event, OrderRecorded):
-            for account in {(payment.provider, payment.account or "") for payment in event.order.payments}:
+            for account in {p.account or "" for p in event.order.payments if p.provider == STRIPE}:
                 connection.execute(
-                    "INSERT INTO ledger.sync_cursors VALUES (%s, %s) ON CONFLICT DO NOTHING", account
+                    "INSERT INTO ledger.sync_cursors VALUES (%s, %s) ON CONFLICT DO NOTHING",
+                    [STRIPE, account],
                 )
+
+
+def hint_payment(connection: Connection, order_id: str, payment: str, via: str | None = None) -> None:
+    connection.execute(_HINT.format("order_id = %s AND reference = %s"), [via, order_id, payment])
 
 
 def hint(connection: Connection, provider: str, references: Collection[str]) -> int:
     """Returns how many of the references are payments that the ledger knows."""
-    statement = _HINT.format("provider = %s AND reference = ANY(%s)")
-    return connection.execute(statement, [provider, list(references)]).rowcount
+    # Stripe refunds only its own payments. The shop's methods can pay out against any.
+    statement = _HINT.format("reference = ANY(%s) AND (provider = %s OR %s)")
+    return connection.execute(statement, [provider, list(references), provider, provider != STRIPE]).rowcount
 
 
 def hint_account(connection: Connection, provider: str, account: str) -> None:
-    connection.execute(_HINT.format("provider = %s AND account = %s"), [provider, account])
+    connection.execute(_HINT.format("provider = %s AND account = %s"), [None, provider, account])
 
 
 def take(connection: Connection, providers: Collection[str]) -> DueRead | None:
@@ -54,10 +63,11 @@ def take(connection: Connection, providers: Collection[str]) -> DueRead | None:
     row = connection.execute(
         """UPDATE ledger.due_reads
            SET attempts = attempts + 1, due_at = now() + interval '5 seconds' * power(2, least(attempts, 12))
-           WHERE (order_id, payment) = (
-               SELECT order_id, payment FROM ledger.due_reads WHERE due_at <= now() AND provider = ANY(%s)
+           WHERE (order_id, payment, provider) = (
+               SELECT order_id, payment, provider FROM ledger.due_reads
+               WHERE due_at <= now() AND provider = ANY(%s)
                ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-           RETURNING order_id, payment, hint""",
+           RETURNING order_id, payment, hint, provider""",
         [list(providers)],
     ).fetchone()
     return DueRead(*row) if row else None
@@ -65,7 +75,9 @@ def take(connection: Connection, providers: Collection[str]) -> DueRead | None:
 
 def finish(connection: Connection, read: DueRead) -> None:
     # A hint that came during the reading has a new number, and stays.
-    connection.execute("DELETE FROM ledger.due_reads WHERE (order_id, payment, hint) = (%s, %s, %s)", read)
+    connection.execute(
+        "DELETE FROM ledger.due_reads WHERE (order_id, payment, hint) = (%s, %s, %s)", read[:3]
+    )
 
 
 def newest_hint(connection: Connection) -> int:
@@ -76,7 +88,7 @@ def newest_hint(connection: Connection) -> int:
 def outstanding(connection: Connection, providers: Collection[str], after: int, until: int) -> list[DueRead]:
     """A page of reads, due or postponed alike, in the order in which they were asked for."""
     rows = connection.execute(
-        "SELECT order_id, payment, hint FROM ledger.due_reads"
+        "SELECT order_id, payment, hint, provider FROM ledger.due_reads"
         " WHERE provider = ANY(%s) AND hint > %s AND hint <= %s ORDER BY hint LIMIT 500",
         [list(providers), after, until],
     )
@@ -84,6 +96,12 @@ def outstanding(connection: Connection, providers: Collection[str], after: int, 
 
 
 def take_cursors(connection: Connection, providers: Collection[str], older_than: timedelta) -> list[Cursor]:
+    # A new method is followed from the beginning, since this may be a backup from before its first use.
+    connection.execute(
+        "INSERT INTO ledger.sync_cursors SELECT unnest(%s::text[]), '', 'epoch', 'epoch'"
+        " ON CONFLICT DO NOTHING",
+        [[provider for provider in providers if provider != STRIPE]],
+    )
     rows = connection.execute(
         "UPDATE ledger.sync_cursors SET tried_at = now() WHERE provider = ANY(%s) AND tried_at <= now() - %s"
         " RETURNING provider, account, synced_to, now()",

@@ -15,6 +15,10 @@ session = group(app, "session", "Session tokens.")
 
 Conversation = Annotated[str | None, typer.Option(metavar="ID", help="A new one by default.")]
 Evidence = Annotated[list[str] | None, typer.Option(metavar="KIND=REF", help="May be repeated.")]
+RefundTo = Annotated[
+    list[str] | None,
+    typer.Option(metavar="METHOD", help="One that this customer may choose. May be repeated."),
+]
 
 
 @app.command()
@@ -22,6 +26,7 @@ def mcp(
     customer: Annotated[str, typer.Option(metavar="ID")],
     conversation: Conversation = None,
     evidence: Evidence = None,
+    refund_to: RefundTo = None,
 ) -> None:
     """Serve the agent's tools on stdio, for one customer."""
     import asyncio
@@ -31,7 +36,7 @@ def mcp(
     from refund_ledger.tools.toolbox import Toolbox
     from refund_ledger.waker import Waker
 
-    vouched, settings = _session(customer, conversation, evidence), backend.settings()
+    vouched, settings = _session(customer, conversation, evidence, refund_to), backend.settings()
     with backend.ledger() as ledger:
         asyncio.run(serve_stdio(Toolbox(ledger, Waker(settings)), vouched, settings.simulated))
 
@@ -44,6 +49,7 @@ def mint(
     evidence: Evidence = None,
     minutes: Minutes = 30,
     as_json: Json = False,
+    refund_to: RefundTo = None,
 ) -> None:
     """Print a token by which a host vouches for a customer, a conversation and its evidence."""
     from datetime import UTC, datetime, timedelta
@@ -51,14 +57,16 @@ def mint(
     from ledger.tokens import read_session
     from refund_ledger.cli import backend
 
-    vouched = _session(customer, conversation, evidence)
+    vouched = _session(customer, conversation, evidence, refund_to)
     with backend.ledger() as ledger:
         token = backend.key_of(ledger, name).mint_session(vouched, timedelta(minutes=minutes))
         read_session(token, ledger.admin.state(), datetime.now(UTC))
     report({"token": token, "conversation_id": vouched.conversation_id}, token, as_json)
 
 
-def _session(customer: str | None, conversation: str | None, evidence: list[str] | None) -> "Session":
+def _session(
+    customer: str | None, conversation: str | None, evidence: list[str] | None, refund_to: list[str] | None
+) -> "Session":
     import uuid
 
     from ledger.domain.values import parse
@@ -66,4 +74,5 @@ def _session(customer: str | None, conversation: str | None, evidence: list[str]
 
     given = [dict(zip(("kind", "ref"), each.split("=", 1), strict=False)) for each in evidence or ()]
     conversation_id = conversation or f"chat-{uuid.uuid4()}"
-    return parse(Session, {"customer_id": customer, "conversation_id": conversation_id, "evidence": given})
+    vouched = {"customer_id": customer, "evidence": given, "refund_to": refund_to or ()}
+    return parse(Session, vouched | {"conversation_id": conversation_id})

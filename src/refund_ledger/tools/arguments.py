@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ledger.domain.order import Items
 from ledger.domain.proposal import Assessment
-from ledger.domain.values import Flag, Id, Label, PositiveAmount, Text, Value
+from ledger.domain.values import Flag, Id, Label, Method, PositiveAmount, Text, Value
 
 OrderId = Annotated[Id, Field(description="The order's number, as the customer gives it.")]
 
@@ -28,6 +28,11 @@ class ReturnQuery(Value):
     )
     additional: Flag = Field(
         False, description="True only if this is another refund and no repeat of an earlier one."
+    )
+    refund_to: Method | None = Field(
+        None,
+        description="Leave it out to refund the original payment. Or, if the customer chose it, a method "
+        "from the refund_methods that get_order_status lists.",
     )
     summary: Text | None = Field(None, description="What happened, in a sentence, for the reviewer.")
     customer_message: Text | None = Field(None, description="The customer's own words.")

@@ -4,6 +4,7 @@ import uuid
 from collections import deque
 from typing import Any, TypeVar
 
+from ledger.domain.answers import refusal
 from ledger.domain.errors import BadInput, NotFound, Refused
 from ledger.domain.proposal import Confirmation, Proposal, parse_inquiry, parse_proposal
 from ledger.domain.state import OrderState
@@ -51,19 +52,22 @@ class Call:
             result: Result = getattr(self, name)(parsed)
         except BadInput as error:
             return Failure.of("invalid_arguments", str(error))
-        except Refused as refusal:
-            return Failure.of(refusal.code, refusal.message)
+        except Refused as refused:
+            return Failure.of(refused.code, refused.message)
         return result
 
     def get_order_status(self, query: arguments.OrderQuery) -> Result:
+        freshness = self._ledger.orders.refresh(query.order_id)
         state = self._own_order(query.order_id)
         if state is None and query.email and query.postal_code:
             state = self._ledger.guardrails.find_as_guest(
                 self.session, query.order_id, query.email, query.postal_code
             )
+        if state is None and freshness == "unreachable":
+            raise Refused("order_unavailable", refusal("order_unavailable", 0).message)
         if state is None:
             raise Refused("order_not_found", "We couldn't find an order with those details.")
-        return OrderResult.of(state, self._ledger.admin.state().policy)
+        return OrderResult.of(state, self._ledger.admin.state().policy, self.session.refund_to)
 
     def check_return_eligibility(self, query: arguments.ReturnQuery) -> Result:
         inquiry = parse_inquiry(self._as_proposal(query))

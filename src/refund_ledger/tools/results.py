@@ -1,6 +1,6 @@
 """What a model gets back. It may repeat any of this to the customer, so none names a flag or a limit."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from typing import Self
 
@@ -151,9 +151,12 @@ class OrderResult(RefundList):
     items: list[OrderItem]
     shipping_events: list[ShippingEvent]
     refund_reasons: list[str] = Field(description="The reasons that the refund tools accept.")
+    refund_methods: dict[str, list[str]] = Field(
+        default_factory=dict, description="By reason, what refund_to may be besides the original payment."
+    )
 
     @classmethod
-    def of(cls, state: OrderState, policy: Policy) -> Self:
+    def of(cls, state: OrderState, policy: Policy, vouched: Collection[str] = ()) -> Self:
         order = state.order
         items = [
             OrderItem(
@@ -174,6 +177,11 @@ class OrderResult(RefundList):
             shipping_events=list(order.shipping_events),
             refunds=refunds_of(state),
             refund_reasons=list(policy.reasons),
+            refund_methods={
+                reason: methods
+                for reason, rule in policy.reasons.items()
+                if (methods := [method for method in rule.refund_to if method in vouched])
+            },
         )
 
     def sums(self) -> Iterator[tuple[int, str]]:

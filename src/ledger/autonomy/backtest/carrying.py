@@ -68,7 +68,7 @@ def _exception(
     priced = price(state, refund.request, rule_for(context.policy, refund.request))
     if not priced.shares or any(finding.kind == "hard" for finding in refund.findings):
         return []
-    legs = plan_legs(state, refund.refund_id, priced.amount, context)
+    legs = plan_legs(state, refund.refund_id, priced.amount, context, refund.request.refund_to)
     held = e.RefundHeld(
         at=event.at, refund_id=refund.refund_id, amount=priced.amount, shares=priced.shares, legs=legs
     )

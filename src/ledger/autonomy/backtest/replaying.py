@@ -53,7 +53,10 @@ class Replay:
         """`sequel` is what the record holds about this refund."""
         state = self._orders[order_id]
         luck = _luck(proposed.refund_id, sequel, self._real_review_share)
-        context = Context(self._admin, proposed.at, luck=luck)
+        unconfirmed = any(
+            isinstance(each, e.RefundValidated) and each.facts.order_unconfirmed for each in sequel
+        )
+        context = Context(self._admin, proposed.at, luck=luck, order_unconfirmed=unconfirmed)
         decision, after = self._desk.decide(
             state, order_id, state.order.customer_id, proposed.request, context
         )

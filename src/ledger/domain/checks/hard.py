@@ -47,4 +47,14 @@ def _more_than_bought(case: Case) -> str | None:
     return None
 
 
-HARD_CHECKS = (invalid_proposal, disputed, already_refunded, exceeds_refundable)
+def refund_to_not_allowed(case: Case) -> str | None:
+    """Hard, because sending money somewhere new is what someone who has taken over an account asks for."""
+    request = case.request
+    if request.refund_to is None:
+        return None
+    if request.refund_to not in case.rule.refund_to:
+        return f"The policy does not allow {request.refund_to!r} for this reason."
+    return None if request.refund_to_vouched else f"The host did not vouch for {request.refund_to!r}."
+
+
+HARD_CHECKS = (invalid_proposal, disputed, already_refunded, exceeds_refundable, refund_to_not_allowed)

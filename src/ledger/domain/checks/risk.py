@@ -132,6 +132,9 @@ def order_history(case: Case) -> str | None:
         return "A refund was made elsewhere, and nothing says what it was for."
     if not all(_explained_by_its_items(case.order, outside) for outside in case.state.outside.values()):
         return "A refund was made elsewhere for more or less than its items cost."
+    for echo in case.state.echoes.values():
+        if echo.guessed:
+            return f"The shop lists {case.show(echo.amount)}, taken for {echo.refund_id} by its amount alone."
     return None
 
 
@@ -146,6 +149,17 @@ def unrecognised_refund(case: Case) -> str | None:
     if any(outside.unrecognised for outside in case.state.outside.values()):
         return "The provider holds a refund from this ledger that the ledger has no record of."
     return None
+
+
+def order_changed(case: Case) -> str | None:
+    for key, raised in case.state.discrepancies.items():
+        if raised.kind == "order_changed" and key not in case.state.resolved:
+            return raised.detail
+    return None
+
+
+def order_unconfirmed(case: Case) -> str | None:
+    return "The shop's order source did not give this order." if case.facts.order_unconfirmed else None
 
 
 def fraud_warning(case: Case) -> str | None:
@@ -173,6 +187,8 @@ RISK_CHECKS = (
     fact_missing,
     order_history,
     unrecognised_refund,
+    order_changed,
+    order_unconfirmed,
     fraud_warning,
     paused,
 )

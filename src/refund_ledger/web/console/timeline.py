@@ -5,11 +5,12 @@ from refund_ledger.describing import describe_event
 
 _SENTENCES = {
     "OrderRecorded": "The shop recorded the order: {}",
+    "OrderConfirmed": "The shop sent a later version of the order, with nothing new",
     "OutsideRefundRecorded": "A refund was made elsewhere: {}",
     "OutsideRefundWithdrawn": "A refund made elsewhere no longer counts separately",
     "OutsideReceiptUpdated": "The provider added details to a refund made elsewhere",
     "DiscrepancyResolved": "Finance's exception was resolved {}",
-    "RefundEchoed": "The shop listed this refund under its own {}",
+    "RefundEchoed": "The shop listed this refund {}",
     "PaymentRead": "The provider had news of {}",
     "CaptureObserved": "The provider says that it captured {}",
     "DisputeObserved": "The payment is disputed: {}",
