@@ -7,6 +7,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import TextIO
 
@@ -16,6 +17,7 @@ from ledger.domain.policy import MAX_POLICY_CHARACTERS, Policy, parse_policy
 MAX_RECORD_CHARACTERS = 8_000_000
 _DIGEST = re.compile(r"\b[0-9a-fA-F]{64}\b")
 _CHUNK = 1_000_000
+_LOOKAHEAD = 1_000
 _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 
 
@@ -68,17 +70,30 @@ def read_digest(given: str) -> str:
 def read_records(path: Path) -> Iterator[tuple[str, object]]:
     """Streams one JSON value, an array of them, or JSON Lines. Each comes with where it is in the file."""
     with reading(path) as file:
-        scanner = _Scanner(file, path)
-        in_array, count = scanner.skip("["), 0
-        while scanner.peek() not in ("", "]"):
+        yield from records_in(file, path)
+
+
+def records_in(
+    file: TextIO, path: Path, within: str | None = None, exact: bool = False
+) -> Iterator[tuple[str, object]]:
+    """An object that opens with an array named `within` stands for its items. `exact` makes no floats."""
+    scanner = _Scanner(file, path, json.JSONDecoder(parse_float=Decimal if exact else None))
+    page = re.compile(rf'\{{\s*"{within}"\s*:\s*\[')
+    in_array, count, pages = scanner.skip("["), 0, 0
+    while scanner.peek() not in ("", "]"):
+        if within and scanner.skip_match(page):
+            pages += 1
+            while scanner.peek() not in ("", "]"):
+                count += 1
+                yield f"{path} line {scanner.line}, item {count}", scanner.value()
+            scanner.finish_page()
+        else:
             count += 1
             yield f"{path} line {scanner.line}" + (f", item {count}" if in_array else ""), scanner.value()
-        if in_array != scanner.skip("]") or scanner.peek():
-            raise BadInput(
-                f"{path} line {scanner.line}: not valid JSON: the array is cut short, or text follows it"
-            )
-        if not count and not in_array:
-            raise BadInput(f"{path}: the file is empty")
+    if in_array != scanner.skip("]") or scanner.peek():
+        raise scanner.cut_short()
+    if not count and not in_array and not pages:
+        raise BadInput(f"{path}: the file is empty")
 
 
 def read_objects(path: Path) -> list[dict[str, object]]:
@@ -92,8 +107,8 @@ def read_objects(path: Path) -> list[dict[str, object]]:
 
 
 class _Scanner:
-    def __init__(self, file: TextIO, path: Path) -> None:
-        self._file, self._path = file, path
+    def __init__(self, file: TextIO, path: Path, decoder: json.JSONDecoder) -> None:
+        self._file, self._path, self._decoder = file, path, decoder
         self._text, self._position = "", 0
         self.line = 1
 
@@ -110,10 +125,31 @@ class _Scanner:
         self._position += found
         return found
 
+    def skip_match(self, pattern: re.Pattern[str]) -> bool:
+        if len(self._text) - self._position < _LOOKAHEAD:
+            self._read_more()
+        if match := pattern.match(self._text, self._position):
+            self._move_to(match.end())
+        return bool(match)
+
+    def finish_page(self) -> None:
+        """Past the array's end, and whatever else its object holds."""
+        if not self.skip("]"):
+            raise self.cut_short()
+        while not self.skip("}"):
+            if not (self.peek() == '"' and self.value() is not None and self.skip(":") and self.peek()):
+                raise self.cut_short()
+            self.value()
+
+    def cut_short(self) -> BadInput:
+        return BadInput(
+            f"{self._path} line {self.line}: not valid JSON: the array is cut short, or text follows it"
+        )
+
     def value(self) -> object:
         while True:
             try:
-                value, end = json.JSONDecoder().raw_decode(self._text, self._position)
+                value, end = self._decoder.raw_decode(self._text, self._position)
             except json.JSONDecodeError as error:
                 line = self.line + self._text.count("\n", self._position, error.pos)
                 too_long = len(self._text) - self._position > MAX_RECORD_CHARACTERS
@@ -124,7 +160,7 @@ class _Scanner:
                 raise BadInput(
                     f"{self._path} line {line}: not valid JSON ({error.msg}){within}{limit}"
                 ) from None
-            except (ValueError, RecursionError):
+            except (ValueError, ArithmeticError, RecursionError):
                 raise BadInput(
                     f"{self._path} line {self.line}: a number is too long, or nesting too deep"
                 ) from None

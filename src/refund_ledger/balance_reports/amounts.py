@@ -16,7 +16,8 @@ _SHAPES = {
 
 
 class Amounts:
-    def __init__(self) -> None:
+    def __init__(self, maker: str = "Stripe") -> None:
+        self._maker = maker
         self._marks: set[str] = set()
 
     def learn(self, cell: Cell) -> None:
@@ -34,7 +35,7 @@ class Amounts:
             return readings[next(iter(self._marks))]
         raise cell.refused(
             f"is ambiguous: it could be {readings['.']} or {readings[',']}. "
-            "Use the file as Stripe gave it, or save it with no thousands separator."
+            f"Use the file as {self._maker} gave it, or save it with no thousands separator."
         )
 
 

@@ -1,7 +1,8 @@
 """Which column holds what, in the itemized balance report and in the Dashboard's balance history."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from ledger.domain.errors import BadInput
@@ -25,7 +26,6 @@ _NAMES = {
     "leg": ("refund_metadata_ledger_leg_id", "ledger_leg_id_metadata"),
 }
 _REQUIRED = ("transaction", "category", "created", "amount", "currency")
-_KNOWN = frozenset(name for names in _NAMES.values() for name in names)
 _NOT_A_WORD = re.compile(r"[\W_]+")
 
 
@@ -44,18 +44,25 @@ def plain(text: str) -> str:
     return _NOT_A_WORD.sub("_", text.lower()).strip("_")
 
 
-def is_header(cells: Sequence[str]) -> bool:
+def is_header(cells: Sequence[str], names: Mapping[str, Sequence[str]]) -> bool:
     """One known word could be a title's."""
-    return len(_KNOWN.intersection(map(plain, cells))) >= 2
+    return len(set(map(plain, cells)).intersection(chain(*names.values()))) >= 2
 
 
 class Columns:
+    """Another kind of export overrides these four."""
+
+    names: Mapping[str, Sequence[str]] = _NAMES
+    required: Sequence[str] = _REQUIRED
+    kind = "a Stripe balance report, such as balance_transaction_id,created,currency,gross,reporting_category"
+    advice = _DOWNLOAD
+
     def __init__(self, where: str, header: Sequence[str]) -> None:
         names = [plain(cell) for cell in header]
         self._header = header
         self._width = max(index for index, name in enumerate(names, 1) if name)
         self._places: dict[str, int] = {}
-        for field, choices in _NAMES.items():
+        for field, choices in self.names.items():
             if name := next((choice for choice in choices if choice in names), None):
                 if names.count(name) > 1:
                     raise BadInput(f"{where}: there are two {name} columns. Remove one.")
@@ -63,11 +70,11 @@ class Columns:
         if "amount_refunded" in names and "category" not in self._places:
             raise BadInput(
                 f"{where}: Amount Refunded marks a payments export, "
-                f"which cannot identify single refunds. {_DOWNLOAD}"
+                f"which cannot identify single refunds. {self.advice}"
             )
-        for field in _REQUIRED:
+        for field in self.required:
             if field not in self._places:
-                raise BadInput(f"{where}: no column is named {' or '.join(_NAMES[field])}. {_DOWNLOAD}")
+                raise BadInput(f"{where}: no column is named {' or '.join(self.names[field])}. {self.advice}")
         self.in_utc = names[self._places["created"]].endswith("_utc")
 
     def cells(self, where: str, row: Sequence[str]) -> dict[str, Cell]:
@@ -79,7 +86,9 @@ class Columns:
                 f"{where}: the row goes on after {self._header[self._width - 1]}, the last column. "
                 "A cell that holds the separator needs quotes."
             )
-        cells = {field: Cell(where, _NAMES[field][0], "") for field in _NAMES.keys() - self._places.keys()}
+        cells = {
+            field: Cell(where, self.names[field][0], "") for field in self.names.keys() - self._places.keys()
+        }
         for field, place in self._places.items():
             cells[field] = Cell(where, self._header[place], row[place])
         return cells

@@ -14,12 +14,12 @@ _SEPARATORS = ",;\t|"
 
 
 class Table:
-    def __init__(self, file: TextIO, name: str) -> None:
-        self._file, self._name = file, name
+    def __init__(self, file: TextIO, name: str, layout: type[Columns] = Columns) -> None:
+        self._file, self._name, self._layout = file, name, layout
         self._line = 0
         self._start_row()
         self._separator, self._header = self._find_header()
-        self.columns = Columns(self._where, self._header)
+        self.columns = layout(self._where, self._header)
 
     def __iter__(self) -> Iterator[dict[str, Cell]]:
         lines = iter(self._read_line, "")
@@ -41,15 +41,12 @@ class Table:
             empty = empty and line.isspace()
             for separator in _SEPARATORS:
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                if is_header(cells):
+                if is_header(cells, self._layout.names):
                     return separator, [cell.strip() for cell in cells]
             self._start_row()
         if empty:
             raise BadInput(f"{self._name} line 1: the file is empty")
-        raise BadInput(
-            f"{self._name} line 1: no header of a Stripe balance report, such as "
-            f"balance_transaction_id,created,currency,gross,reporting_category, up to line {self._line}"
-        )
+        raise BadInput(f"{self._name} line 1: no header of {self._layout.kind}, up to line {self._line}")
 
     def _start_row(self) -> None:
         self._where = f"{self._name} line {self._line + 1}"

@@ -50,7 +50,7 @@ class Times:
     def _readings(self, cell: Cell) -> dict[str, datetime]:
         """The time in UTC under each order that fits."""
         readings = {}
-        for order, text in _iso_forms(cell.text).items():
+        for order, text in iso_forms(cell.text).items():
             with suppress(ValueError):
                 if (at := datetime.fromisoformat(text)).year in _YEARS:
                     readings[order] = at
@@ -67,7 +67,7 @@ class Times:
         }
 
 
-def _iso_forms(text: str) -> dict[str, str]:
+def iso_forms(text: str) -> dict[str, str]:
     match = _TIME.fullmatch(text.upper())
     if not match:
         return {}
