@@ -91,9 +91,10 @@ class Shop:
     def pause(self):
         self.administer(administration.pause(self.admin, self.now))
 
-    def record(self, data):
+    def record(self, data, keep_terms=False):
         record = parse_order(data)
-        self.given(record_order(self.state, record.order, record.refunds, None, self.now))
+        news = record.model_dump(include={"updated_at", "refunded_total"}) | {"keep_terms": keep_terms}
+        self.given(record_order(self.state, record.order, record.refunds, None, self.now, **news))
 
     def advance(self):
         self.given(progress.advance(self.state, self.refund_id, self.context))

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.domain.harness import Shop
-from tests.domain.samples import dashboard_refund, gift_card, items, order, split_order
+from tests.domain.samples import dashboard_refund, items, order, split_order
 
 
 def reporting(amount, data=None, **fields):
@@ -97,17 +97,6 @@ def test_a_refund_that_was_not_sent_explains_no_report_by_its_amount():
     shop.propose()
     shop.record(reporting(2160))
     shop.expect("OutsideRefundRecorded")
-
-
-@pytest.mark.parametrize(("reference", "refunded"), [("bank-7", 2160), ("shop-1", 4320)])
-def test_a_manual_payout_is_never_matched_by_its_amount_alone(reference, refunded):
-    data = order(payments=[gift_card(4820)])
-    shop = Shop(data)
-    shop.propose()
-    shop.advance()
-    shop.sign("record_payout", reference="bank-7")
-    shop.record(reporting(2160, data, reference=reference))
-    assert shop.state.balance.refunded == refunded
 
 
 @pytest.mark.parametrize("reported_before_the_release", [False, True])

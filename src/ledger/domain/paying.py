@@ -30,6 +30,14 @@ def obstacle(state: OrderState, refund: Refund) -> Refused | None:
     return None
 
 
+def caution(state: OrderState, refund: Refund) -> Refused | None:
+    """What a person should know before paying by hand. They may have paid already, so it releases nothing."""
+    listed = any(echo.refund_id == refund.refund_id for echo in state.echoes.values())
+    return obstacle(state, refund) or (
+        Refused("listed_by_shop", "The shop already lists a refund like this one.") if listed else None
+    )
+
+
 def require_no_obstacle(state: OrderState, refund_id: str) -> None:
     if refusal := obstacle(state, state.refunds[refund_id]):
         raise refusal

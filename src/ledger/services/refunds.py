@@ -96,11 +96,8 @@ class Refunds:
     def manual_payouts(self) -> Iterator[ManualPayout]:
         for row in chain(self.find(queue="payout"), self.find(queue="stuck")):
             standing = self.get(row.refund_id)
-            # The person may have paid already, so news since the request is a warning and no release.
-            obstacle = paying.obstacle(standing.state, standing.refund)
-            warning = "paused" if standing.context.admin.paused else obstacle.code if obstacle else None
-            if any(echo.refund_id == row.refund_id for echo in standing.state.echoes.values()):
-                warning = "listed_by_shop"
+            caution = paying.caution(standing.state, standing.refund)
+            warning = "paused" if standing.context.admin.paused else caution.code if caution else None
             for plan in (leg.plan for leg in standing.refund.legs if leg.status == "awaiting_payout"):
                 yield ManualPayout(
                     row.refund_id,

@@ -28,7 +28,15 @@ from refund_ledger.tools.results import (
 
 Answered = TypeVar("Answered", Verdict, Quote)
 # These blocks say that the call was wrong, not that the customer is ineligible.
-_FAILED_CALLS = {"invalid_proposal", "unknown_reason", "order_not_found", "quote_invalid", "request_conflict"}
+_FAILED_CALLS = {
+    "invalid_proposal",
+    "unknown_reason",
+    "order_not_found",
+    "order_unavailable",
+    "quote_invalid",
+    "refund_to_not_allowed",
+    "request_conflict",
+}
 
 
 class Call:

@@ -21,6 +21,8 @@ _HINTS = {
     "invalid_proposal": "Correct the field that the message names. get_order_status gives the line ids.",
     "unknown_reason": "Use one of the refund_reasons that get_order_status lists, if one is true.",
     "order_not_found": "Ask the customer to check the number. A guest must give email and postal_code.",
+    "order_unavailable": "Promise nothing. Calling again in a few minutes is safe.",
+    "refund_to_not_allowed": "Offer the original payment, or one of the refund_methods for this reason.",
     "refund_not_found": "Call get_refund_status with no arguments to list the customer's refunds.",
     "sign_in_required": "Ask the customer to sign in, or offer to escalate.",
     "quote_invalid": "Call check_return_eligibility again, and have the customer agree to the new quote.",
