@@ -18,6 +18,7 @@ from refund_ledger.sandbox.stripe import Simulator, Webhooks, serve
 from refund_ledger.settings import STACK_FILE, Settings, from_environment
 
 SIMULATOR_KEY = "sk_test_simulated"
+_CUT_OFF_FROM_THE_SHOP = {"notify_url": None, "payout_url": None, "payout_methods": "", "order_source": None}
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,7 @@ def embedded_stack(home: Path, throwaway: bool = False) -> Iterator[Stack]:
             "simulated": simulated,
         }
         simulator = _simulate(home, addresses, cleanup) if simulated else None
-        # Nothing that happens on a throwaway stack should reach the shop.
-        quiet = {"notify_url": None} if throwaway else {}
+        quiet = _CUT_OFF_FROM_THE_SHOP if throwaway else {}
         yield Stack(from_environment(home=home, **addresses, **quiet), listener, addresses, simulator)
 
 
