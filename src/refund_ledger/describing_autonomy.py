@@ -1,5 +1,6 @@
 """Recommendations, and changes to a category, in plain words and as JSON."""
 
+import math
 from typing import Any
 
 from ledger.autonomy.evidence import Recommendation
@@ -19,9 +20,10 @@ def describe_step(step: Recommendation | CategoryPromoted) -> str:
 
 def describe_proof(proof: Proof) -> str:
     unjudged = f" ({proof.unjudged:,} unjudged)" if proof.unjudged else ""
+    bound = math.floor(proof.lower_bound * 1_000) / 1_000  # Rounding up would claim more than is proved.
     return (
         f"{proof.cases - proof.wrong:,} of {proof.cases:,} {proof.source} agree{unjudged}:"
-        f" accuracy is above {proof.lower_bound:.1%}, and the target is {proof.target:.1%}"
+        f" accuracy is above {bound:.1%}, and the target is {proof.target:.1%}"
     )
 
 

@@ -5,6 +5,8 @@ from decimal import Decimal
 import pytest
 
 from ledger.autonomy.evidence import recommend
+from ledger.domain.autonomy import Proof
+from refund_ledger.describing_autonomy import describe_proof
 from tests.autonomy.cases import MUGS, NOW, audited, demoted, refunds, reinstated, reviewed, shop
 
 ENOUGH = 121  # right cases, for one category that was never demoted
@@ -134,3 +136,10 @@ def test_evidence_starts_again_at_the_latest_demotion():
     cases = reviewed(300, days=61) + audited(300, days=61) + reviewed(7, days=59, checks="demoted")
     assert steps(shop(*events), cases)["restore"].proofs[0].cases == 7
     assert steps(shop(*events, reinstated(50)), cases)["position"].proofs[0].cases == 0
+
+
+def test_a_bound_just_short_of_the_target_is_not_shown_as_reaching_it():
+    counts = {"cases": 120, "wrong": 0, "unjudged": 0, "more_needed": 1}
+    proof = Proof(source="audits", target=0.95, risk=0.0125, lower_bound=0.9498, **counts)
+
+    assert "above 94.9%, and the target is 95.0%" in describe_proof(proof)
