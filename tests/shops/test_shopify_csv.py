@@ -122,6 +122,17 @@ def test_a_refund_that_the_ledger_paid_is_counted_once(record):
         assert shop.balance == (0, refunded, 5900 - refunded)
 
 
+def test_a_refund_that_a_person_paid_is_counted_once(record):
+    shop = shop_with(record())
+    ask(shop, items=[{"line_id": "2", "quantity": 1}])
+    shop.advance()
+    assert shop.sign("record_payout", reference="by-hand") is None
+    shop.record(
+        record(Financial_Status="partially_refunded", Refunded_Amount="10.80").model_dump(mode="json")
+    )
+    assert shop.balance == (0, 1080, 4820)
+
+
 TWO = rows() + rows(Name="#1002")
 SAVED = {
     "decimal commas": re.sub(r"(\d)\.(\d\d)", r"\1,\2", as_csv(TWO, ";")),
