@@ -112,8 +112,9 @@ class Sync:
         changed: list[Refund] = []
         order = self._ledger.orders.get(due.order_id).order
         for payment in order.payments:
-            if payment.reference == due.payment:
-                via = None if due.provider == payment.provider else due.provider
+            via = None if due.provider == payment.provider else due.provider
+            # The shop may have corrected the payment's provider since the hint. Stripe would not know it.
+            if payment.reference == due.payment and via != STRIPE:
                 _, change = self._payer.read(due.order_id, payment.of(order), thorough=True, via=via)
                 touched = {event.refund_id for event in change.events if isinstance(event, RefundEvent)}
                 changed = [change.state.refunds[refund_id] for refund_id in touched]

@@ -1,4 +1,4 @@
-"""Refunds on the real stack with two workers, while everything is killed with SIGKILL and Stripe misbehaves.
+"""Refunds on the real stack with two workers, while everything is killed and the providers misbehave.
 
 Usage: python -m tests.campaigns.chaos REFUNDS [SEED]
 """
@@ -20,11 +20,11 @@ from refund_ledger.client import Command, RefundClient
 from refund_ledger.opening import open_ledger
 from refund_ledger.sandbox.stripe import Delivery, Fault
 from tests.campaigns.chaos_rig import rig_in
-from tests.support import documents
+from tests.support import documents, payouts
 from tests.support.waiting import until
 
 AGENTS = 12
-POLICY = documents.POLICY.replace('"5000.00"', '"10000000.00"')
+POLICY = payouts.POLICY.replace('"5000.00"', '"10000000.00"')
 
 
 class Campaign:
@@ -34,6 +34,8 @@ class Campaign:
             documents.proposal("abc"[n % 3], order_id=f"order-{n // 3}", customer_id=f"customer-{n // 3}")
             for n in range(refunds)
         ]
+        for proposal in self.random.sample(self.proposals, refunds // 4):
+            proposal["refund_to"] = "store_credit"
         self.random.shuffle(self.proposals)
         self.acknowledged, self.approved, self.kills = {}, {}, Counter()
 
@@ -41,17 +43,20 @@ class Campaign:
         ledger.admin.publish(POLICY)
         self.key = SigningKey.generate("lead", ledger.admin.state().ledger_id)
         ledger.admin.register("lead", "reviewer", self.key.public_key)
-        for order_id, customer_id in {(p["order_id"], p["customer_id"]) for p in self.proposals}:
+        for order_id, customer_id in sorted({(p["order_id"], p["customer_id"]) for p in self.proposals}):
             # Two units of each line, so that Stripe's own cap would not stop a second payment.
-            split = [14_000] if self.random.random() < 0.7 else [2000, 12_000]
-            cards = [documents.card(f"pi_{order_id}_{n}", amount) for n, amount in enumerate(split)]
-            for card in cards:
-                self.stripe.add_payment(card["reference"], card["captured"], "usd")
-            order = documents.order(order_id, customer_id, [1500, 2500, 3000], quantity=2, payments=cards)
+            payments = []
+            for n, amount in enumerate(self.random.choice([[14_000], [2000, 12_000]])):
+                method = self.random.choice(["stripe", "stripe", "gift_card", "paypal"])
+                reference = f"{'pi' if method == 'stripe' else method}_{order_id}_{n}"
+                payments.append({"provider": method, "reference": reference, "captured": amount})
+                if method == "stripe":
+                    self.stripe.add_payment(reference, amount, "usd")
+            order = documents.order(order_id, customer_id, [1500, 2500, 3000], quantity=2, payments=payments)
             ledger.orders.record(parse_order(order))
 
     async def storm(self):
-        self.stripe.choose_fault = self._fault
+        self.stripe.choose_fault, self.rig.relay.choose = self._fault, self._mishap
         self.rig.webhooks.choose_delivery = lambda event: self.random.choice(list(Delivery))
         client, queue = (
             await RefundClient.connect(self.rig.temporal.address, timeout=15),
@@ -62,6 +67,7 @@ class Campaign:
             victim = min(self.rig.victims, key=lambda name: self.kills[name] + 2 * self.random.random())
             await asyncio.to_thread(self.rig.kill_and_restart, victim)
             await asyncio.to_thread(self._stripe_moves_on, 0.5)
+            self._shop_moves_on(0.5)
             self.kills[victim] += 1
             print(f"Killed {victim}; {len(self.acknowledged)} proposals acknowledged", flush=True)
         await agents
@@ -69,9 +75,10 @@ class Campaign:
     def calm(self, ledger):
         def settled():
             self._stripe_moves_on(1)
+            self._shop_moves_on(1)
             return all(row.queue for row in ledger.refunds.find(is_open=True))
 
-        self.stripe.choose_fault = None
+        self.stripe.choose_fault = self.rig.relay.choose = None
         until(settled, 900)
         self.rig.run("sync")
         until(settled, 300)
@@ -82,26 +89,38 @@ class Campaign:
             "a proposal was lost"
         )
         assert len(rows) == len(self.proposals), "a proposal made two refunds"
-        sent = [refund for refund in self.stripe.refunds() if refund["metadata"]]
-        assert max(Counter(refund["metadata"]["ledger_leg_id"] for refund in sent).values()) == 1, (
-            "paid twice"
+        at_stripe = [
+            refund | {"leg_id": refund["metadata"]["ledger_leg_id"], "method": "stripe"}
+            for refund in self.stripe.refunds()
+        ]
+        sent = at_stripe + self.rig.books.payouts()
+        assert max(Counter(each["leg_id"] for each in sent).values()) == 1, "paid twice"
+        self.rig.books.check_balances()
+        live = {each["leg_id"]: each for each in sent if each["status"] not in ("failed", "canceled")}
+        asked_for, two_legs = (
+            {(p["order_id"], p["request_id"]): p.get("refund_to") for p in self.proposals},
+            0,
         )
-        paid = Counter()
-        for refund in sent:
-            if refund["status"] not in ("failed", "canceled"):
-                paid[refund["metadata"]["ledger_refund_id"]] += refund["amount"]
         for refund_id, row in rows.items():
-            assert paid[refund_id] <= self.approved.get(refund_id, 0), (
-                f"{refund_id} was paid without approval"
-            )
-            legs = ledger.refunds.get(refund_id).verdict.legs
-            assert paid[refund_id] == sum(leg.amount for leg in legs if leg.status == "succeeded"), refund_id
+            standing, paid = ledger.refunds.get(refund_id), 0
+            refund_to = asked_for[row.order_id, standing.refund.request.request_id]
+            for leg in standing.refund.legs:
+                found = live.pop(leg.plan.leg_id, None)
+                method = refund_to or standing.state.payment(leg.plan.payment).provider
+                expected = (method, leg.plan.amount) if leg.status == "succeeded" else None
+                assert (found and (found["method"], found["amount"])) == expected, leg
+                paid += found["amount"] if found else 0
+            assert paid <= self.approved.get(refund_id, 0), f"{refund_id} was paid without approval"
+            two_legs += len(standing.refund.legs) > 1
             assert row.queue or row.status in ("succeeded", "rejected", "blocked"), (
                 f"{refund_id} is forgotten"
             )
+        assert not live, "a leg that does not exist was paid"
+        assert not list(ledger.exceptions.find()), "a payout of the ledger's was taken for somebody else's"
         report = verify(ledger.store)
         assert report.problems == []
-        print(f"Kills: {dict(self.kills)}. Stripe: {dict(self.stripe.requests)}, {len(sent)} refunds.")
+        print(f"Kills: {dict(self.kills)}. Requests: {dict(self.stripe.requests + self.rig.relay.requests)}.")
+        print(f"Payouts: {dict(Counter(each['method'] for each in sent))}. {two_legs} refunds had two legs.")
         print(
             "At the end:", dict(Counter(f"{row.status} ({row.queue or 'no queue'})" for row in rows.values()))
         )
@@ -136,6 +155,18 @@ class Campaign:
             if self.random.random() < (0.3 if method == "POST" else 0.03)
             else None
         )
+
+    def _mishap(self, kind):
+        chance = 0.3 if kind == "payout.send" else 0.03
+        return self.random.choice(list(payouts.Mishap)) if self.random.random() < chance else None
+
+    def _shop_moves_on(self, chance):
+        self.rig.relay.deliver_late_ones()
+        for payout in self.rig.books.payouts():
+            if payout["status"] == "pending" and self.random.random() < chance:
+                self.rig.books.settle(payout, self.random.choice(["succeeded"] * 3 + ["failed"]))
+            elif payout["status"] == "succeeded" and chance < 1 and self.random.random() < 0.002:
+                self.rig.books.settle(payout, "failed")
 
     def _stripe_moves_on(self, chance):
         self.stripe.complete_stored_errors()

@@ -1,21 +1,22 @@
-"""PostgreSQL, Temporal, two workers and the web app, each a process that can be killed."""
+"""PostgreSQL, Temporal, two workers, the web app and the payout receiver, each a process to be killed."""
 
 import os
 import subprocess
+import sys
 from contextlib import ExitStack, closing, contextmanager
 
+from examples import payout_receiver
 from ledger.services.administration import set_up
 from refund_ledger.sandbox.servers import Postgres, Temporal, free_port
 from refund_ledger.sandbox.stripe import Simulator, Webhooks, serve
 from refund_ledger.settings import Settings
+from tests.support import payouts
 from tests.support.stack import COMMAND
 
 
 class Service:
-    def __init__(self, arguments, environment, log):
-        self._launch = lambda: subprocess.Popen(
-            [*COMMAND, *arguments], env=environment, stdout=log, stderr=log
-        )
+    def __init__(self, command, environment, log):
+        self._launch = lambda: subprocess.Popen(command, env=environment, stdout=log, stderr=log)
 
     def start(self):
         self.process = self._launch()
@@ -37,6 +38,9 @@ class Rig:
             closing(Webhooks(f"http://127.0.0.1:{port}/webhooks/stripe", "whsec_1"))
         )
         self.stripe.on_event = self.webhooks
+        self.books = cleanup.enter_context(closing(payouts.Books(folder / "shop.db")))
+        self.relay, receiver_port = payouts.Relay(), free_port()
+        proxy_port = cleanup.enter_context(payouts.serving(payouts.proxy(self.relay, receiver_port)))
         variables = {
             "home": folder,
             "database_url": self.postgres.url,
@@ -44,6 +48,9 @@ class Rig:
             "stripe_api_key": "sk_test_1",
             "stripe_api_base": cleanup.enter_context(serve(self.stripe)),
             "stripe_webhook_secret": "whsec_1",
+            "payout_url": f"http://127.0.0.1:{proxy_port}/",
+            "payout_secret": payouts.SECRET,
+            "payout_methods": ",".join(payouts.METHODS),
             "retry_seconds": 0.5,
             "provider_timeout_seconds": 3,
             "sweep_seconds": 10,
@@ -56,9 +63,14 @@ class Rig:
             f"REFUND_LEDGER_{name.upper()}": str(value) for name, value in variables.items()
         }
         log = cleanup.enter_context((folder / "services.log").open("w"))
-        commands = {"worker 1": ["worker"], "worker 2": ["worker"], "web": ["serve", "--port", str(port)]}
+        commands = {
+            "worker 1": [*COMMAND, "worker"],
+            "worker 2": [*COMMAND, "worker"],
+            "web": [*COMMAND, "serve", "--port", str(port)],
+            "receiver": [sys.executable, payout_receiver.__file__, folder / "shop.db", str(receiver_port)],
+        }
         self._services = {
-            name: Service(arguments, self._environment, log) for name, arguments in commands.items()
+            name: Service(command, self._environment, log) for name, command in commands.items()
         }
         for service in self._services.values():
             service.start()

@@ -13,14 +13,15 @@ class Broken(AssertionError):
     pass
 
 
-def run_history(seed):
-    """Returns the world as it ended."""
-    world = World(seed)
+def run_history(seed, with_endpoint=None):
+    """Returns the world as it ended. Unless told, odd seeds have the shop's endpoint."""
+    world = World(seed, seed % 2 == 1 if with_endpoint is None else with_endpoint)
+    weights = moves.ENDPOINT_WEIGHTS if world.books else moves.WEIGHTS
     moves.misbehave(world)
     try:
         for move in [
             moves.propose,
-            *world.random.choices(list(moves.WEIGHTS), moves.WEIGHTS.values(), k=MOVES),
+            *world.random.choices(list(weights), weights.values(), k=MOVES),
         ]:
             written = len(world.events)
             world.trace.append(move.__name__)
@@ -32,15 +33,19 @@ def run_history(seed):
         promises.check_in_the_end(world)
     except Exception as error:
         raise Broken("\n".join([f"seed {seed}: {error!r}", *world.trace])) from error
+    finally:
+        if world.books:
+            world.books.close()
     return world
 
 
 def _settle(world):
-    world.stripe.choose_fault = None
+    world.stripe.choose_fault = world.relay.choose = None
     world.admin = replace(world.admin, paused=False)
     while world.processes:
         world.step(world.processes[0])
     world.stripe.complete_stored_errors()
+    world.relay.deliver_late_ones()
     for wait in (timedelta(0), timedelta(days=4)):
         world.now += wait
         for refund in list(world.state.refunds.values()):

@@ -9,13 +9,18 @@ from ledger.domain.administration import Signer
 from ledger.domain.case import History
 from ledger.domain.commands import Command
 from ledger.domain.customer import Customer
+from ledger.domain.order import ReportedRefund
 from ledger.domain.proposal import Request
+from ledger.domain.recording import record_order
 from refund_ledger.sandbox.stripe import Fault
 from tests.simulation.world import AUTO_LIMIT
+from tests.support.payouts import Mishap
 
+MAX_READINGS = 100
 SENIOR = Signer("senior", "senior", "")
 # Extra weight on the faults that leave a doubt, and on the refusal that is easiest to believe wrongly.
 FAULTS = [*Fault, *[Fault.STORE_500, Fault.LOSE_REPLY, Fault.REFUSE_UNSTORED] * 2]
+STAFF_AMOUNTS = [100, 1500, 2400]
 STATUSES = ["pending", "requires_action", "succeeded", "failed", "canceled"]
 
 
@@ -25,7 +30,12 @@ def misbehave(world):
             return world.random.choice(FAULTS)
         return None
 
-    world.stripe.choose_fault = choose
+    def choose_mishap(kind):
+        if world.random.random() < (0.6 if kind == "payout.send" else 0.1):
+            return world.random.choice(list(Mishap))
+        return None
+
+    world.stripe.choose_fault, world.relay.choose = choose, choose_mishap
 
 
 def pick(world, options):
@@ -48,6 +58,8 @@ def propose(world):
             items=items,
             amount=random.choice([700, 3000, 9000]) if not items or random.random() < 0.2 else None,
         )
+        if world.books and random.random() < 0.4:
+            request = request.model_copy(update={"refund_to": "store_credit", "refund_to_vouched": True})
         world.proposals.append(request)
     before = world.state.balance
     asker = proposing.Asker("ann", "1001", Customer(), History())
@@ -67,7 +79,7 @@ def start_attempt(world):
 
 def start_reading(world):
     """A webhook, early, late or repeated, or the periodic sync."""
-    world.spawn(world.read, pick(world, world.cards))
+    world.spawn(world.read, pick(world, world.routes))
 
 
 def run_a_little(world):
@@ -122,7 +134,8 @@ def a_person_acts(world):
         if choice == "review":
             world.approved[refund.refund_id] = command.approved or refund.amount
         if choice == "stuck":
-            world.called_unpaid |= {leg.plan.leg_id for leg in refund.legs if leg.status == "unknown"}
+            doubted = [leg.plan for leg in refund.legs if leg.status == "unknown"]
+            world.called_unpaid |= {plan.leg_id for plan in doubted if plan.provider == "stripe"}
         world.spawn(world.attempt, refund.refund_id)
 
 
@@ -130,6 +143,7 @@ def time_passes(world):
     """Attempts may stall for days anywhere but inside a send, where the request times out."""
     for process in [process for process in world.processes if process.waiting_at == "send"]:
         world.crash(process)
+    world.relay.deliver_late_ones()  # Any later, and the receiver would refuse them as too old.
     world.now += timedelta(hours=world.random.choice([1, 19, 21, 25, 25, 80]))
     world.stripe.prune_keys()
 
@@ -145,17 +159,57 @@ def a_refund_moves_at_stripe(world):
 
 
 def staff_refund_in_the_dashboard(world):
-    with suppress(ValueError):
-        world.stripe.refund_in_dashboard(pick(world, world.cards).reference, pick(world, [100, 1500, 2400]))
+    if card := pick(world, world.cards):
+        with suppress(ValueError):
+            world.stripe.refund_in_dashboard(card.reference, pick(world, STAFF_AMOUNTS))
 
 
 def a_dispute_opens_or_moves(world):
     with suppress(ValueError):
         if world.disputes:
             world.stripe.move_dispute(pick(world, world.disputes)["id"], pick(world, ["won", "lost"]))
-        else:
+        elif world.cards:
             status = pick(world, ["needs_response", "warning_needs_response"])
             world.disputes.append(world.stripe.open_dispute(pick(world, world.cards).reference, 1000, status))
+
+
+def late_requests_arrive(world):
+    world.relay.deliver_late_ones()
+
+
+def a_payout_moves_at_the_shop(world):
+    if payout := pick(world, world.books.payouts()):
+        world.books.settle(payout, pick(world, ["succeeded", "succeeded", "failed"]))
+
+
+def staff_pay_at_the_shop(world):
+    reference, via = pick(world, world.routes)
+    method = via or world.state.payment(reference).provider
+    if method != "stripe":
+        world.books.staff_pay(method, reference, pick(world, STAFF_AMOUNTS))
+
+
+def the_shop_hears_of_a_dispute(world):
+    if payment := pick(world, (p for p in world.state.order.payments if p.provider == "paypal")):
+        world.books.dispute(
+            "paypal", payment.reference, 1000, pick(world, ["inquiry", "open", "won", "lost"])
+        )
+
+
+def the_shop_exports(world):
+    """It tells of the money that has gone back, whoever sent it, under ids of its own or as one sum."""
+    if world.export is None:
+        return
+    listed = [sent for sent in world.sent() if sent.is_live and sent.method != "store_credit"]
+    world.exported |= {sent.name for sent in listed}
+    reports, total = [], None
+    if world.export == "total":
+        total = sum(sent.amount for sent in listed)
+    else:
+        reports = [
+            ReportedRefund(reference=f"shop {s.name}", amount=s.amount, payment=s.payment) for s in listed
+        ]
+    world.save(record_order(world.state, world.state.order, reports, None, world.now, refunded_total=total))
 
 
 def pause_or_resume(world):
@@ -167,7 +221,8 @@ def restore_a_backup(world):
     for process in list(world.processes):
         world.crash(process)
     world.stripe.complete_stored_errors()
-    world.forgotten |= {refund["id"] for refund in world.stripe.refunds()}
+    world.relay.deliver_late_ones()
+    world.forgotten |= {sent.name for sent in world.sent()}
     del world.backups[world.random.randrange(len(world.backups)) + 1 :]
     world.state, kept = world.backups[-1]
     del world.events[kept:]
@@ -176,9 +231,12 @@ def restore_a_backup(world):
 
 
 def catch_up(world):
-    world.reads_due |= {card.reference for card in world.cards}
-    while card := next((card for card in world.cards if card.reference in world.reads_due), None):
-        world.read(card)
+    world.reads_due |= set(world.routes)
+    for _ in range(MAX_READINGS):
+        if not (route := next((route for route in world.routes if route in world.reads_due), None)):
+            return
+        world.read(route)
+    raise AssertionError("readings never stop changing the ledger")
 
 
 WEIGHTS = {
@@ -197,4 +255,12 @@ WEIGHTS = {
     a_dispute_opens_or_moves: 1,
     pause_or_resume: 0.5,
     restore_a_backup: 0.5,
+}
+ENDPOINT_WEIGHTS = WEIGHTS | {
+    start_reading: 5,
+    late_requests_arrive: 2,
+    a_payout_moves_at_the_shop: 4,
+    staff_pay_at_the_shop: 2,
+    the_shop_hears_of_a_dispute: 1,
+    the_shop_exports: 4,
 }

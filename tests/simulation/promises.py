@@ -1,36 +1,37 @@
-"""The promises, checked against what Stripe holds and what people did, not against the ledger's own word."""
+"""The promises, checked against the providers' books and what people did, not the ledger's own word."""
 
 from collections import Counter
 
 
-def is_live(refund):
-    return refund["status"] not in ("failed", "canceled")
-
-
-def ours_at_stripe(world):
+def ours(world):
     """Refunds that the ledger sent, each with its leg. Those that a restore made it forget are left out."""
     legs = {leg.plan.leg_id: (refund, leg) for refund in world.state.refunds.values() for leg in refund.legs}
-    for sent in world.stripe.refunds():
-        if "ledger_leg_id" in sent["metadata"] and sent["id"] not in world.forgotten:
-            assert sent["metadata"]["ledger_leg_id"] in legs, "Stripe paid a leg that does not exist"
-            yield sent, *legs[sent["metadata"]["ledger_leg_id"]]
+    for sent in world.sent():
+        if sent.leg_id and sent.name not in world.forgotten:
+            assert sent.leg_id in legs, f"{sent.name} paid a leg that does not exist"
+            yield sent, *legs[sent.leg_id]
 
 
 def check_always(world):
-    sends, stretches, paid = Counter(), Counter(), Counter()
-    for sent, refund, leg in ours_at_stripe(world):
+    sends, stretches, paid, by_payment = Counter(), Counter(), Counter(), Counter()
+    for sent, refund, leg in ours(world):
         leg_id = leg.plan.leg_id
         sends[leg_id] += 1
         assert sends[leg_id] == 1, f"{leg_id} was paid twice"
-        assert sent["amount"] == leg.plan.amount, f"{leg_id} was paid another amount"
+        assert sent.amount == leg.plan.amount, f"{leg_id} was paid another amount"
+        method = refund.request.refund_to or world.state.payment(leg.plan.payment).provider
+        assert (sent.payment, sent.method) == (leg.plan.payment, method), f"{leg_id} was paid another way"
         # Stripe completing a 500 after a person called it unpaid can only be detected.
-        if is_live(sent) and leg_id not in world.called_unpaid:
+        if sent.is_live and leg_id not in world.called_unpaid:
             assert leg.holds_money, f"{leg_id} was sent, and its money was released"
             stretches[refund.refund_id, leg.plan.start] += 1
             assert stretches[refund.refund_id, leg.plan.start] == 1, f"{refund.refund_id} was paid twice"
-            paid[refund.refund_id] += sent["amount"]
+            paid[refund.refund_id] += sent.amount
+            by_payment[sent.payment] += sent.amount
     for refund_id, amount in paid.items():
         assert amount <= world.approved.get(refund_id, 0), f"{refund_id} was paid without approval"
+    for reference, amount in by_payment.items():
+        assert amount <= world.state.payment(reference).captured, f"{reference} gave back more than it took"
     _check_within_what_was_paid(world)
 
 
@@ -49,28 +50,20 @@ def _check_within_what_was_paid(world):
 
 
 def check_in_the_end(world):
-    """Once Stripe behaves and every timer has run."""
+    """Once the providers behave and every timer has run."""
     state = world.state
     for refund in state.refunds.values():
         assert not refund.is_open or refund.queue, f"{refund.refund_id} is {refund.status} and in no queue"
         if refund.status in ("failed", "reversed", "partially_paid"):
             assert refund.queue == "owed", f"{refund.refund_id} is owed and in no queue"
-    for sent, _, leg in ours_at_stripe(world):
-        assert leg.receipt and leg.receipt.reference == sent["id"], f"{sent['id']} is not recorded on its leg"
-        assert leg.holds_money == is_live(sent), f"{sent['id']} is {sent['status']}; its leg is {leg.status}"
-    for card in world.cards:
-        legs = [
-            leg
-            for refund in state.refunds.values()
-            for leg in refund.legs
-            if leg.plan.payment == card.reference
-        ]
-        recorded = sum(leg.plan.amount for leg in legs if leg.receipt and leg.holds_money)
-        recorded += sum(
-            outside.amount for outside in state.outside.values() if outside.payment == card.reference
+    for sent, _, leg in ours(world):
+        assert leg.receipt and leg.receipt.reference == sent.reference, (
+            f"{sent.name} is not recorded on its leg"
         )
-        at_stripe = sum(sent["amount"] for sent in world.stripe.refunds(card.reference) if is_live(sent))
-        assert recorded == at_stripe, f"the ledger has {recorded} on {card.reference}; Stripe has {at_stripe}"
+        assert leg.holds_money == sent.is_live, f"{sent.name} is {sent.status}; its leg is {leg.status}"
+    _check_counted_once(world)
+    if world.books:
+        world.books.check_balances()
     for refund in state.refunds.values():
         paid = Counter(leg.plan.start for leg in refund.legs if leg.receipt and leg.holds_money)
         assert max(paid.values(), default=0) < 2 or state.discrepancies, (
@@ -79,3 +72,24 @@ def check_in_the_end(world):
     assert min(payment.left for payment in state.payments.values()) >= 0 or state.discrepancies, (
         "overdrawn in silence"
     )
+
+
+def _check_counted_once(world):
+    """The ledger has exactly what each provider's books have, and an export adds nothing to that."""
+    state, everything = world.state, world.sent()
+    recorded, in_the_books = Counter(), Counter()
+    for leg in (leg for refund in state.refunds.values() for leg in refund.legs):
+        if leg.receipt and leg.holds_money and not leg.is_manual:
+            recorded[leg.plan.payment, state.method_of(leg.plan)] += leg.plan.amount
+    for outside in state.outside.values():
+        if outside.seen_as:
+            recorded[outside.payment, outside.via or state.payment(outside.payment).provider] += (
+                outside.amount
+            )
+    for sent in everything:
+        in_the_books[sent.payment, sent.method] += sent.amount * sent.is_live
+    assert recorded == in_the_books, f"the ledger has {recorded}; the books have {in_the_books}"
+    # Nothing ties the shop's word to a refund that failed before the ledger saw it, so that goes on counting.
+    if all(sent.is_live for sent in everything if sent.name in world.exported):
+        extra = [outside.outside_id for outside in state.outside.values() if not outside.seen_as]
+        assert not extra, f"{extra} is counted twice"

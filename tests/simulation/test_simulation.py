@@ -83,4 +83,6 @@ def test_it_fails_without_the_single_claim_rule(monkeypatch):
 
 
 def test_a_retry_cannot_pay_a_leg_whose_approval_a_restore_lost():
-    assert "approval_missing" in [getattr(event, "code", None) for event in run_history(44_813).events]
+    assert "approval_missing" in [
+        getattr(event, "code", None) for event in run_history(44_813, with_endpoint=False).events
+    ]

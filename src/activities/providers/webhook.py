@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from operator import attrgetter
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from activities.providers import ProviderUnavailable
 from activities.shop_endpoint import NoUsableAnswer, ShopEndpoint
@@ -15,11 +16,17 @@ from ledger.domain.provider import Answer, Dispute, DisputeStatus, Instruction, 
 from ledger.domain.values import Amount, AnyCase, Id, Method, Moment, PositiveAmount, parse
 
 MAX_PAGES = 1_000
+_ECHOED = ("key", "method", "payment", "amount", "currency")
 
 M = TypeVar("M", bound=BaseModel)
 
 
-class _Payout(BaseModel):
+class _Answer(BaseModel):
+    # A shop's ids are often its database's row numbers.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class _Payout(_Answer):
     """One that the shop made by itself has no key and no ids of the ledger's."""
 
     reference: Id
@@ -41,19 +48,19 @@ class _Payout(BaseModel):
         return Receipt(**same, status_reason=self.failure)
 
 
-class _Dispute(BaseModel):
+class _Dispute(_Answer):
     dispute_id: Id
     amount: Amount
     status: Annotated[DisputeStatus, AnyCase]
 
 
-class _Listing(BaseModel):
+class _Listing(_Answer):
     # Required, so that an endpoint which says "ok" to everything is never taken to have paid nothing.
     payouts: Annotated[list[_Payout], Field(max_length=10_000)]
     disputes: Annotated[list[_Dispute], Field(max_length=100)] = []
 
 
-class _Changes(BaseModel):
+class _Changes(_Answer):
     payments: list[Id]
     next: Id | None = None
 
@@ -70,18 +77,27 @@ class WebhookProvider:
         reference = payment.reference
         asked = {"order_id": payment.order_id, "payment": reference, "method": self._method}
         listing = self._look_up("payout.list", asked, _Listing)
-        payouts = [p for p in listing.payouts if (p.payment, p.method) == (reference, self._method)]
-        if any(payout.currency != payment.currency for payout in payouts):
-            raise ProviderUnavailable(f"The shop lists a payout on {reference} in another currency.")
-        if any(payout.key and not (payout.leg_id and payout.ledger_id) for payout in payouts):
-            # Taken for somebody else's refund, it would count twice.
-            raise ProviderUnavailable("The shop lists a payout with a key, and no leg_id or ledger_id.")
+        if flaw := _flaw(listing, asked | {"currency": payment.currency}):
+            raise ProviderUnavailable(f"payout.list for {self._method}: {flaw}")
+        payouts = listing.payouts
+        if all(payout.created_at for payout in payouts):
+            payouts.sort(key=attrgetter("created_at"))  # The order shows a refund that crossed one of ours.
+        # An order keeps its disputes by id, and two payments may each have a dispute 1.
+        disputes = (
+            Dispute(
+                dispute_id=f"{self._method}:{reference}:{dispute.dispute_id}",
+                payment=reference,
+                amount=dispute.amount,
+                status=dispute.status,
+            )
+            for dispute in listing.disputes
+        )
         return Reading(
             payment=reference,
             currency=payment.currency,
             captured=None,
             refunds=tuple(payout.receipt for payout in payouts),
-            disputes=tuple(Dispute(payment=reference, **dict(dispute)) for dispute in listing.disputes),
+            disputes=tuple(disputes),
         )
 
     def send(self, instruction: Instruction) -> Answer:
@@ -93,7 +109,7 @@ class WebhookProvider:
             return NoAnswer(code=error.code)
         except BadInput:
             return NoAnswer(code="malformed_answer")
-        if any(getattr(payout, name) != sent[name] for name in ("key", "method", "payment", "currency")):
+        if any(getattr(payout, name) != sent[name] for name in _ECHOED):
             return NoAnswer(code="other_payout")
         return payout.receipt
 
@@ -104,6 +120,8 @@ class WebhookProvider:
             yield from changes.payments
             if changes.next is None:
                 return
+            if changes.next == asked["after"]:
+                raise ProviderUnavailable(f"payout.changes for {self._method}: next is the same as after")
             asked["after"] = changes.next
         raise ProviderUnavailable(f"The shop's list of changes has more than {MAX_PAGES:,} pages.")
 
@@ -112,3 +130,19 @@ class WebhookProvider:
             return parse(model, self._endpoint.ask(kind, asked))
         except (NoUsableAnswer, BadInput) as error:
             raise ProviderUnavailable(f"{kind} for {self._method}: {error}") from None
+
+
+def _flaw(listing: _Listing, expected: Mapping[str, str]) -> str | None:
+    """Nothing doubtful is skipped: if it were a payout of ours, it could be called unpaid and paid again."""
+    for index, payout in enumerate(listing.payouts):
+        for name, value in expected.items():
+            if getattr(payout, name) not in (None, value):
+                return f"payouts.{index}.{name}: should be {value!r}"
+        ours = (payout.key, payout.leg_id, payout.ledger_id)
+        if any(ours) and not all(ours):
+            return f"payouts.{index}: should have all of key, leg_id and ledger_id, or none"
+    if len({payout.reference for payout in listing.payouts}) < len(listing.payouts):
+        return "payouts: two have the same reference"
+    if len({dispute.dispute_id for dispute in listing.disputes}) < len(listing.disputes):
+        return "disputes: two have the same dispute_id"
+    return None

@@ -1,12 +1,14 @@
 """What a reading of the provider adds to the ledger. Readings may overlap, repeat and arrive late."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from ledger.domain import events as e
 from ledger.domain.administration import Context
 from ledger.domain.draft import Draft
 from ledger.domain.outside import discrepancy, raise_if_overdrawn, record_outside
-from ledger.domain.provider import Reading, Receipt
+from ledger.domain.provider import STRIPE, Reading, Receipt
+from ledger.domain.recognising import came_back, has_reference, method_read, told_by_the_shop, would_show
 from ledger.domain.refund import Finding, Leg, Refund
 from ledger.domain.state import OrderState
 
@@ -32,9 +34,13 @@ def record_reading(
     # Failures first: the money that they release may be what a later refund took.
     for receipt in sorted(reading.refunds, key=lambda receipt: not receipt.failed):
         if match := _leg_paid_by(draft.state, reading, receipt):
-            draft.add(record_receipt(draft.state, *match, receipt, now))
+            refund, leg = match
+            if method_read(state, reading) != STRIPE and _failed_before(leg, started_at):
+                # A shop's code may try a failed payout again, though it must not. That money has left.
+                leg = leg if receipt.failed else replace(leg, receipt=None)
+            draft.add(record_receipt(draft.state, refund, leg, receipt, now))
         else:
-            draft.add(_not_ours(draft.state, reading, receipt, context))
+            draft.add(_not_ours(draft.state, reading, receipt, started_at, context))
     draft.add(_crossed_sends(state, draft.state, reading, now))
     draft.add(_confirm_unpaid(draft.state, reading, started_at, now))
     if not draft.events:
@@ -55,7 +61,7 @@ def record_receipt(
     events: list[e.Event] = [
         e.OutsideRefundWithdrawn(at=now, outside_id=outside.outside_id, paid_leg=leg_id)
         for outside in state.outside.values()
-        if receipt.reference in (outside.seen_as, outside.reported_as)
+        if has_reference(state, outside, state.method_of(leg.plan), receipt)
     ]
     if receipt.failed:
         kind = e.RefundReversed if leg.status == "succeeded" else e.RefundFailed
@@ -101,60 +107,60 @@ def _is_stale(receipt: Receipt, known: Receipt) -> bool:
     )
 
 
-def _would_show(reading: Reading, leg: Leg) -> bool:
-    """Stripe's silence says nothing about store credit that was sent against a Stripe payment."""
-    return (leg.plan.payment, leg.plan.to) == (reading.payment, reading.via)
+def _failed_before(leg: Leg, moment: datetime) -> bool:
+    return bool(leg.receipt and leg.receipt.failed and leg.changed_at and leg.changed_at < moment)
 
 
 def _leg_paid_by(state: OrderState, reading: Reading, receipt: Receipt) -> tuple[Refund, Leg] | None:
     legs = [(refund, leg) for refund in state.refunds.values() for leg in refund.legs]
-    method = reading.via or state.payment(reading.payment).provider
+    method = method_read(state, reading)
     for refund, leg in legs:
         # Metadata can be edited at the provider, so a reference that is known counts first.
         same_reference = leg.receipt is not None and leg.receipt.reference == receipt.reference
-        # Two methods may each number their payouts from 1.
-        if same_reference and state.method_of(leg.plan) == method:
+        # A person may have paid any leg in Stripe's dashboard.
+        if same_reference and method in (STRIPE, state.method_of(leg.plan)):
             return refund, leg
     for refund, leg in legs:
         named = (leg.plan.leg_id, leg.plan.amount) == (receipt.leg_id, receipt.amount)
-        if leg.receipt is None and named and _would_show(reading, leg):
+        if leg.receipt is None and named and would_show(reading, leg):
             return refund, leg
     return None
 
 
-def _not_ours(state: OrderState, reading: Reading, receipt: Receipt, context: Context) -> list[e.Event]:
+def _not_ours(
+    state: OrderState, reading: Reading, receipt: Receipt, started_at: datetime, context: Context
+) -> list[e.Event]:
     now, payment, reference = context.now, reading.payment, receipt.reference
     if receipt.ledger_id == context.admin.ledger_id and receipt.order_id not in (None, state.order.order_id):
         return []  # One payment covers several orders, and this refund is another's.
-    known = next((o for o in state.outside.values() if reference in (o.seen_as, o.reported_as)), None)
+    method = method_read(state, reading)
+    known = next((o for o in state.outside.values() if has_reference(state, o, method, receipt)), None)
     if receipt.failed:
         return (
             [e.OutsideRefundWithdrawn(at=now, outside_id=known.outside_id, receipt=receipt)] if known else []
         )
     if known and known.receipt and not _is_stale(receipt, known.receipt):
         return [e.OutsideReceiptUpdated(at=now, outside_id=known.outside_id, receipt=receipt)]
-    if reference in state.withdrawn or (known and known.seen_as):
+    if came_back(state, method, receipt, started_at) or (known and known.seen_as):
         return []
-    # The shop may have reported this refund under a reference of its own.
-    known = known or next(
-        (
-            o
-            for o in state.outside.values()
-            if not o.seen_as and o.amount == receipt.amount and o.payment in (None, payment)
-        ),
-        None,
-    )
-    outside = known or e.OutsideRefund(
-        outside_id=f"provider:{reference}", amount=0, made_at=receipt.created_at
-    )
+    draft, name = Draft(state), reference if method == STRIPE else f"{method}:{reference}"
+    outside = e.OutsideRefund(outside_id=f"provider:{name}", amount=0, made_at=receipt.created_at)
+    told = known or told_by_the_shop(state, reading, receipt)
+    if told and (told.reported_as or told.amount == receipt.amount):
+        outside = told
+    elif told:
+        draft.add(
+            record_outside(state, told.model_copy(update={"amount": told.amount - receipt.amount}), now)
+        )
+        outside = outside.model_copy(update={"in_total": True})
     unrecognised = receipt.ledger_id == context.admin.ledger_id
     seen = {"seen_as": reference, "payment": payment, "amount": receipt.amount, "unrecognised": unrecognised}
-    events = record_outside(
-        state, outside.model_copy(update=seen | {"receipt": receipt, "via": reading.via}), now
+    events = draft.events + record_outside(
+        draft.state, outside.model_copy(update=seen | {"receipt": receipt, "via": reading.via}), now
     )
     if unrecognised:
         detail = f"{reference} carries this ledger's metadata, and the ledger has no record of sending it."
-        events += discrepancy(state, "unrecognised_refund", reference, detail, now)
+        events += discrepancy(state, "unrecognised_refund", name, detail, now)
         events += _recall_unsent(state, Finding(code="unrecognised_refund", kind="risk", detail=detail), now)
     return events
 
@@ -188,15 +194,25 @@ def _crossed_sends(before: OrderState, state: OrderState, reading: Reading, now:
     """Staff may have refunded the same thing by hand, too late for the reading before our send to see it."""
     positions = {receipt.reference: position for position, receipt in enumerate(reading.refunds)}
     sent = [
-        positions.get(leg.receipt.reference, -1) if leg.receipt else len(positions)
+        leg
         for refund in state.refunds.values()
         for leg in refund.legs
-        if _would_show(reading, leg) and leg.claims and leg.holds_money
+        if leg.plan.payment == reading.payment and leg.claims and leg.holds_money
     ]
+
+    def came_before(theirs: Receipt, leg: Leg) -> bool:
+        if leg.receipt is None:
+            return True
+        if would_show(reading, leg):
+            return positions[theirs.reference] < positions.get(leg.receipt.reference, -1)
+        # Another method paid the leg, so only the clocks can say.
+        sent_at = leg.receipt.created_at or leg.changed_at
+        return bool(theirs.created_at and sent_at and theirs.created_at <= sent_at)
+
     events: list[e.Event] = []
     for outside in state.outside.values():
-        is_news = outside.outside_id not in before.outside and not outside.unrecognised
-        if is_news and positions[str(outside.seen_as)] < max(sent, default=-1):
+        is_news = outside.outside_id not in before.outside and not (outside.unrecognised or outside.in_total)
+        if is_news and outside.receipt and any(came_before(outside.receipt, leg) for leg in sent):
             detail = f"{outside.seen_as} was made elsewhere while the ledger was sending a refund of its own."
             events += discrepancy(state, "possible_duplicate", outside.outside_id, detail, now)
     return events
@@ -209,7 +225,7 @@ def _confirm_unpaid(
         e.RefundFailed(at=now, refund_id=refund.refund_id, leg_id=leg.plan.leg_id, code="called_unpaid")
         for refund in state.refunds.values()
         for leg in refund.legs
-        if _would_show(reading, leg)
+        if would_show(reading, leg)
         and leg.status == "unknown"
         and leg.called_unpaid_at is not None
         and leg.called_unpaid_at <= started_at
