@@ -1,19 +1,24 @@
-"""Importing a file of orders: all of them, or none and a list of what is wrong."""
+"""Importing a file of orders: all of them, or none and a list of what is wrong.
+
+The file is read to its end first, so no transaction waits on a slow pipe, and one can start over.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from ledger.domain.errors import BadInput
-from ledger.domain.order import OrderRecord, parse_order
 from ledger.services import Ledger
-from ledger.services.orders import Result
-from refund_ledger.files import read_records
+from ledger.services.orders import Outcome, Result
+from refund_ledger.order_spool import Spool, spooling
 from refund_ledger.sandbox.payments import SimulatedPayments
 from refund_ledger.settings import Settings
+from refund_ledger.shops import Format, read_orders
 
 MAX_PROBLEMS_LISTED = 50
+NOTHING_RECORDED = "Nothing was recorded."
 
 
 @dataclass
@@ -22,28 +27,71 @@ class Imported:
     ignored_fields: set[str] = field(default_factory=set)
 
 
-def import_orders(ledger: Ledger, settings: Settings, path: Path, on_order: Callable[[], None]) -> Imported:
-    imported, payments = Imported(), SimulatedPayments(settings)
+class Import:
+    """`read`, and then `record` or `rehearse`. The spool then has what became of each order."""
 
-    def batch() -> Iterator[tuple[str, OrderRecord]]:
-        problems: list[str] = []
-        for where, data in read_records(path):
-            try:
-                record = parse_order(data, imported.ignored_fields)
-            except BadInput as error:
-                problems.append(f"{where}: {error}")
-                if len(problems) == MAX_PROBLEMS_LISTED:
-                    break
-            if not problems:
-                payments.add(record)
-                yield where, record
+    def __init__(self, ledger: Ledger, settings: Settings, spool: Spool, skip_invalid: bool = False) -> None:
+        self._ledger, self._settings, self._skip_invalid = ledger, settings, skip_invalid
+        self.spool = spool
+        self.imported = Imported()
+        self.unreadable: str | None = None
+
+    @property
+    def is_refused(self) -> bool:
+        """Nobody knows what the rest of an unreadable file holds, so that cannot be skipped."""
+        return self.unreadable is not None or (not self._skip_invalid and self.spool.count_problems() > 0)
+
+    def read(self, path: Path, format: Format, on_order: Callable[[], None]) -> None:
+        try:
+            for where, order in read_orders(path, format, self.imported.ignored_fields):
+                self.spool.add(where, order)
+                on_order()
+        except BadInput as error:
+            self.unreadable = str(error)
+
+    def rehearse(self, on_order: Callable[[], None]) -> None:
+        self._check(on_order)
+        self.imported.results = self.spool.count_results()
+
+    def record(self, on_order: Callable[[], None]) -> None:
+        def note(position: int, outcome: Outcome) -> None:
+            self.spool.note(position, outcome)
+            if isinstance(outcome, BadInput) and not self._skip_invalid:
+                raise _Stopped(position, outcome)
             on_order()
-        if problems:
-            raise BadInput("\n".join(problems))
 
-    try:
-        imported.results = ledger.orders.record_all(batch)
-    except BadInput as error:
-        raise BadInput(f"{error}\nNothing was recorded.") from None
-    payments.make()
-    return imported
+        if self.is_refused:
+            self._check(on_order)
+            return
+        try:
+            self.imported.results = self._ledger.orders.record_each(self.spool.by_order, note)
+        except _Stopped as stopped:
+            # The other bad orders are found with the transaction undone, so that live refunds need not wait.
+            self._check(on_order)
+            self.spool.note(*stopped.args)
+            return
+        current = (record for record, result in self.spool.accepted() if result != "older")
+        SimulatedPayments(self._settings).make_for(current)
+
+    def _check(self, on_order: Callable[[], None]) -> None:
+        for position, outcome in self._ledger.orders.rehearse(self.spool.by_order()):
+            self.spool.note(position, outcome)
+            on_order()
+
+
+class _Stopped(Exception):
+    """At this position in the file, by this refusal."""
+
+
+def import_orders(
+    ledger: Ledger, settings: Settings, path: Path, on_order: Callable[[], None], format: Format = "ledger"
+) -> Imported:
+    """All or nothing. The error names the first bad orders; `Import` gives them all."""
+    with spooling() as spool:
+        run = Import(ledger, settings, spool)
+        run.read(path, format, on_order)
+        run.record(lambda: None)
+        if run.is_refused:
+            listed = [": ".join(problem) for problem in islice(spool.problems(), MAX_PROBLEMS_LISTED)]
+            raise BadInput("\n".join(filter(None, [*listed, run.unreadable, NOTHING_RECORDED])))
+        return run.imported

@@ -54,6 +54,9 @@ class Settings(BaseSettings):
     order_source_format: Literal["ledger", "shopify", "woocommerce"] = "ledger"
     order_source_timeout_seconds: Annotated[Positive, Field(le=30)] = 5
 
+    shopify_webhook_secret: SecretStr | None = None
+    woocommerce_webhook_secret: SecretStr | None = None
+
     web_url: str = "http://127.0.0.1:8000"
     console_key: Path | None = None
     oidc_issuer: str | None = None

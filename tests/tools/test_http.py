@@ -39,6 +39,7 @@ def test_each_route_takes_its_own_kind_of_credential_and_no_other(shop, web):
     bad += [host.mint_session(ANN, timedelta(seconds=-1)), host.host_token(timedelta(seconds=-1))]
     shop.ledger.admin.revoke("leaver")
     paths = httpx.get(f"{web}/openapi.json").json()["paths"]
+    assert paths.pop("/v1/orders/{order_id}")["put"]["security"] == [{"host": []}]
     routes = {path: next(iter(methods["post"]["security"][0])) for path, methods in paths.items()} | {
         "/mcp": "session"
     }

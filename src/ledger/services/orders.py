@@ -2,11 +2,15 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from functools import reduce
+from itertools import groupby
+from typing import Literal, TypeVar
 
 from ledger.domain.errors import BadInput, Unavailable
-from ledger.domain.events import OrderConfirmed
+from ledger.domain.events import Event, OrderConfirmed
+from ledger.domain.evolve import evolve
 from ledger.domain.order import OrderRecord
 from ledger.domain.recording import is_older, record_order
 from ledger.domain.state import OrderState
@@ -18,6 +22,8 @@ from ledger.store.transaction import Transaction
 log = logging.getLogger(__name__)
 
 Result = Literal["new", "updated", "unchanged", "older"]
+Outcome = Result | BadInput
+K = TypeVar("K")
 # Each order comes with where it came from, such as "orders.jsonl line 7", for error messages.
 Batch = Callable[[], Iterable[tuple[str, OrderRecord]]]
 # Gives None if the shop has no such order, and raises `Unavailable` or `BadInput` if it cannot say.
@@ -62,30 +68,82 @@ class Orders:
         return self._store.write(work)
 
     def record_all(self, batch: Batch) -> Counter[Result]:
-        """All or nothing. `batch` is called again if the transaction has to start over.
+        """All or nothing. `batch` is called again if the transaction has to start over."""
+
+        def stop_if_refused(where: str, outcome: Outcome) -> None:
+            if isinstance(outcome, BadInput):
+                raise BadInput(f"{where}: {outcome}")
+
+        return self.record_each(batch, stop_if_refused)
+
+    def record_each(
+        self, batch: Callable[[], Iterable[tuple[K, OrderRecord]]], note: Callable[[K, Outcome], None]
+    ) -> Counter[Result]:
+        """In one transaction, which leaves out the refused orders, and which `note` can undo by raising.
 
         PostgreSQL cannot hold a lock for each of 100,000 orders, so a batch takes none and relies on
-        the streams' versions.
+        the streams' versions. After a conflict, every order is read and noted again.
         """
 
         def work(transaction: Transaction) -> Counter[Result]:
+            # The planner cannot see the tables grow, and would scan for each order what it thinks is small.
+            transaction.connection.execute("SET LOCAL enable_seqscan = off; DISCARD PLANS")
             results: Counter[Result] = Counter()
-            for where, record in batch():
+            for key, record in batch():
                 try:
-                    results[_record(transaction, record)] += 1
+                    result = _record(transaction, record)
                 except BadInput as error:
-                    raise BadInput(f"{where}: {error}") from None
+                    note(key, error)
+                else:
+                    results[result] += 1
+                    note(key, result)
                 transaction.forget(ORDER + record.order_id)
             return results
 
         return self._store.write(work)
 
+    def rehearse(self, records: Iterable[tuple[K, OrderRecord]]) -> Iterator[tuple[K, Outcome]]:
+        """What recording would do, with no write and no lock. An order's versions must come together."""
+        with self._store.read() as transaction:
+            for order_id, versions in groupby(records, lambda each: each[1].order_id):
+                state = transaction.find_order(order_id)
+                details = _details(transaction, state)
+                for key, record in versions:
+                    try:
+                        events, _ = _decide(state, details, record, transaction.clock())
+                    except BadInput as error:
+                        yield key, error
+                        continue
+                    yield key, _result(state, record, events)
+                    contact = state.contact if state else None
+                    state = reduce(evolve, events, state)
+                    if state and state.contact != contact:
+                        details = record.contact
+                transaction.forget(ORDER + order_id)
+
 
 def _record(transaction: Transaction, record: OrderRecord, keep_terms: bool = False) -> Result:
     """Writes nothing if it raises `BadInput`."""
     state = transaction.find_order(record.order_id)
+    events, sealed = _decide(state, _details(transaction, state), record, transaction.clock(), keep_terms)
+    if transaction.save_order(state, events).contact == (sealed and sealed.digest):
+        personal.keep(transaction.connection, record.customer_id, sealed)
+    return _result(state, record, events)
+
+
+def _details(transaction: Transaction, state: OrderState | None) -> dict[str, object]:
+    return personal.reveal(transaction.connection, state.contact if state else None)
+
+
+def _decide(
+    state: OrderState | None,
+    details: dict[str, object],
+    record: OrderRecord,
+    now: datetime,
+    keep_terms: bool = False,
+) -> tuple[list[Event], personal.Sealed | None]:
     same_customer = state is not None and state.order.customer_id == record.customer_id
-    if state and same_customer and personal.reveal(transaction.connection, state.contact) == record.contact:
+    if state and same_customer and details == record.contact:
         contact, sealed = state.contact, None
     elif state and state.is_frozen and not same_customer:
         contact, sealed = state.contact, None  # The order stays with its customer, and so do their details.
@@ -97,13 +155,15 @@ def _record(transaction: Transaction, record: OrderRecord, keep_terms: bool = Fa
         record.order,
         record.refunds,
         contact,
-        transaction.clock(),
+        now,
         updated_at=record.updated_at,
         refunded_total=record.refunded_total,
         keep_terms=keep_terms,
     )
-    if transaction.save_order(state, events).contact == contact:
-        personal.keep(transaction.connection, record.customer_id, sealed)
+    return events, sealed
+
+
+def _result(state: OrderState | None, record: OrderRecord, events: list[Event]) -> Result:
     if state is None:
         return "new"
     if is_older(state, record.updated_at):

@@ -1,25 +1,42 @@
 """Commands for orders."""
 
+from typing import Annotated, Literal
+
 import typer
 
 from refund_ledger.cli.options import File, Json, group
-from refund_ledger.cli.output import counting, report, warn
+from refund_ledger.cli.output import counting
 
 app = typer.Typer()
 orders = group(app, "orders", "Record the shop's orders.")
 
+Format = Annotated[
+    Literal["ledger", "shopify", "woocommerce"],
+    typer.Option(case_sensitive=False, help="Whose export it is."),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be recorded, and record nothing.")]
+SkipInvalid = Annotated[bool, typer.Option("--skip-invalid", help="List the bad orders and record the rest.")]
+
 
 @orders.command("import")
-def import_(file: File, as_json: Json = False) -> None:
-    """Record orders from one JSON object, an array or JSON Lines: all of them, or none."""
+def import_(
+    file: File,
+    as_json: Json = False,
+    format: Format = "ledger",
+    dry_run: DryRun = False,
+    skip_invalid: SkipInvalid = False,
+) -> None:
+    """Record orders from JSON, JSON Lines or Shopify's CSV: all of them, or none."""
     from refund_ledger.cli import backend
-    from refund_ledger.importing import import_orders
+    from refund_ledger.cli.import_report import report_import
+    from refund_ledger.importing import Import
+    from refund_ledger.order_spool import spooling
 
-    with backend.ledger() as ledger, counting("orders") as count:
-        imported = import_orders(ledger, backend.settings(), file, lambda: count(1))
-    ignored = sorted(imported.ignored_fields)[:50]
-    if ignored:
-        warn(f"Ignored fields that an order does not have: {', '.join(ignored)}")
-    results = {name: imported.results[name] for name in ("new", "updated", "unchanged")}
-    summary = ", ".join(f"{number:,} {name}" for name, number in results.items())
-    report({**results, "ignored_fields": ignored}, f"Orders: {summary}.", as_json)
+    with backend.ledger() as ledger, spooling() as spool:
+        run = Import(ledger, backend.settings(), spool, skip_invalid)
+        with counting("orders read") as count:
+            run.read(file, format, lambda: count(1))
+        checking = dry_run or run.is_refused
+        with counting("orders checked" if checking else "orders recorded") as count:
+            (run.rehearse if dry_run else run.record)(lambda: count(1))
+        report_import(run, dry_run, as_json)

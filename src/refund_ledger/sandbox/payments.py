@@ -1,5 +1,7 @@
 """With the simulator running, an imported order's Stripe payments are made in it."""
 
+from collections.abc import Iterable
+
 import httpx
 
 from activities.providers.stripe_objects import to_stripe
@@ -24,6 +26,14 @@ class SimulatedPayments:
                     (payment.reference, authorised, captured, order.currency.lower(), payment.account)
                 )
 
+    def make_for(self, orders: Iterable[Order]) -> None:
+        """For any number of orders that are already recorded, in flat memory."""
+        for order in orders if self._url else ():
+            self.add(order)
+            if len(self._payments) >= _BATCH:
+                self.make()
+        self.make()
+
     def make(self) -> None:
         fields = ("reference", "amount", "captured", "currency", "account")
         for start in range(0, len(self._payments), _BATCH):
@@ -34,3 +44,4 @@ class SimulatedPayments:
                 raise Unavailable(
                     f"The orders are recorded, but the simulator lacks their payments: {error}"
                 ) from None
+        self._payments.clear()

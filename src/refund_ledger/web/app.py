@@ -15,7 +15,7 @@ from refund_ledger.settings import Settings
 from refund_ledger.tools.catalogue import INSTRUCTIONS
 from refund_ledger.tools.toolbox import Toolbox
 from refund_ledger.waker import Waker
-from refund_ledger.web import agent_api, errors, shop_api, stripe_webhook
+from refund_ledger.web import agent_api, errors, order_webhooks, shop_api, stripe_webhook
 from refund_ledger.web.console.app import create_console
 from refund_ledger.web.mcp_endpoint import McpEndpoint
 
@@ -36,7 +36,8 @@ def create_app(ledger: Ledger, settings: Settings) -> FastAPI:
     app.state.ledger = ledger
     app.include_router(stripe_webhook.router(ledger, settings))
     app.include_router(agent_api.router(ledger, toolbox))
-    app.include_router(shop_api.router(ledger))
+    app.include_router(shop_api.router(ledger, settings))
+    app.include_router(order_webhooks.router(ledger, settings))
     app.add_route("/mcp", mcp, include_in_schema=False)  # type: ignore[arg-type]
     app.mount("/console", create_console(ledger, settings, waker))
     errors.answer_as_data(app)

@@ -1,27 +1,30 @@
 """Reading a request's body, within a bound."""
 
 import json
+from decimal import Decimal
 
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
 MAX_BYTES = 1_000_000
+MAX_ORDER_BYTES = 8_000_000
 
 
-async def bounded_body(request: Request) -> bytes:
+async def bounded_body(request: Request, limit: int = MAX_BYTES) -> bytes:
     body = bytearray()
     try:
         async for chunk in request.stream():
             body += chunk
-            if len(body) > MAX_BYTES:
-                raise HTTPException(413, f"The body is over {MAX_BYTES:,} bytes.")
+            if len(body) > limit:
+                raise HTTPException(413, f"The body is over {limit:,} bytes.")
     except ClientDisconnect:
         raise HTTPException(400, "The body is cut short.") from None
     return bytes(body)
 
 
-def as_json(body: bytes) -> object:
+def as_json(body: bytes, exact: bool = False) -> object:
+    """`exact` makes no floats."""
     try:
-        return json.loads(body or b"{}")
-    except (ValueError, RecursionError):
+        return json.loads(body or b"{}", parse_float=Decimal if exact else None)
+    except (ValueError, ArithmeticError, RecursionError):
         raise HTTPException(400, "The body is not JSON.") from None

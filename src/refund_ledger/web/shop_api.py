@@ -1,18 +1,27 @@
 """What the shop's own application tells the ledger over HTTP."""
 
-from typing import Annotated
+from typing import Annotated, get_args
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from ledger.domain.auditing import OutcomeReport
+from ledger.domain.errors import BadInput, Refused
+from ledger.domain.order import OrderRecord
 from ledger.domain.values import Value, parse
 from ledger.services import Ledger
+from ledger.services.orders import Result
+from refund_ledger.sandbox.payments import SimulatedPayments
+from refund_ledger.settings import Settings
+from refund_ledger.shops import Format, mapping, to_record
 from refund_ledger.web.agent_api import ERRORS, body_of
 from refund_ledger.web.credentials import require_host
-from refund_ledger.web.requests import as_json, bounded_body
+from refund_ledger.web.requests import MAX_ORDER_BYTES, as_json, bounded_body
 
 Host = Annotated[str, Depends(require_host)]
+# Checked by the route, so that a wrong one is answered like any other error.
+FormatName = Annotated[str, Query(json_schema_extra={"enum": list(get_args(Format))})]
+MAX_FIELDS_NAMED = 50
 
 
 class OutcomeAttached(Value):
@@ -20,7 +29,17 @@ class OutcomeAttached(Value):
     is_new: bool
 
 
-def router(ledger: Ledger) -> APIRouter:
+class OrderTaken(Value):
+    order_id: str
+    result: Result
+    ignored_fields: list[str]
+
+
+class _Options(Value):
+    format: Format
+
+
+def router(ledger: Ledger, settings: Settings) -> APIRouter:
     routes = APIRouter(tags=["shop"], responses=ERRORS)
 
     @routes.post("/v1/outcomes", operation_id="record_outcome", openapi_extra=body_of(OutcomeReport))
@@ -30,4 +49,37 @@ def router(ledger: Ledger) -> APIRouter:
         attached = await run_in_threadpool(ledger.outcomes.record, report, host)
         return OutcomeAttached(**attached._asdict())
 
+    @routes.put("/orders/{order_id:path}", include_in_schema=False)
+    @routes.put(
+        "/v1/orders/{order_id:path}",
+        operation_id="record_order",
+        openapi_extra=body_of(OrderRecord),
+        responses={201: {"model": OrderTaken, "description": "The order is new."}},
+    )
+    async def record_order(
+        order_id: str, request: Request, response: Response, host: Host, format: FormatName = "ledger"
+    ) -> OrderTaken:
+        """Record an order, or a newer version of it. With `format`, the body is that shop's order."""
+        options = parse(_Options, {"format": format.lower()})
+        body = await bounded_body(request, MAX_ORDER_BYTES)
+        taken = await run_in_threadpool(_take_order, ledger, settings, order_id, options.format, body)
+        response.status_code = 201 if taken.result == "new" else 200
+        return taken
+
     return routes
+
+
+def _take_order(ledger: Ledger, settings: Settings, order_id: str, format: Format, body: bytes) -> OrderTaken:
+    ignored: set[str] = set()
+    record = to_record(format, as_json(body, exact=format != "ledger"), ignored)
+    if record.order_id != (order_id if format == "ledger" else mapping.order_id(order_id)):
+        raise BadInput(f"order_id: the path says {order_id[:200]!r}, and the body {record.order_id!r}")
+    try:
+        result = ledger.orders.record(record)
+    except BadInput as error:
+        raise Refused("order_refused", str(error)) from None
+    if settings.simulated:
+        SimulatedPayments(settings).make_for([ledger.orders.get(record.order_id).order])
+    return OrderTaken(
+        order_id=record.order_id, result=result, ignored_fields=sorted(ignored)[:MAX_FIELDS_NAMED]
+    )
