@@ -63,7 +63,13 @@ class Campaign:
             iter(self.proposals),
         )
         agents = asyncio.gather(*(self._agent(client, queue) for _ in range(AGENTS)))
+        answered = 0
         while not (await asyncio.wait([agents], timeout=self.random.uniform(4, 12)))[0]:
+            # On a busy machine, the workers would otherwise be killed before they had started.
+            if len(self.acknowledged) < answered + 2 * AGENTS:
+                self.rig.restart_the_fallen()
+                continue
+            answered = len(self.acknowledged)
             victim = min(self.rig.victims, key=lambda name: self.kills[name] + 2 * self.random.random())
             await asyncio.to_thread(self.rig.kill_and_restart, victim)
             await asyncio.to_thread(self._stripe_moves_on, 0.5)

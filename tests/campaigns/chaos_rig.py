@@ -80,7 +80,10 @@ class Rig:
     def kill_and_restart(self, name):
         self.victims[name].kill()
         self.victims[name].start()
-        # A service that starts while a server is down exits, and its supervisor would start it again.
+        self.restart_the_fallen()
+
+    def restart_the_fallen(self):
+        """A service that starts while a server is down exits, and its supervisor would start it again."""
         for service in self._services.values():
             if service.process.poll() is not None:
                 service.start()

@@ -9,14 +9,18 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
-from tests.simulation.history import run_history
+from tests.simulation.history import routes_paid, run_history
 
 BATCH = 1_000
 
 
 def run_batch(seeds):
     logging.disable(logging.WARNING)
-    return Counter(type(event).__name__ for seed in seeds for event in run_history(seed).events)
+    counted = Counter()
+    for world in map(run_history, seeds):
+        counted.update(type(event).__name__ for event in world.events)
+        counted.update(f"paid by {route}" for route in routes_paid(world))
+    return counted
 
 
 def main(histories, first_seed=0):

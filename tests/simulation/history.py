@@ -39,6 +39,16 @@ def run_history(seed, with_endpoint=None):
     return world
 
 
+def routes_paid(world):
+    """How each refund that succeeded was paid, such as "stripe + gift_card"."""
+    for refund in world.state.refunds.values():
+        if refund.status == "succeeded":
+            yield " + ".join(
+                " as ".join(filter(None, (world.state.payment(leg.plan.payment).provider, leg.plan.to)))
+                for leg in refund.current_legs
+            )
+
+
 def _settle(world):
     world.stripe.choose_fault = world.relay.choose = None
     world.admin = replace(world.admin, paused=False)

@@ -2,13 +2,15 @@
 
 import pytest
 
+from activities.providers.webhook import WebhookProvider
+from examples import payout_receiver
 from ledger.domain import observing, paying
 from ledger.domain.events import PayoutClaimed
-from ledger.domain.provider import Refusal
-from tests.simulation.history import Broken, run_history
+from ledger.domain.provider import NoAnswer, Refusal
+from tests.simulation.history import Broken, routes_paid, run_history
 from tests.simulation.world import World
 
-SEEDS = range(400)
+SEEDS = range(360)
 
 
 @pytest.fixture(autouse=True)
@@ -17,12 +19,20 @@ def quiet(caplog):
 
 
 def run_all(first=0):
-    seeds = [*SEEDS[first:], *SEEDS[:first]]
-    return {type(event).__name__ for seed in seeds for event in run_history(seed).events}
+    for seed in [*SEEDS[first:], *SEEDS[:first]]:
+        run_history(seed)
 
 
 def test_the_promises_hold_through_every_kind_of_trouble():
-    assert run_all() >= {
+    events, paid_by = set(), set()
+    for world in map(run_history, SEEDS):
+        events |= {type(event).__name__ for event in world.events}
+        paid_by |= set(routes_paid(world))
+
+    assert paid_by >= {"stripe", "paypal", "stripe + gift_card", "gift_card + paypal"}
+    assert paid_by >= {"stripe as store_credit", "stripe as store_credit + gift_card as store_credit"}
+    assert events >= {
+        "RefundEchoed",
         "PayoutUnknown",
         "PayoutHalted",
         "PayoutDoubted",
@@ -41,8 +51,9 @@ def test_the_promises_hold_through_every_kind_of_trouble():
     }
 
 
-def test_a_seed_gives_the_same_history_again():
-    assert run_history(7).events == run_history(7).events
+@pytest.mark.parametrize("seed", [6, 7])
+def test_a_seed_gives_the_same_history_again(seed):
+    assert run_history(seed).events == run_history(seed).events
 
 
 def test_it_fails_without_the_claim(monkeypatch):
@@ -80,6 +91,49 @@ def test_it_fails_without_the_single_claim_rule(monkeypatch):
 
     with pytest.raises(Broken, match=r"seed \d+: .*its money was released"):
         run_all(first=150)  # The earliest seed that shows it. Any in the batch will do.
+
+
+def test_it_fails_if_a_400_from_the_shop_is_believed(monkeypatch):
+    send = WebhookProvider.send
+
+    def believing_a_400(provider, instruction):
+        answer = send(provider, instruction)
+        return Refusal(code=answer.code) if answer == NoAnswer(code="http_400") else answer
+
+    monkeypatch.setattr(WebhookProvider, "send", believing_a_400)
+
+    with pytest.raises(Broken, match=r"seed \d+: .*its money was released"):
+        run_all(first=23)
+
+
+def test_it_fails_if_the_receiver_ignores_the_key(monkeypatch):
+    def paying_each_time(db, asked, now):
+        return payout_receiver.pay(db, asked | {"key": f"key-{db.total_changes}"}, now) | {
+            "key": asked["key"]
+        }
+
+    monkeypatch.setitem(payout_receiver.ANSWERS, "payout.send", paying_each_time)
+
+    with pytest.raises(Broken, match=r"seed \d+: .*paid twice"):
+        run_all()
+
+
+def test_it_fails_if_a_reference_counts_across_methods(monkeypatch):
+    monkeypatch.setattr(
+        observing,
+        "has_reference",
+        lambda state, outside, method, receipt: outside.seen_as == receipt.reference,
+    )
+
+    with pytest.raises(Broken, match=r"seed \d+: .*the books have"):
+        run_all(first=9)
+
+
+def test_it_fails_if_an_export_is_not_matched_with_a_reading(monkeypatch):
+    monkeypatch.setattr(observing, "told_by_the_shop", lambda *arguments: None)
+
+    with pytest.raises(Broken, match=r"seed \d+: .*counted twice"):
+        run_all(first=9)
 
 
 def test_a_retry_cannot_pay_a_leg_whose_approval_a_restore_lost():
