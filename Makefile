@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REQUIREMENTS := --quiet --constraint constraints.txt --editable '.[dev]'
 
-.PHONY: install demo test lint simulate chaos cross-check histories stored-database tau2 uci recall tsa bench years
+.PHONY: install demo test lint check-deploy simulate chaos cross-check histories stored-database tau2 uci recall tsa bench bench-import years
 
 install: .venv/installed
 
@@ -28,6 +28,13 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs no Docker engine and no cluster. The example's empty values are filled in for the check.
+COMPOSE ?= docker-compose
+
+check-deploy:
+	env $$(sed -n 's/=$$/=example/p' deploy/env.example) $(COMPOSE) --file deploy/compose.yaml --profile '*' config --quiet
+	kubectl kustomize deploy/kubernetes >/dev/null
 
 # Long campaigns, outside CI. docs/development.md describes each.
 
@@ -59,6 +66,9 @@ uci: install
 
 bench: install
 	$(BIN)/python -m benchmarks.scale
+
+bench-import: install
+	$(BIN)/python -m benchmarks.importing
 
 recall: install
 	$(BIN)/python -m tests.campaigns.recall

@@ -20,6 +20,7 @@ from refund_ledger.settings import Settings
 from refund_ledger.wiring import running_worker
 from tests.support import documents
 from tests.support.hosting import hosted
+from tests.support.roles import create_roles
 from tests.support.servers import new_database, new_namespace, postgres_server
 from tests.support.shop import Clock, Shop
 
@@ -119,6 +120,24 @@ def shop(unverified_shop):
     """Whatever a test does with it, the ledger must verify afterwards."""
     yield unverified_shop
     assert verify(unverified_shop.ledger.store).problems == []
+
+
+@pytest.fixture
+def roles(database):
+    """The URLs of the three database roles, for a database that is still empty."""
+    return create_roles(database)
+
+
+@pytest.fixture
+def confined_shop(roles, open_shop, configure):
+    """A shop as it is deployed: the owner has migrated, and all else connects as the service."""
+    set_up(roles.owner)
+    opened = open_shop()
+    shop = Shop(configure(database_url=roles.service), opened.stripe, opened.clock)
+    with shop.ledger:
+        shop.ledger.admin.publish(documents.POLICY)
+        yield shop
+        assert verify(shop.ledger.store).problems == []
 
 
 @pytest.fixture

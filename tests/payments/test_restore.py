@@ -1,16 +1,34 @@
 """A real `pg_dump`, restored after Stripe has paid, by the procedure in the manual."""
 
+import re
+import shlex
 import subprocess
+from itertools import chain
+from textwrap import dedent
 
+import psycopg
 import pytest
 
-from ledger.domain.errors import Refused
+from ledger.domain.errors import Refused, Unavailable
+from ledger.store.connection import connect
+from refund_ledger.client import SyncRefundClient
 from refund_ledger.sandbox.servers import free_port
 from refund_ledger.sandbox.servers.account import Account
 from refund_ledger.sandbox.servers.programs import postgres_programs
 from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.wiring import running_worker
+from tests.support import documents
 from tests.support.documents import gift_card, proposal
+from tests.support.hosting import hosted
+from tests.support.roles import ROOT, shell
+from tests.support.servers import new_namespace
 from tests.support.waiting import until
+
+PROTECTIONS = """
+    SELECT relname, relowner, ARRAY(SELECT unnest(relacl)::text ORDER BY 1), tgname, tgenabled
+    FROM pg_class LEFT JOIN pg_trigger ON tgrelid = pg_class.oid
+    WHERE relnamespace = 'ledger'::regnamespace AND relkind = 'r' ORDER BY relname, tgname
+"""
 
 
 @pytest.fixture
@@ -170,3 +188,74 @@ def test_a_workflow_that_saw_more_than_the_backup_follows_the_ledger(shop, backu
     client.approve(verdict, shop.key())
 
     until(lambda: shop.at_stripe() == [7000])
+
+
+def runbook(heading):
+    """The commands under a heading, as a list for each step that has any."""
+    section = (ROOT / "docs/runbook.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    return [dedent(block).strip().splitlines() for block in re.findall(r"```sh\n(.*?)```", section, re.S)]
+
+
+@pytest.fixture
+def follow(roles, cli, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*steps):
+        for line in chain(*steps):
+            variables, ours, arguments = line.partition("refund-ledger ")
+            if not ours:
+                shell(line, roles.owner, OWNER_URL=roles.owner)
+                continue
+            with monkeypatch.context() as patch:
+                for variable in shlex.split(variables.replace("$OWNER_URL", roles.owner)):
+                    patch.setenv(*variable.split("=", 1))
+                done = cli(*shlex.split(arguments))
+            assert done.code == 0, (line, done)
+
+    return run
+
+
+def test_the_runbooks_own_commands_restore_a_deployment_and_nothing_is_paid_twice(
+    confined_shop, roles, follow, temporal_address, configure, write
+):
+    shop = confined_shop
+    settings = configure(
+        temporal_address=temporal_address, temporal_namespace=new_namespace(temporal_address)
+    )
+    set_aside, restore, recover, catch_up, resume, clean_up = runbook("Restoring a backup")
+    for order_id in ("1001", "1002", "1003"):
+        shop.add_order(order_id)
+    key, late = shop.key(), proposal(order_id="1004", customer_id="bob")
+    approved, waiting, unpaid = (
+        shop.propose(proposal(line, f"ask-{order_id}", order_id))
+        for line, order_id in (("a", "1001"), ("b", "1002"), ("a", "1003"))
+    )
+    protections = shop.sql(PROTECTIONS)
+    follow(*runbook("Taking a backup"))
+
+    write("newer-orders.jsonl", documents.order("1004", "bob"))
+    shop.add_order("1004", "bob")
+    assert shop.command(waiting, "approve", key=key) is None
+    assert {shop.pay(verdict).status for verdict in (approved, waiting, shop.propose(late))} == {"succeeded"}
+    # With its keys gone, Stripe would pay a repeated request again.
+    shop.clock.skip(hours=30)
+    shop.stripe.prune_keys()
+    shop.clock.skip(hours=-30)
+
+    follow(set_aside, restore)
+    assert [shop.now(verdict).status for verdict in (approved, waiting)] == ["approved", "awaiting_review"]
+    assert shop.sql(PROTECTIONS) == protections
+    follow(recover, catch_up)
+    with hosted(running_worker(settings)), SyncRefundClient() as client:
+        follow(resume, clean_up)
+        until(lambda: {shop.now(each).status for each in (approved, waiting, unpaid)} == {"succeeded"})
+        assert client.propose(late | {"request_id": "asked again"}).tier != "auto"
+
+    paid = [shop.at_stripe(f"pi_{order_id}") for order_id in ("1001", "1002", "1003", "1004")]
+    assert paid == [[3000], [7000], [3000], [3000]]
+    assert shop.stripe.requests["POST"] == 4
+    assert shop.exceptions() == ["approval_missing", "unrecognised_refund"]
+    with pytest.raises(Unavailable, match="permission denied"):
+        shop.sql("DELETE FROM ledger.events")
+    with connect(roles.owner) as owner, pytest.raises(psycopg.Error, match="append-only"):
+        owner.execute("DELETE FROM ledger.events")

@@ -14,6 +14,7 @@ from ledger.store import projections
 from ledger.store.connection import Connection, scan
 from ledger.store.personal import digest_of
 from ledger.store.projections import Rows
+from ledger.store.roles import may_read_personal_data
 from ledger.store.store import Store
 from ledger.store.streams import ADMIN, CUSTOMER
 
@@ -47,7 +48,8 @@ def verify(store: Store, progress: Progress = lambda events: None, digest: str |
         _check_streams(connection, report, progress)
         check_orphans(connection, report)
         _check_budget(connection, report)
-        _check_personal_data(connection, report)
+        if may_read_personal_data(connection):
+            _check_personal_data(connection, report)
         try:
             admin = transaction.context.admin
         except (LedgerError, ValueError):

@@ -17,6 +17,7 @@ from ledger.services.orders import Orders
 from ledger.services.standing import Standing
 from ledger.store import personal
 from ledger.store.projections import REFUNDS, RefundRow
+from ledger.store.roles import may_read_personal_data
 from ledger.store.store import Store
 from ledger.store.streams import ORDER
 from ledger.store.transaction import Transaction
@@ -55,7 +56,7 @@ class Refunds:
     def reveal(self, digest: str | None) -> dict[str, Any]:
         """The words that an event holds the digest of, unless they were erased."""
         with self._store.connection() as connection:
-            return personal.reveal(connection, digest)
+            return personal.reveal(connection, digest) if may_read_personal_data(connection) else {}
 
     def held_up_by_a_pause(self) -> list[RefundRow]:
         return [row for row in self.find(is_open=True) if row.queue not in ("review", "goods")]

@@ -30,6 +30,18 @@ def scan(connection: Connection, query: str, *parameters: object) -> Iterator[tu
         yield from cursor.execute(query.encode(), parameters)
 
 
+@contextmanager
+def explaining_denials(
+    advice: str = "Connect as the service, or have the owner run `refund-ledger migrate`, which grants.",
+) -> Iterator[None]:
+    try:
+        yield
+    except psycopg.errors.InsufficientPrivilege as error:
+        raise Unavailable(
+            f"This database user may not do that: {error.diag.message_primary}. {advice}"
+        ) from None
+
+
 class Pool:
     def __init__(self, url: str, size: int) -> None:
         self._pool: ConnectionPool[Connection] = ConnectionPool(
@@ -47,7 +59,7 @@ class Pool:
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         try:
-            with self._pool.connection() as connection:
+            with explaining_denials(), self._pool.connection() as connection:
                 yield connection
         except (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout) as error:
             # After a restart of the server, the idle connections are dead too.

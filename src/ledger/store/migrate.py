@@ -3,13 +3,14 @@
 from importlib.resources import files
 
 from ledger.domain.errors import Unavailable
+from ledger.store import roles
 from ledger.store.backfill import backfill
-from ledger.store.connection import Connection
+from ledger.store.connection import Connection, explaining_denials
 
 
 def migrate(connection: Connection) -> list[str]:
     """Returns the names of the migrations that it applied."""
-    with connection.transaction():
+    with explaining_denials("Migrate as the owner of the schema `ledger`."), connection.transaction():
         connection.execute("SELECT pg_advisory_xact_lock(hashtextextended('ledger migrations', 0))")
         connection.execute("CREATE SCHEMA IF NOT EXISTS ledger")
         connection.execute("CREATE TABLE IF NOT EXISTS ledger.migrations (name text PRIMARY KEY)")
@@ -18,11 +19,14 @@ def migrate(connection: Connection) -> list[str]:
             connection.execute(files("ledger.store").joinpath("migrations", name).read_bytes())
             connection.execute("INSERT INTO ledger.migrations VALUES (%s)", [name])
         backfill(connection, missing)
+        roles.grant(connection)
     return missing
 
 
 def require_current(connection: Connection) -> None:
-    if _missing(connection):
+    with explaining_denials():
+        missing = _missing(connection)
+    if missing:
         raise Unavailable("The database is not migrated. Run `refund-ledger migrate`.")
 
 
