@@ -91,6 +91,12 @@ def test_an_order_has_the_same_ids_as_in_json(record):
     assert ids(record()) == ids(to_record("shopify", shopify()))
 
 
+def test_it_adds_its_refunds_to_newer_json_and_replaces_nothing(record):
+    shop = shop_with(to_record("shopify", shopify()))
+    shop.record(record(Refunded_Amount="10.00").model_dump(mode="json"))
+    shop.expect("OutsideRefundRecorded")
+
+
 def test_what_the_first_row_says(record):
     order = record(Risk_Level="High", Cancelled_at="2026-12-02 05:00:00 -0500", Financial_Status="voided")
     assert (order.customer_id, order.email, order.postal_code) == ("guest-1001", "ann@example.com", "01234")

@@ -38,8 +38,9 @@ def record_order(
     draft = Draft(before)
     if is_older(state, updated_at):
         # Money that left is a fact, however late the news of it comes.
-        unheard = [report for report in reported if not is_heard(before, report.reference)]
-        reported, refunded_total = unheard if order.currency == before.order.currency else [], None
+        if order.currency != before.order.currency:
+            return []
+        reported = [report for report in reported if not is_heard(before, report.reference)]
     elif state is None:
         draft.add([e.OrderRecorded(at=now, order=order, contact=contact, updated_at=updated_at)])
     else:
@@ -52,7 +53,7 @@ def record_order(
     for report in reported:
         draft.add(record_report(draft.state, report, now))
     if refunded_total:
-        draft.add(record_total(draft.state, refunded_total, updated_at, now))
+        draft.add(record_total(draft.state, refunded_total, now))
     if state is None and not draft.state.outside:
         return draft.events
     return draft.events + raise_if_overdrawn(before, draft.events, "the shop's update", now)

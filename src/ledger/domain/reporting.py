@@ -41,7 +41,7 @@ def record_report(state: OrderState, report: ReportedRefund, now: datetime) -> l
     return [] if restated == known else draft.events + record_outside(draft.state, restated, now)
 
 
-def record_total(state: OrderState, total: int, as_of: datetime | None, now: datetime) -> list[e.Event]:
+def record_total(state: OrderState, total: int, now: datetime) -> list[e.Event]:
     """Only growth is explained. Otherwise, after a refund of ours, an old export would seem to list it
     in place of the outside refund that it did list, and the order would have too much left.
     """
@@ -50,28 +50,26 @@ def record_total(state: OrderState, total: int, as_of: datetime | None, now: dat
     if growth <= 0:
         return []
     draft = Draft(state)
-    candidates = list(_not_yet_in_the_total(state, as_of, now))
+    candidates = list(_not_yet_in_the_total(state, now))
     for amount, event in sorted(candidates, key=lambda each: (each[0] != growth, -each[0])):
         if amount <= growth:
             draft.add([event])
             growth -= amount
     if growth:
         outside_id = f"total:{total}:{len(state.priced)}"
-        rest = e.OutsideRefund(outside_id=outside_id, amount=growth, made_at=as_of or now, in_total=True)
+        rest = e.OutsideRefund(outside_id=outside_id, amount=growth, made_at=now, in_total=True)
         draft.add(record_outside(draft.state, rest, now))
     return draft.events
 
 
-def _not_yet_in_the_total(
-    state: OrderState, as_of: datetime | None, now: datetime
-) -> Iterator[tuple[int, e.Event]]:
+def _not_yet_in_the_total(state: OrderState, now: datetime) -> Iterator[tuple[int, e.Event]]:
     """Each refund that the ledger has and the shop has not listed, with the event that says it now has."""
     for outside in state.outside.values():
         if not (outside.reported_as or outside.in_total or outside.via):
             restated = outside.model_copy(update={"in_total": True})
             yield outside.amount, e.OutsideRefundRecorded(at=now, refund=restated)
     for refund in state.refunds.values():
-        sent = _sent(refund, as_of)
+        sent = _sent(refund, now)
         room = sum(leg.plan.amount for leg in sent) - _listed(state, refund)
         for leg in sent:
             reference, amount = f"total:{leg.plan.leg_id}", leg.plan.amount

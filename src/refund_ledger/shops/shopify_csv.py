@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import TextIO
 
@@ -92,7 +92,11 @@ class _Order:
         gateways = re.split(r" \+ |,", head["payment_method"].text)
         shipped = plain(head["fulfillment_status"].text) in _SHIPPED
         sent_at = _time(head["fulfilled_at"]) if head["fulfilled_at"].text else None
-        cancelled = head["cancelled_at"].text and _time(head["cancelled_at"])
+        cancelled = _time(head["cancelled_at"]) if head["cancelled_at"].text else None
+        placed_at = _time(head["created"])
+        # The file does not say when the order last changed. Just before its latest time, a later export
+        # replaces it, and it replaces no JSON that knew as much.
+        updated_at = max(filter(None, (placed_at, sent_at, cancelled))) - timedelta(seconds=1)
         return mapping.finish(
             lines,
             shipping,
@@ -100,7 +104,8 @@ class _Order:
             order_id=order_id,
             customer_id=mapping.guest(order_id),
             status="cancelled" if cancelled else "shipped" if shipped else "pending",
-            placed_at=_time(head["created"]),
+            placed_at=placed_at,
+            updated_at=updated_at,
             shipping_events=[{"at": sent_at, "description": "Shipped"}] if sent_at else [],
             tax_included=tax_included,
             payments=[mapping.payment(order_id, gateways, taken, head["payment_reference"].text)],
