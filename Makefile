@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REQUIREMENTS := --quiet --constraint constraints.txt --editable '.[dev]'
 
-.PHONY: install demo test lint check-deploy simulate chaos cross-check histories stored-database tau2 uci recall tsa bench bench-import years
+.PHONY: install demo test lint check-deploy check-alerts simulate chaos cross-check histories stored-database tau2 uci recall tsa bench bench-import years
 
 install: .venv/installed
 
@@ -35,6 +35,11 @@ COMPOSE ?= docker-compose
 check-deploy:
 	env $$(sed -n 's/=$$/=example/p' deploy/env.example) $(COMPOSE) --file deploy/compose.yaml --profile '*' config --quiet
 	kubectl kustomize deploy/kubernetes >/dev/null
+
+# promtool is in Debian's package `prometheus`.
+check-alerts:
+	promtool check config deploy/prometheus/prometheus.yml
+	promtool test rules deploy/prometheus/alerts_test.yml
 
 # Long campaigns, outside CI. docs/development.md describes each.
 

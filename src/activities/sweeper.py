@@ -1,16 +1,27 @@
-"""Finds open refunds that have no running workflow, and resumes each under its owner's id."""
+"""Finds open refunds that have no running workflow, and resumes each under its owner's id.
+
+A workflow that runs and cannot take a step is as good as lost, so it is ended first.
+"""
 
 import asyncio
 import logging
+import random
 
 from temporalio import activity
+from temporalio.client import Client
+from temporalio.service import RPCError, RPCStatusCode
 
 from activities import messages
 from activities.waking import wake
 from ledger.services import Ledger
 from ledger.store import conversations, outbox
+from ledger.store.projections import RefundRow
 
 log = logging.getLogger(__name__)
+
+# Enough tries for the task to have reached another worker, in the middle of an upgrade or a change of keys.
+STUCK_AT_ATTEMPT = 5
+MAX_EXAMINED = 100
 
 _TYPES = (messages.REFUND_WORKFLOW, messages.RESUME_WORKFLOW)
 _RUNNING = f"ExecutionStatus = 'Running' AND WorkflowType IN {_TYPES}"
@@ -29,9 +40,12 @@ class Sweeper:
         async for workflow in client.list_workflows(_RUNNING):
             running.add(workflow.id)
             activity.heartbeat()
-        lost = await asyncio.to_thread(
-            lambda: [row for row in self._ledger.refunds.find(is_open=True) if row.workflow_id not in running]
-        )
+        rows = await asyncio.to_thread(lambda: list(self._ledger.refunds.find(is_open=True)))
+        lost = [row for row in rows if row.workflow_id not in running]
+        for row in _to_examine([row for row in rows if row.workflow_id in running]):
+            if await _end_if_stuck(client, row):
+                lost.append(row)
+            activity.heartbeat()
         for row in lost:
             await wake(client, row.refund_id, row.workflow_id, is_open=True)
             activity.heartbeat()
@@ -43,3 +57,30 @@ class Sweeper:
             conversations.drop_expired(connection)
             if abandoned := outbox.drop_expired(connection):
                 log.error("Gave up on %d notifications that the shop did not accept in a week.", abandoned)
+            connection.execute(
+                "INSERT INTO ledger.last_runs VALUES ('sweeper', now())"
+                " ON CONFLICT (name) DO UPDATE SET at = excluded.at"
+            )
+
+
+def _to_examine(rows: list[RefundRow]) -> list[RefundRow]:
+    """Each costs a call. Those being paid are drawn apart, so that a long review queue cannot hide them."""
+    groups = ([row for row in rows if row.queue is None], [row for row in rows if row.queue is not None])
+    return [row for group in groups for row in random.sample(group, min(len(group), MAX_EXAMINED))]
+
+
+async def _end_if_stuck(client: Client, row: RefundRow) -> bool:
+    """Its history may need a key that is gone. The ledger is the state, so a new run needs none of it."""
+    try:
+        found = await client.get_workflow_handle(row.workflow_id).describe()
+        if found.raw_description.pending_workflow_task.attempt < STUCK_AT_ATTEMPT:
+            return False
+        run = client.get_workflow_handle(row.workflow_id, run_id=found.run_id)
+        await run.terminate(reason="Its tasks keep failing. The refund goes on in a new run.")
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
+        return False
+    fields = {"refund_id": row.refund_id, "order_id": row.order_id, "workflow_id": row.workflow_id}
+    log.error("Replaced a workflow whose tasks kept failing.", extra={"fields": fields})
+    return True

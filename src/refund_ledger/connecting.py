@@ -1,17 +1,24 @@
 """Connecting to Temporal."""
 
 import asyncio
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from temporalio.client import Client, TLSConfig
+from temporalio.client import Client, Interceptor, TLSConfig
+from temporalio.converter import DataConverter
 
 from ledger.domain.errors import BadInput, Unavailable
+from refund_ledger.codec import EncryptingCodec, Undecryptable, encrypting, refuse
 from refund_ledger.settings import Settings
 
 CONNECT_SECONDS = 5
 
 
-async def connect_temporal(settings: Settings) -> Client:
+async def connect_temporal(
+    settings: Settings,
+    interceptors: Sequence[Interceptor] = (),
+    on_undecryptable: Callable[[Undecryptable], None] = refuse,
+) -> Client:
     address, key = settings.temporal_address, settings.temporal_api_key
     try:
         async with asyncio.timeout(CONNECT_SECONDS):
@@ -20,9 +27,18 @@ async def connect_temporal(settings: Settings) -> Client:
                 namespace=settings.temporal_namespace,
                 api_key=key.get_secret_value() if key else None,
                 tls=_tls(settings),
+                data_converter=_converter(settings, on_undecryptable),
+                interceptors=interceptors,
             )
     except (RuntimeError, ValueError, TimeoutError) as error:
         raise Unavailable(f"Temporal is not available at {address}. {str(error)[:200]}".strip()) from None
+
+
+def _converter(settings: Settings, on_undecryptable: Callable[[Undecryptable], None]) -> DataConverter:
+    if settings.payload_keys:
+        return encrypting(settings.payload_keys.get_secret_value(), on_undecryptable)
+    # With no key, a caller is told which one it lacks. A worker is spared the cost of having a codec.
+    return DataConverter(payload_codec=EncryptingCodec({}) if on_undecryptable is refuse else None)
 
 
 def _tls(settings: Settings) -> TLSConfig | bool | None:

@@ -1,12 +1,23 @@
 """Settings come from REFUND_LEDGER_* variables, or from the embedded stack while it runs."""
 
 import json
+import re
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    DirectoryPath,
+    Field,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from activities.timing import Timing
 from ledger.domain.errors import BadInput, Unavailable
@@ -24,10 +35,17 @@ def _shop_methods(names: str) -> str:
     return ",".join(methods)
 
 
+def host_and_port(address: str) -> str:
+    if not (match := re.fullmatch(r"[^\s/]+:([0-9]{1,5})", address)) or int(match[1]) > 65535:
+        raise ValueError("should be HOST:PORT, such as 0.0.0.0:9464")
+    return address
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="REFUND_LEDGER_", env_ignore_empty=True, extra="ignore")
 
     home: Path = Path("~/.refund-ledger")
+    secrets_dir: DirectoryPath | None = None
     database_url: SecretStr | None = None
     database_connections: Annotated[int, Field(ge=2, le=500)] = 10
 
@@ -38,6 +56,7 @@ class Settings(BaseSettings):
     temporal_tls_ca: Path | None = None
     temporal_tls_cert: Path | None = None
     temporal_tls_key: Path | None = None
+    payload_keys: SecretStr | None = None
 
     stripe_api_key: SecretStr | None = None
     stripe_api_base: str | None = None
@@ -67,12 +86,36 @@ class Settings(BaseSettings):
     notify_url: SecretStr | None = None
     notify_secret: SecretStr | None = None
 
+    monitor_address: Annotated[str, AfterValidator(host_and_port)] | None = None
+    log_format: Annotated[Literal["text", "json"], BeforeValidator(str.lower)] = "text"
+    log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] | None = (
+        None
+    )
+
     payments_per_second: Positive = 20
     sync_reads_per_second: Positive = 4
     retry_seconds: Positive = _DEFAULT.first_retry.total_seconds()
     provider_timeout_seconds: Positive = _DEFAULT.provider_timeout.total_seconds()
     sweep_seconds: Annotated[Positive, Field(ge=1)] = _DEFAULT.sweep_every.total_seconds()
     sync_seconds: Positive = _DEFAULT.sync_every.total_seconds()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_unset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """An empty file of the secrets directory means the same as an empty variable."""
+        return {name: value for name, value in given.items() if value != ""}
+
+    @property
+    def secrets(self) -> dict[str, str]:
+        """Each secret that is set, by the name that an operator knows it by."""
+        found = {}
+        for name, value in self:
+            if isinstance(value, SecretStr):
+                found[variable := f"REFUND_LEDGER_{name.upper()}"] = value.get_secret_value()
+                with suppress(ValueError):
+                    if password := urlsplit(value.get_secret_value()).password:
+                        found[f"The password in {variable}"] = password
+        return found
 
     @property
     def folder(self) -> Path:
@@ -105,10 +148,16 @@ class Settings(BaseSettings):
 
 def from_environment(**overrides: Any) -> Settings:
     try:
-        return Settings(**overrides)
+        found = Settings(**overrides)
+        return Settings(_secrets_dir=found.secrets_dir, **overrides) if found.secrets_dir else found
     except ValidationError as error:
-        problem = error.errors(include_input=False)[0]
-        raise BadInput(f"REFUND_LEDGER_{str(problem['loc'][0]).upper()}: {problem['msg']}") from None
+        problems = error.errors(include_input=False)
+        lines = (f"REFUND_LEDGER_{str(problem['loc'][0]).upper()}: {problem['msg']}" for problem in problems)
+        raise BadInput("\n".join(lines)) from None
+    except (OSError, SettingsError) as error:
+        cause = error.__cause__ or error
+        reason = cause if isinstance(cause, OSError) else "a file in it is not text"
+        raise BadInput(f"REFUND_LEDGER_SECRETS_DIR: {reason}") from None
 
 
 def load() -> Settings:

@@ -26,7 +26,9 @@ from ledger.services import Ledger
 from refund_ledger import duties
 from refund_ledger.connecting import connect_temporal
 from refund_ledger.endpoints import checked_url, shop_endpoint
-from refund_ledger.opening import open_ledger
+from refund_ledger.monitoring.health import Health
+from refund_ledger.monitoring.observed import observed_ledger, observed_providers, report_undecryptable
+from refund_ledger.monitoring.tracing import worker_interceptors
 from refund_ledger.settings import Settings
 from workflows.autonomy import AuditWorkflow, WatchWorkflow
 from workflows.quote import QuoteWorkflow
@@ -44,7 +46,7 @@ WORKFLOWS = (
     WatchWorkflow,
 )
 CONCURRENT_PAYMENTS = 16
-# Time for a send that is under way to be answered and recorded.
+# Time for work that is under way to be recorded. A send first gets its own time to be answered.
 GRACE = timedelta(seconds=10)
 
 
@@ -70,35 +72,45 @@ def payment_providers(settings: Settings) -> dict[str, Provider]:
 
 @asynccontextmanager
 async def running_worker(
-    settings: Settings, decides: bool = True, pays: bool = True
+    settings: Settings, decides: bool = True, pays: bool = True, health: Health | None = None
 ) -> AsyncIterator[Client]:
     """Works until the block ends, and yields its Temporal client."""
+    health = health or Health()
     async with AsyncExitStack() as stack:
-        ledger = stack.enter_context(open_ledger(settings))
-        client = await connect_temporal(settings)
+        ledger = stack.enter_context(observed_ledger(settings))
+        client = await connect_temporal(
+            settings, stack.enter_context(worker_interceptors()), report_undecryptable
+        )
         providers = payment_providers(settings)
         if pays and (missing := settings.providers - providers.keys()):
             setting = "STRIPE_API_KEY" if "stripe" in missing else "PAYOUT_URL"
             raise BadInput(
                 f"A worker that pays needs REFUND_LEDGER_{setting}. Otherwise use --only decisions."
             )
-        steps = RefundSteps(ledger, Payer(ledger.store, providers, ledger.orders.refresh), settings.timing)
+        payer = Payer(ledger.store, observed_providers(providers), ledger.orders.refresh)
+        steps = RefundSteps(ledger, payer, settings.timing)
         workers, chores = [], []
         if decides:
-            workers.append(_decision_worker(client, ledger, steps, settings, stack))
+            workers.append(_decision_worker(client, ledger, steps, settings, stack, health))
             chores.append(duties.keeping_schedules(client, settings.timing))
             if notifier := _notifier(ledger, settings, stack):
                 chores.append(duties.notifying(notifier))
         if pays:
-            workers.append(_payment_worker(client, ledger, steps, settings, stack))
+            workers.append(_payment_worker(client, ledger, steps, settings, stack, health))
             sync = Sync(ledger, providers, settings.sync_reads_per_second)
             chores += [duties.following(sync, settings.timing), duties.reading(sync, client)]
         async with duties.running(workers, chores):
+            health.started(ledger.store, client)
             yield client
 
 
 def _decision_worker(
-    client: Client, ledger: Ledger, steps: RefundSteps, settings: Settings, stack: AsyncExitStack
+    client: Client,
+    ledger: Ledger,
+    steps: RefundSteps,
+    settings: Settings,
+    stack: AsyncExitStack,
+    health: Health,
 ) -> Worker:
     slots, overseer = settings.database_connections, Overseer(ledger)
     # Our workflow modules hold no state, so the sandbox need not import them afresh for every run.
@@ -121,11 +133,17 @@ def _decision_worker(
         max_concurrent_activities=slots,
         max_concurrent_local_activities=slots,
         graceful_shutdown_timeout=GRACE,
+        on_fatal_error=health.poller_died,
     )
 
 
 def _payment_worker(
-    client: Client, ledger: Ledger, steps: RefundSteps, settings: Settings, stack: AsyncExitStack
+    client: Client,
+    ledger: Ledger,
+    steps: RefundSteps,
+    settings: Settings,
+    stack: AsyncExitStack,
+    health: Health,
 ) -> Worker:
     return Worker(
         client,
@@ -134,7 +152,8 @@ def _payment_worker(
         activity_executor=stack.enter_context(ThreadPoolExecutor(CONCURRENT_PAYMENTS)),
         max_concurrent_activities=CONCURRENT_PAYMENTS,
         max_task_queue_activities_per_second=settings.payments_per_second,
-        graceful_shutdown_timeout=GRACE,
+        graceful_shutdown_timeout=settings.timing.provider_timeout + GRACE,
+        on_fatal_error=health.poller_died,
     )
 
 

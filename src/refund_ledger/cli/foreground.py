@@ -12,24 +12,32 @@ from typing import Any
 
 from rich.console import Console
 
-from ledger.domain.errors import BadInput, Unavailable
+from ledger.domain.errors import BadInput, LedgerError, Unavailable
 from ledger.tokens import SigningKey
 from refund_ledger import settings as configuration
 from refund_ledger.cli import backend
 from refund_ledger.cli.output import say, warn
 from refund_ledger.enrolling import CONSOLE, enrol_once, sign_in_link
+from refund_ledger.monitoring import preflight
+from refund_ledger.monitoring.endpoints import create_monitor
+from refund_ledger.monitoring.health import Health
+from refund_ledger.monitoring.logs import adopt_library_output, start_logging
 from refund_ledger.opening import open_ledger
 from refund_ledger.sandbox.demo import run_demo
 from refund_ledger.sandbox.sample import add_sample
 from refund_ledger.sandbox.sample_queues import fill_queues
 from refund_ledger.sandbox.stack import Stack, embedded_stack
-from refund_ledger.web.app import running_web
+from refund_ledger.web.app import running_web, serving
 from refund_ledger.wiring import running_worker
 
+log = logging.getLogger(__name__)
+
+Service = AbstractAsyncContextManager[object]
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def demo() -> None:
+    start_logging(configuration.from_environment(), "WARNING")
     console = Console(markup=False, highlight=False, soft_wrap=True)
     console.print("Starting PostgreSQL, Temporal and a Stripe simulator. The money is simulated.")
     with (
@@ -44,6 +52,7 @@ def up(sample: bool) -> None:
     settings = configuration.from_environment()
     if sample and settings.stripe_api_key:
         raise BadInput("--sample needs the simulator. Unset REFUND_LEDGER_STRIPE_API_KEY.")
+    start_logging(settings, "WARNING")
     warn(f"Starting the stack in {settings.folder}.")
     with stoppable(), embedded_stack(settings.folder) as stack:
         with open_ledger(stack.settings) as ledger:
@@ -55,25 +64,65 @@ def up(sample: bool) -> None:
         run_until_stopped(_host(lambda: _announce(stack, reviewer), *services))
 
 
-def worker(decides: bool, pays: bool) -> None:
-    settings = backend.settings()
+def worker(decides: bool, pays: bool, monitor: str | None = None) -> None:
+    settings, health = _service_settings(monitor), Health()
+    preflight.check_worker(settings, decides, pays)
     manual = "" if settings.providers else " With no Stripe key, every payout is manual."
-    with stoppable():
-        run_until_stopped(
-            _host(lambda: say(f"The worker is running.{manual}"), running_worker(settings, decides, pays))
-        )
+    service = running_worker(settings, decides, pays, health)
+    _run_service(settings, health, service, f"The worker is running.{manual}")
 
 
-def serve(host: str, port: int) -> None:
+def serve(host: str, port: int, monitor: str | None = None) -> None:
+    settings, health = _service_settings(monitor), Health()
+    with _listen(host, port) as listener:
+        preflight.check_web(settings)
+        address = f"http://{host}:{listener.getsockname()[1]}"
+        _run_service(settings, health, running_web(settings, listener, health), f"Serving on {address}")
+
+
+def _service_settings(monitor: str | None) -> configuration.Settings:
+    settings = backend.settings()
+    if monitor:
+        try:
+            return settings.model_copy(update={"monitor_address": configuration.host_and_port(monitor)})
+        except ValueError as error:
+            raise BadInput(f"--monitor {error}") from None
+    return settings
+
+
+def _run_service(settings: configuration.Settings, health: Health, service: Service, greeting: str) -> None:
+    async def run() -> None:
+        async with AsyncExitStack() as stack:
+            lines = [greeting]
+            # First in and last out, so that it answers while the service starts and while it drains.
+            if settings.monitor_address:
+                host, _, port = settings.monitor_address.rpartition(":")
+                listener = stack.enter_context(_listen(host.strip("[]"), int(port)))
+                await stack.enter_async_context(serving(create_monitor(health), listener))
+                lines.append(f"Monitoring on http://{host}:{listener.getsockname()[1]}")
+            await stack.enter_async_context(service)
+            stack.callback(health.stopping)
+            say("\n".join(lines))
+            await asyncio.Event().wait()
+
+    start_logging(settings, "INFO")
+    adopt_library_output()
     try:
-        listener = socket.create_server((host, port))
+        with stoppable():
+            run_until_stopped(run())
+    except LedgerError:
+        raise
+    except Exception:
+        # Python's own traceback would print the error's message, which may quote anything.
+        log.critical("The service has failed.", exc_info=True)
+        raise Unavailable(health.cause_of_death or "The service has failed. Its log says where.") from None
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise Unavailable(f"Cannot listen on {host}:{port}: {error.strerror}") from None
-    address = f"http://{host}:{listener.getsockname()[1]}"
-    with stoppable(), listener:
-        run_until_stopped(
-            _host(lambda: say(f"Serving on {address}"), running_web(backend.settings(), listener))
-        )
 
 
 def _announce(stack: Stack, reviewer: SigningKey | None) -> None:
@@ -91,7 +140,7 @@ def _announce(stack: Stack, reviewer: SigningKey | None) -> None:
     say("Press Ctrl-C to stop.")
 
 
-async def _host(on_ready: Callable[[], None], *services: AbstractAsyncContextManager[object]) -> None:
+async def _host(on_ready: Callable[[], None], *services: Service) -> None:
     async with AsyncExitStack() as stack:
         for service in services:
             await stack.enter_async_context(service)
@@ -120,7 +169,6 @@ def stoppable() -> Iterator[None]:
     def interrupt() -> None:
         raise KeyboardInterrupt
 
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     _on_stop(interrupt)
     with suppress(KeyboardInterrupt):
         yield

@@ -10,6 +10,10 @@ from refund_ledger.cli.output import report
 
 app = typer.Typer()
 
+Monitor = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Serve /healthz, /readyz and /metrics here.")
+]
+
 
 class Duty(StrEnum):
     decisions = "decisions"
@@ -35,24 +39,30 @@ def up(
 
 
 @app.command()
-def worker(only: Annotated[Duty | None, typer.Option(help="Take one kind of work.")] = None) -> None:
+def worker(
+    only: Annotated[Duty | None, typer.Option(help="Take one kind of work.")] = None, monitor: Monitor = None
+) -> None:
     """Run a worker against your own PostgreSQL and Temporal."""
     from refund_ledger.cli import foreground
 
-    foreground.worker(decides=only != Duty.payments, pays=only != Duty.decisions)
+    foreground.worker(decides=only != Duty.payments, pays=only != Duty.decisions, monitor=monitor)
 
 
 @app.command()
-def serve(host: str = "127.0.0.1", port: Annotated[int, typer.Option(min=0, max=65535)] = 8000) -> None:
+def serve(
+    host: str = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    monitor: Monitor = None,
+) -> None:
     """Run the web app."""
     from refund_ledger.cli import foreground
 
-    foreground.serve(host, port)
+    foreground.serve(host, port, monitor)
 
 
 @app.command()
 def migrate(as_json: Json = False) -> None:
-    """Create or upgrade the ledger's tables."""
+    """Create or upgrade the ledger's tables, and grant the database roles their rights."""
     from ledger.services.administration import set_up
     from refund_ledger.cli import backend
 

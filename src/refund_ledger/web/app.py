@@ -10,7 +10,9 @@ from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 
 from ledger.services import Ledger
-from refund_ledger.opening import open_ledger
+from refund_ledger.monitoring.endpoints import probes
+from refund_ledger.monitoring.health import Health
+from refund_ledger.monitoring.observed import observed_ledger
 from refund_ledger.settings import Settings
 from refund_ledger.tools.catalogue import INSTRUCTIONS
 from refund_ledger.tools.toolbox import Toolbox
@@ -20,7 +22,9 @@ from refund_ledger.web.console.app import create_console
 from refund_ledger.web.mcp_endpoint import McpEndpoint
 
 
-def create_app(ledger: Ledger, settings: Settings) -> FastAPI:
+def create_app(ledger: Ledger, settings: Settings, health: Health | None = None) -> FastAPI:
+    health = health or Health()
+    health.started(ledger.store)
     waker = Waker(settings)
     toolbox = Toolbox(ledger, waker)
     mcp = McpEndpoint(toolbox, settings.simulated)
@@ -34,6 +38,7 @@ def create_app(ledger: Ledger, settings: Settings) -> FastAPI:
         redoc_url=None,
     )
     app.state.ledger = ledger
+    app.include_router(probes(health))
     app.include_router(stripe_webhook.router(ledger, settings))
     app.include_router(agent_api.router(ledger, toolbox))
     app.include_router(shop_api.router(ledger, settings))
@@ -56,17 +61,22 @@ class _Server(uvicorn.Server):
 
 
 @asynccontextmanager
-async def running_web(settings: Settings, listener: socket.socket) -> AsyncIterator[None]:
+async def running_web(
+    settings: Settings, listener: socket.socket, health: Health | None = None
+) -> AsyncIterator[None]:
+    with observed_ledger(settings) as ledger:
+        async with serving(create_app(ledger, settings, health), listener):
+            yield
+
+
+@asynccontextmanager
+async def serving(app: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
     # asyncio sets this only on sockets of its own making. Without it, many replies stall for 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with open_ledger(settings) as ledger:
-        config = uvicorn.Config(
-            create_app(ledger, settings), log_config=None, access_log=False, timeout_graceful_shutdown=5
-        )
-        server = _Server(config)
-        serving = asyncio.create_task(server.serve([listener]))
-        try:
-            yield
-        finally:
-            server.should_exit = True
-            await serving
+    server = _Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5))
+    task = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await task
