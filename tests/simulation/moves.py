@@ -202,6 +202,10 @@ def the_shop_exports(world):
         return
     listed = [sent for sent in world.sent() if sent.is_live and sent.method != "store_credit"]
     world.exported |= {sent.name for sent in listed}
+    legs = [leg for refund in world.state.refunds.values() for leg in refund.legs if not leg.plan.to]
+    believed_sent = {leg.plan.leg_id for leg in legs if leg.may_have_been_sent and leg.holds_money}
+    world.exported_in_doubt |= believed_sent != {sent.leg_id for sent in listed if sent.leg_id}
+    world.exported_in_doubt |= any(not sent.is_live and not sent.leg_id for sent in world.sent())
     reports, total = [], None
     if world.export == "total":
         total = sum(sent.amount for sent in listed)
@@ -210,6 +214,7 @@ def the_shop_exports(world):
             ReportedRefund(reference=f"shop {s.name}", amount=s.amount, payment=s.payment) for s in listed
         ]
     world.save(record_order(world.state, world.state.order, reports, None, world.now, refunded_total=total))
+    world.now += timedelta(seconds=1)  # What is paid next is not in this export.
 
 
 def pause_or_resume(world):

@@ -89,7 +89,10 @@ def _check_counted_once(world):
     for sent in everything:
         in_the_books[sent.payment, sent.method] += sent.amount * sent.is_live
     assert recorded == in_the_books, f"the ledger has {recorded}; the books have {in_the_books}"
-    # Nothing ties the shop's word to a refund that failed before the ledger saw it, so that goes on counting.
-    if all(sent.is_live for sent in everything if sent.name in world.exported):
+    # An export names no leg. If it came while the ledger was wrong about what was paid, or lists a refund
+    # that then failed unseen, part of it may go on counting: the order has too little left, never too much.
+    if not world.exported_in_doubt and all(
+        sent.is_live for sent in everything if sent.name in world.exported
+    ):
         extra = [outside.outside_id for outside in state.outside.values() if not outside.seen_as]
         assert not extra, f"{extra} is counted twice"

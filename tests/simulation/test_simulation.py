@@ -115,7 +115,7 @@ def test_it_fails_if_the_receiver_ignores_the_key(monkeypatch):
     monkeypatch.setitem(payout_receiver.ANSWERS, "payout.send", paying_each_time)
 
     with pytest.raises(Broken, match=r"seed \d+: .*paid twice"):
-        run_all()
+        run_all(first=23)
 
 
 def test_it_fails_if_a_reference_counts_across_methods(monkeypatch):
