@@ -14,7 +14,7 @@ COMPOSE = (DEPLOY / "compose.yaml").read_text()
 SERVICES = yaml.safe_load(COMPOSE)["services"]
 OURS = {name: service for name, service in SERVICES.items() if service["image"].startswith("refund-ledger")}
 SERVERS = ("decisions", "payments", "web")
-SHUTDOWN_SECONDS = GRACE.total_seconds() + Settings.model_fields["provider_timeout_seconds"].default
+SHUTDOWN_SECONDS = GRACE.total_seconds() + 2 * Settings.model_fields["provider_timeout_seconds"].default
 
 
 def manifest(name):
@@ -118,3 +118,9 @@ def test_each_variable_is_a_real_setting():
     named = {name.lower() for file in files for name in re.findall(r"REFUND_LEDGER_(\w+)", file.read_text())}
     assert "database_url" in named
     assert named - Settings.model_fields.keys() == set()
+
+
+def test_the_runbook_says_what_to_do_for_each_alert():
+    groups = yaml.safe_load((DEPLOY / "prometheus/alerts.yml").read_text())["groups"]
+    described = re.findall(r"^\| `(Refund\w+)` \|", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE)
+    assert sorted(described) == sorted(rule["alert"] for group in groups for rule in group["rules"])

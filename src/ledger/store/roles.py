@@ -23,7 +23,9 @@ _BEYOND_READING = {
     """,
     FINANCE: "REVOKE SELECT ON ledger.personal_data, ledger.sign_ins FROM {role};",
 }
-_APPEND_ONLY = "SELECT tgrelid::regclass::text FROM pg_trigger WHERE tgfoid = 'ledger.refuse_change'::regproc"
+_APPEND_ONLY = (
+    "SELECT tgrelid::regclass::text FROM pg_trigger WHERE tgfoid = to_regproc('ledger.refuse_change')"
+)
 
 
 def grant(connection: Connection) -> None:
