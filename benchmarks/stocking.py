@@ -19,7 +19,6 @@ class Stocker:
 
     def __init__(self, ledger):
         self._ledger, self.refunds = ledger, 0
-        ledger.admin.publish(documents.POLICY)
         self._paid, self._waiting = self._model("PAID", "a"), self._model("WAITING", "b")
 
     def grow_to(self, refunds):

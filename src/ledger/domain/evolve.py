@@ -1,10 +1,10 @@
 """How each event changes an order's state. No rule lives here, so old streams always replay."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import reduce
 
 from ledger.domain import events as e
+from ledger.domain.copying import replace
 from ledger.domain.errors import InvariantBroken
 from ledger.domain.profiling import profile_of
 from ledger.domain.refund import Leg, Outcome, Refund, Stage

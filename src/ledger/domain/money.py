@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cache
 from typing import Annotated
 
-from babel.numbers import format_currency, list_currencies
+from babel.numbers import get_currency_symbol, list_currencies
 from pydantic import AfterValidator
 
 from ledger.domain.errors import BadInput
@@ -67,8 +67,12 @@ def parse_typed(text: str, currency: str) -> int:
 
 def show(minor: int, currency: str) -> str:
     """For example $21.60, ¥9,899 or KWD18.600."""
-    pattern = ("¤#,##0." + "0" * exponent(currency)).rstrip(".")
-    return format_currency(to_decimal(minor, currency), currency, pattern, "en", currency_digits=False)
+    return f"{'-' * (minor < 0)}{_symbol(currency)}{to_decimal(abs(minor), currency):,f}"
+
+
+@cache
+def _symbol(currency: str) -> str:
+    return get_currency_symbol(currency, "en")
 
 
 def allocate(total: int, weights: Sequence[int]) -> list[int]:

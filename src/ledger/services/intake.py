@@ -1,7 +1,6 @@
 """Proposals and quotes, from the text that an agent sent to one saved decision."""
 
 import secrets
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
@@ -10,7 +9,7 @@ from ledger.domain import proposing, quoting
 from ledger.domain.administration import Context
 from ledger.domain.answers import refusal
 from ledger.domain.errors import BadInput, Refused
-from ledger.domain.events import Event, QuoteIssued, RefundProposed
+from ledger.domain.events import QuoteIssued, RefundProposed
 from ledger.domain.proposal import Confirmation, Inquiry, Proposal, decode, parse_inquiry, parse_proposal
 from ledger.domain.proposing import Asker, Decision
 from ledger.domain.state import OrderState
@@ -18,14 +17,13 @@ from ledger.domain.values import Id, Value, parse
 from ledger.domain.verdict import Quote, Verdict
 from ledger.services.orders import Freshness, Orders
 from ledger.services.standing import Standing
-from ledger.store import conversations, guards, personal
+from ledger.store import personal
 from ledger.store.store import Store
 from ledger.store.streams import CUSTOMER, ORDER
 from ledger.store.transaction import Transaction
 from ledger.tokens import Session, read_session
 
 Message = TypeVar("Message", Proposal, Inquiry, Confirmation)
-_KEEPS_DETAILS = (RefundProposed, QuoteIssued, customers.CaseOpened)
 
 
 class _Sender(Value):
@@ -37,7 +35,8 @@ class _Asking(NamedTuple):
 
     order_id: str
     freshness: Freshness
-    methods: tuple[str, ...] | None = None
+    methods: tuple[str, ...] | None
+    lacks_a_session: bool
 
 
 class Intake:
@@ -54,7 +53,7 @@ class Intake:
         except BadInput as error:
             return self._malformed(data, error)
         try:
-            return self.propose_for(message, workflow_id, self._session(message))
+            return self._propose(message, workflow_id, self._session(message), message.session is None)
         except Refused:
             return self._refusal("session_invalid")
 
@@ -62,19 +61,11 @@ class Intake:
         self, message: Proposal | Confirmation, workflow_id: str, session: Session | None
     ) -> Standing | Verdict:
         """The caller has verified `session`."""
-        if isinstance(message, Confirmation):
-            confirmation, order_id = _vouched(message, session), self._order_quoted(message.quote_id)
-            asking = _Asking(order_id, self._orders.refresh(order_id) if order_id else "current")
-            return self._store.write(
-                lambda transaction: _confirm(transaction, confirmation, asking, workflow_id)
-            )
-        proposal = _vouched(message, session)
-        asking = self._asking(proposal, session)
-        return self._store.write(lambda transaction: _propose(transaction, proposal, asking, workflow_id))
+        return self._propose(message, workflow_id, session, lacks_a_session=False)
 
     def start(self, proposal: Proposal, workflow_id: str, by: str) -> Standing | Verdict:
         """A reviewer's own proposal. The caller has established who they are."""
-        asking = self._asking(proposal, None)
+        asking = self._asking(proposal, None, lacks_a_session=False)
         return self._store.write(lambda transaction: _propose(transaction, proposal, asking, workflow_id, by))
 
     def quote(self, document: str) -> Quote:
@@ -85,19 +76,38 @@ class Intake:
         except BadInput as error:
             return quoting.declined_quote(self._malformed(data, error))
         try:
-            return self.quote_for(inquiry, self._session(inquiry))
+            return self._quote(inquiry, self._session(inquiry), inquiry.session is None)
         except Refused:
             return quoting.declined_quote(self._refusal("session_invalid"))
 
     def quote_for(self, inquiry: Inquiry, session: Session | None) -> Quote:
-        vouched = _vouched(inquiry, session)
-        asking = self._asking(vouched, session)
+        return self._quote(inquiry, session, lacks_a_session=False)
+
+    def _propose(
+        self,
+        message: Proposal | Confirmation,
+        workflow_id: str,
+        session: Session | None,
+        lacks_a_session: bool,
+    ) -> Standing | Verdict:
+        if isinstance(message, Confirmation):
+            confirmation, asking = _vouched(message, session), self._asking(message, session, lacks_a_session)
+            return self._store.write(
+                lambda transaction: _confirm(transaction, confirmation, asking, workflow_id)
+            )
+        proposal, asking = _vouched(message, session), self._asking(message, session, lacks_a_session)
+        return self._store.write(lambda transaction: _propose(transaction, proposal, asking, workflow_id))
+
+    def _quote(self, inquiry: Inquiry, session: Session | None, lacks_a_session: bool) -> Quote:
+        vouched, asking = _vouched(inquiry, session), self._asking(inquiry, session, lacks_a_session)
         return self._store.write(lambda transaction: _quote(transaction, vouched, asking))
 
-    def _asking(self, inquiry: Inquiry, session: Session | None) -> _Asking:
-        return _Asking(
-            inquiry.order_id, self._orders.refresh(inquiry.order_id), session.refund_to if session else None
-        )
+    def _asking(
+        self, message: Inquiry | Confirmation, session: Session | None, lacks_a_session: bool
+    ) -> _Asking:
+        order_id = message.order_id if isinstance(message, Inquiry) else self._order_quoted(message.quote_id)
+        freshness = self._orders.refresh(order_id) if order_id else "current"
+        return _Asking(order_id, freshness, session.refund_to if session else None, lacks_a_session)
 
     def _order_quoted(self, quote_id: str) -> str:
         with self._store.connection() as connection:
@@ -107,11 +117,11 @@ class Intake:
         return row[0] if row else ""
 
     def _session(self, message: Inquiry | Confirmation) -> Session | None:
+        if message.session is None:
+            return None  # Whether the policy allows that is seen in the transaction, which reads it anyway.
         with self._store.read() as transaction:
             context = transaction.context
-        if message.session is None and not context.policy.require_session:
-            return None
-        return read_session(message.session or "", context.admin, context.now)
+        return read_session(message.session, context.admin, context.now)
 
     def _malformed(self, data: dict[str, object], error: BadInput) -> Verdict:
         try:
@@ -174,13 +184,12 @@ def _with_luck(context: Context) -> Context:
 def _open(
     transaction: Transaction, message: Inquiry | Confirmation, asking: _Asking
 ) -> tuple[OrderState | None, Asker, Context]:
-    customer_id, order_id, connection = message.customer_id, asking.order_id, transaction.connection
+    customer_id, order_id = message.customer_id, asking.order_id
     transaction.lock(CUSTOMER + customer_id, ORDER + order_id)
     state = transaction.find_order(order_id)
-    history = guards.history(connection, state, transaction.context)
-    signals: frozenset[str] = frozenset()
-    if message.conversation_id:
-        signals = conversations.signals(connection, conversations.Key(customer_id, message.conversation_id))
+    if asking.lacks_a_session and transaction.context.policy.require_session:
+        raise Refused("token_invalid", "The policy requires a session.")
+    history, signals = transaction.history(customer_id, message.conversation_id, state)
     # An order that the source lacks is simply not found, unless this customer has it in the ledger.
     is_theirs = state is not None and state.order.customer_id == customer_id
     unconfirmed = asking.freshness == "unreachable" or (asking.freshness == "missing" and is_theirs)
@@ -206,11 +215,11 @@ def _save(
     decision: Decision | quoting.QuoteDecision,
     details: personal.Sealed | None,
 ) -> OrderState | None:
-    events: Sequence[Event] = [*decision.order_events, *decision.customer_events]
-    if any(isinstance(event, _KEEPS_DETAILS) for event in events):
-        personal.keep(transaction.connection, asker.customer_id, details)
+    if any(isinstance(event, customers.CaseOpened) for event in decision.customer_events):
+        transaction.keep(asker.customer_id, details)
     transaction.save_customer(asker.customer_id, asker.customer, decision.customer_events)
-    return transaction.save_order(state, decision.order_events) if state else None
+    named = any(isinstance(event, RefundProposed | QuoteIssued) for event in decision.order_events)
+    return transaction.save_order(state, decision.order_events, details if named else None) if state else None
 
 
 def _answer(transaction: Transaction, state: OrderState | None, decision: Decision) -> Standing | Verdict:

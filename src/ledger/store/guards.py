@@ -1,66 +1,65 @@
 """Limits that the database enforces by its own sums, behind the rules."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 
-from eventsourcing.persistence import RecordConflictError
-
 from ledger.domain.administration import Context
 from ledger.domain.case import History
-from ledger.domain.errors import InvariantBroken
 from ledger.domain.events import Event, TierAssigned
 from ledger.domain.invariants import GROWS_A_HOLD
 from ledger.domain.state import OrderState
-from ledger.store.connection import Connection
+from ledger.store.batch import Batch, Write
 
 # The count stops soon after the policy's limit, so a long history costs no more than a short one.
 _COUNTED_PAST_THE_LIMIT = 20
+_ROOM = """
+    SELECT ledger.require(
+        (SELECT committed + hold.amount <= captured FROM ledger.payments
+         WHERE order_id = hold.order_id AND reference = hold.payment),
+        'check_violation', 'a refund would hold more than payment ' || hold.payment || ' has left')
+    FROM json_to_recordset($1) AS hold (order_id text, payment text, amount bigint)"""
+_SPEND = """
+    INSERT INTO ledger.auto_budget AS budget VALUES ($1, $2, $3::bigint)
+    ON CONFLICT (day, currency) DO UPDATE SET spent = budget.spent + excluded.spent
+    RETURNING ledger.require(spent <= coalesce($4::bigint, spent), 'serialization_failure', 'auto_budget')"""
+_HISTORY = """
+    SELECT (SELECT count(*) FROM (SELECT FROM ledger.refunds
+            WHERE customer_id = $1 AND proposed_at > $2 AND auto_amount > 0 LIMIT $3) AS recent),
+           coalesce((SELECT spent FROM ledger.auto_budget WHERE day = $4 AND currency = $5), 0),
+           (SELECT signals FROM ledger.conversations WHERE customer_id = $1 AND conversation_id = $6)"""
 
 
-def grow_holds(connection: Connection, order_id: str, events: Sequence[Event]) -> None:
-    legs = [leg for event in events if isinstance(event, GROWS_A_HOLD) for leg in event.legs]
-    for leg in legs:
-        grown = connection.execute(
-            "UPDATE ledger.payments SET committed = committed + %(amount)s"
-            " WHERE order_id = %(order)s AND reference = %(payment)s AND committed + %(amount)s <= captured",
-            {"order": order_id, "payment": leg.payment, "amount": leg.amount},
-        )
-        if grown.rowcount != 1:
-            raise InvariantBroken(f"leg {leg.leg_id} would hold more than payment {leg.payment} has left")
+def room_for_holds(order_id: str, events: Sequence[Event]) -> Write | None:
+    """Goes in the statement that writes the grown holds."""
+    growth: Counter[str] = Counter()
+    for leg in (leg for event in events if isinstance(event, GROWS_A_HOLD) for leg in event.legs):
+        growth[leg.payment] += leg.amount
+    rows = [
+        {"order_id": order_id, "payment": payment, "amount": amount} for payment, amount in growth.items()
+    ]
+    return Write(_ROOM, rows) if rows else None
 
 
-def spend_auto_budget(
-    connection: Connection, state: OrderState, events: Sequence[Event], context: Context
-) -> None:
+def spend_auto_budget(batch: Batch, state: OrderState, events: Sequence[Event], context: Context) -> None:
     """Two orders can each see 10.00 left and each take it. The second to arrive here decides again."""
     currency = state.order.currency
     for event in events:
         if isinstance(event, TierAssigned) and event.tier == "auto":
-            [(spent,)] = connection.execute(
-                "INSERT INTO ledger.auto_budget AS budget VALUES (%s, %s, %s)"
-                " ON CONFLICT (day, currency) DO UPDATE SET spent = budget.spent + excluded.spent"
-                " RETURNING spent",
-                [event.at.date(), currency, state.refunds[event.refund_id].auto_amount],
-            )
-            budget = context.policy.daily_budget(currency)
-            if budget is not None and spent > budget:
-                raise RecordConflictError("auto_budget")
+            amount, budget = state.refunds[event.refund_id].auto_amount, context.policy.daily_budget(currency)
+            batch.add(_SPEND, event.at.date(), currency, amount, budget)
 
 
-def history(connection: Connection, state: OrderState | None, context: Context) -> History:
-    if state is None:
-        return History()
+def history(
+    batch: Batch, customer_id: str, conversation_id: str | None, currency: str | None, context: Context
+) -> tuple[History, frozenset[str]]:
+    """With the signals from screening the conversation so far."""
     rules = context.policy.customers
-    [row] = connection.execute(
-        """SELECT (SELECT count(*) FROM (SELECT FROM ledger.refunds
-                   WHERE customer_id = %s AND proposed_at > %s AND auto_amount > 0 LIMIT %s) AS recent),
-                  coalesce((SELECT spent FROM ledger.auto_budget WHERE day = %s AND currency = %s), 0)""",
-        [
-            state.order.customer_id,
-            context.now - timedelta(days=rules.window_days),
-            rules.max_auto_refunds + _COUNTED_PAST_THE_LIMIT,
-            context.now.date(),
-            state.order.currency,
-        ],
+    since, most = (
+        context.now - timedelta(days=rules.window_days),
+        rules.max_auto_refunds + _COUNTED_PAST_THE_LIMIT,
     )
-    return History(*row)
+    [(recent, spent, signals)] = batch.ask(
+        _HISTORY, customer_id, since, most, context.now.date(), currency, conversation_id
+    )
+    return History(recent, spent), frozenset(signals or ())

@@ -7,9 +7,12 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from ledger.domain.notices import Notice
+from ledger.store.batch import Write
 from ledger.store.connection import Connection
 
 RETENTION = timedelta(days=7)
+_ADD = """INSERT INTO ledger.notifications (message_id, body)
+          SELECT * FROM json_to_recordset($1) AS message (message_id text, body text)"""
 
 
 class Message(NamedTuple):
@@ -17,17 +20,14 @@ class Message(NamedTuple):
     body: str
 
 
-def add(connection: Connection, notices: Iterable[Notice], version: int) -> None:
-    for notice in notices:
-        body = {
-            "type": notice.type,
-            "timestamp": notice.at.isoformat(),
-            "data": notice.data | {"version": version},
-        }
-        connection.execute(
-            "INSERT INTO ledger.notifications (message_id, body) VALUES (%s, %s)",
-            [f"msg_{secrets.token_hex(12)}", json.dumps(body)],
-        )
+def add(notices: Iterable[Notice], version: int) -> Write:
+    bodies = (
+        {"type": notice.type, "timestamp": notice.at.isoformat(), "data": notice.data | {"version": version}}
+        for notice in notices
+    )
+    return Write(
+        _ADD, [{"message_id": f"msg_{secrets.token_hex(12)}", "body": json.dumps(body)} for body in bodies]
+    )
 
 
 def take(connection: Connection, first_retry: timedelta) -> Message | None:

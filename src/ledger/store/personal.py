@@ -6,7 +6,12 @@ import secrets
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ledger.store.batch import Write
 from ledger.store.connection import Connection
+
+_KEEP = (
+    "INSERT INTO ledger.personal_data SELECT * FROM json_populate_recordset(NULL::ledger.personal_data, $1)"
+)
 
 
 class Sealed(NamedTuple):
@@ -26,12 +31,13 @@ def digest_of(salt: str, content: str) -> str:
     return hashlib.sha256(f"{salt}{content}".encode()).hexdigest()
 
 
+def keeping(customer_id: str, sealed: Sealed | None) -> Write | None:
+    return Write(_KEEP, [{"customer_id": customer_id, **sealed._asdict()}]) if sealed else None
+
+
 def keep(connection: Connection, customer_id: str, sealed: Sealed | None) -> None:
-    if sealed is not None:
-        connection.execute(
-            "INSERT INTO ledger.personal_data (customer_id, digest, salt, content) VALUES (%s, %s, %s, %s)",
-            [customer_id, *sealed],
-        )
+    if write := keeping(customer_id, sealed):
+        write.run(connection)
 
 
 def reveal(connection: Connection, digest: str | None) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from ledger.domain.observations import Observation, observe
 from ledger.domain.provider import Receipt
 from ledger.domain.refund import Queue, Refund, Status, Tier
 from ledger.domain.state import OrderState
+from ledger.store.batch import Write
 from ledger.store.connection import Connection
 from ledger.store.streams import ORDER
 from ledger.store.table import Row, Table
@@ -230,6 +231,15 @@ def customer_rows(customer_id: str, state: Customer) -> Rows:
     }
 
 
+def changes(before: Rows, after: Rows) -> list[Write]:
+    return [
+        write
+        for table, rows in after.items()
+        if rows != (old := before.get(table, []))
+        for write in table.changes(old, rows)
+    ]
+
+
 def project(connection: Connection, before: Rows, after: Rows) -> None:
-    for table, rows in after.items():
-        table.update(connection, before.get(table, ()), rows)
+    for write in changes(before, after):
+        write.run(connection)

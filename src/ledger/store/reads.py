@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ledger.domain.events import Event, OrderRecorded, PaymentRead
 from ledger.domain.provider import STRIPE
+from ledger.store.batch import Batch
 from ledger.store.connection import Connection
 
 _HINT = """
@@ -14,6 +15,7 @@ _HINT = """
     WHERE {} ORDER BY order_id, reference
     ON CONFLICT (order_id, payment, provider) DO UPDATE SET hint = excluded.hint, due_at = now(), attempts = 0
 """
+_HINT_PAYMENT = _HINT.format("order_id = %s AND reference = %s")
 
 
 class DueRead(NamedTuple):
@@ -30,21 +32,20 @@ class Cursor(NamedTuple):
     now: datetime
 
 
-def follow_up(connection: Connection, order_id: str, events: Sequence[Event]) -> None:
+def follow_up(batch: Batch, order_id: str, events: Sequence[Event]) -> None:
     for event in events:
         if isinstance(event, PaymentRead):
             # An older reading may have been recorded after a newer one. Reading again puts that right.
-            hint_payment(connection, order_id, event.payment, event.via)
+            batch.add(_HINT_PAYMENT % ("$1", "$2", "$3"), event.via, order_id, event.payment)
         elif isinstance(event, OrderRecorded):
             for account in {p.account or "" for p in event.order.payments if p.provider == STRIPE}:
-                connection.execute(
-                    "INSERT INTO ledger.sync_cursors VALUES (%s, %s) ON CONFLICT DO NOTHING",
-                    [STRIPE, account],
+                batch.add(
+                    "INSERT INTO ledger.sync_cursors VALUES ($1, $2) ON CONFLICT DO NOTHING", STRIPE, account
                 )
 
 
 def hint_payment(connection: Connection, order_id: str, payment: str, via: str | None = None) -> None:
-    connection.execute(_HINT.format("order_id = %s AND reference = %s"), [via, order_id, payment])
+    connection.execute(_HINT_PAYMENT, [via, order_id, payment])
 
 
 def hint(connection: Connection, provider: str, references: Collection[str]) -> int:

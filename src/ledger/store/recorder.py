@@ -1,28 +1,21 @@
-"""Appends to hash-chained streams, on the caller's transaction."""
+"""Reads and appends to hash-chained streams, on the caller's transaction."""
 
 import hashlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
-import psycopg
-from eventsourcing.persistence import AggregateRecorder, RecordConflictError, StoredEvent
+from eventsourcing.persistence import AggregateRecorder, StoredEvent
 
-from ledger.store.connection import Connection
+from ledger.store.batch import Batch, Write
+from ledger.store.streams import ADMIN
 
-_APPEND = """
-    WITH appended AS (
-        INSERT INTO ledger.events (stream, version, name, data, hash)
-        SELECT %(stream)s, *
-        FROM unnest(%(versions)b::int[], %(names)b::text[], %(data)b::text[], %(hashes)b::text[])
-        RETURNING stream, version, hash
-    )
-    INSERT INTO ledger.heads SELECT * FROM appended ORDER BY version DESC LIMIT 1
-    ON CONFLICT (stream) DO UPDATE SET version = excluded.version, hash = excluded.hash
-"""
-_SELECT = (
-    "SELECT version, name, data, hash FROM ledger.events WHERE stream = %s AND version > %s ORDER BY version"
-)
+_APPEND = "INSERT INTO ledger.events SELECT * FROM json_populate_recordset(NULL::ledger.events, $1)"
+_MOVE_HEAD = """INSERT INTO ledger.heads SELECT * FROM json_populate_recordset(NULL::ledger.heads, $1)
+                ON CONFLICT (stream) DO UPDATE SET version = excluded.version, hash = excluded.hash"""
+_SELECT = f"""SELECT stream, version, name, data, hash FROM ledger.events WHERE stream = $1
+              UNION ALL SELECT stream, version, name, data, hash FROM ledger.events WHERE stream = $2
+              UNION ALL SELECT stream, version, NULL, NULL, hash FROM ledger.heads WHERE stream = '{ADMIN}'"""
 
 
 class Head(NamedTuple):
@@ -40,24 +33,38 @@ class StreamRecorder(AggregateRecorder):
     This one remembers the head of each stream that it has read, and chains new events to it.
     """
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
         self.heads: dict[str, Head] = {}
+        self._read_ahead: dict[str, list[tuple[Any, ...]]] = {}
+        self._admin_head: Head | None = None
+
+    def read_ahead(self, first: str = "", second: str = "") -> None:
+        """Two streams and the admin head, in one statement. It replaces whatever was read ahead before."""
+        self._read_ahead, self._admin_head = {first: [], second: []}, Head()
+        for stream, version, name, data, digest in self._batch.ask(_SELECT, first, second):
+            if name is None:
+                self._admin_head = Head(version, digest)
+            else:
+                self._read_ahead[stream].append((version, name, data, digest))
+
+    def admin_head(self) -> Head:
+        if self._admin_head is None:
+            self.read_ahead()
+        return self._admin_head or Head()
 
     def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
         stream = str(stored_events[0].originator_id)
-        head = self.heads.get(stream, Head())
-        columns: dict[str, list[object]] = {"versions": [], "names": [], "data": [], "hashes": []}
+        head, rows = self.heads.get(stream, Head()), []
         for event in stored_events:
-            version, data = event.originator_version, event.state.decode()
-            head = Head(version, chain_hash(head.hash, stream, version, event.topic, data))
-            for column, value in zip(columns.values(), (version, event.topic, data, head.hash), strict=True):
-                column.append(value)
-        try:
-            self._connection.execute(_APPEND, {"stream": stream, **columns})
-        except psycopg.errors.UniqueViolation as error:
-            raise RecordConflictError(stream) from error
+            version, name, data = event.originator_version, event.topic, event.state.decode()
+            head = Head(version, chain_hash(head.hash, stream, version, name, data))
+            rows.append({"stream": stream, "version": version, "name": name, "data": data, "hash": head.hash})
+        self._batch.write(Write(_APPEND, rows), Write(_MOVE_HEAD, [{"stream": stream, **head._asdict()}]))
         self.heads[stream] = head
+        self._read_ahead.pop(stream, None)
+        if stream == ADMIN:
+            self._admin_head = None
 
     def select_events(
         self,
@@ -69,12 +76,14 @@ class StreamRecorder(AggregateRecorder):
         limit: int | None = None,
     ) -> Sequence[StoredEvent]:
         stream = str(originator_id)
-        rows = self._connection.execute(_SELECT, [stream, gt or 0]).fetchall()
+        if stream not in self._read_ahead:
+            self.read_ahead(stream)
+        rows = sorted(self._read_ahead.pop(stream))
         if rows:
             self.heads[stream] = Head(rows[-1][0], rows[-1][3])
         events = [
             StoredEvent(stream, version, name, data.encode())
             for version, name, data, _ in rows
-            if lte is None or version <= lte
+            if (gt or 0) < version <= (lte or version)
         ]
         return (events[::-1] if desc else events)[:limit]

@@ -12,6 +12,7 @@ from ledger.domain.administration import Context
 from ledger.domain.errors import Unavailable
 from ledger.domain.events import Event
 from ledger.domain.state import OrderState
+from ledger.store.batch import Batch
 from ledger.store.connection import Connection, Pool, connect
 from ledger.store.migrate import require_current
 from ledger.store.streams import ORDER
@@ -51,14 +52,21 @@ class Store:
         self._admin_cache: AdminCache = {}
 
     def write(self, work: Callable[[Transaction], T]) -> T:
-        """Runs `work` in a transaction, and again from the start if another writer got in its way."""
+        """Runs `work` in a transaction, and again from the start if another writer got in its way.
+
+        On any other error, the pool rolls back.
+        """
         for _ in range(MAX_ATTEMPTS):
             with self._pool.connection() as connection:
+                batch = Batch(connection, waits=True)
                 try:
-                    with connection.transaction():
-                        return work(self._transaction(connection))
+                    batch.add("BEGIN")
+                    result = work(self._transaction(connection, batch))
+                    batch.add("COMMIT")
+                    batch.send()
+                    return result
                 except (RecordConflictError, psycopg.errors.DeadlockDetected):
-                    continue
+                    connection.rollback()
         raise Unavailable(f"Other writers got in the way {MAX_ATTEMPTS} times. Nothing was saved; try again.")
 
     def change(self, order_id: str, rule: OrderRule) -> Change:
@@ -90,5 +98,5 @@ class Store:
     def close(self) -> None:
         self._pool.close()
 
-    def _transaction(self, connection: Connection) -> Transaction:
-        return Transaction(connection, self.clock, self._providers, self._admin_cache)
+    def _transaction(self, connection: Connection, batch: Batch | None = None) -> Transaction:
+        return Transaction(connection, self.clock, self._providers, self._admin_cache, batch)

@@ -6,12 +6,13 @@ from functools import cached_property
 
 from psycopg import sql
 
+from ledger.store.batch import Write
 from ledger.store.connection import Connection
 
 Row = tuple[object, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     """The first `key_length` columns are the primary key. `owner` names the stream that a row comes from."""
 
@@ -24,42 +25,42 @@ class Table:
     def select(self) -> sql.Composed:
         return sql.SQL("SELECT {} FROM {}").format(_names(self.columns), self._identifier)
 
-    def update(self, connection: Connection, before: Iterable[Row], after: Sequence[Row]) -> None:
+    def changes(self, before: Iterable[Row], after: Sequence[Row]) -> list[Write]:
         stale = {row[: self.key_length]: row for row in before}
-        for row in after:
-            if stale.pop(row[: self.key_length], None) != row:
-                connection.execute(self._upsert, row)
-        for key in stale:
-            connection.execute(self._delete, key)
+        changed = [row for row in after if stale.pop(row[: self.key_length], None) != row]
+        return [
+            Write(statement, [dict(zip(self.columns, row, strict=False)) for row in rows])
+            for statement, rows in ((self._upsert, changed), (self._delete, list(stale)))
+            if rows
+        ]
+
+    def update(self, connection: Connection, before: Iterable[Row], after: Sequence[Row]) -> None:
+        for write in self.changes(before, after):
+            write.run(connection)
 
     @property
     def _identifier(self) -> sql.Identifier:
         return sql.Identifier("ledger", self.name)
 
     @cached_property
-    def _upsert(self) -> bytes:
+    def _upsert(self) -> str:
         key, rest = self.columns[: self.key_length], self.columns[self.key_length :]
         changes = sql.SQL(", ").join(
             sql.SQL("{0} = excluded.{0}").format(sql.Identifier(name)) for name in rest
         )
-        statement = sql.SQL("INSERT INTO {} ({}) VALUES ({}) ON CONFLICT ({}) DO UPDATE SET {}")
-        return statement.format(
-            self._identifier, _names(self.columns), _slots(self.columns), _names(key), changes
-        ).as_bytes()
+        statement = sql.SQL(
+            "INSERT INTO {0} ({1}) SELECT {1} FROM json_populate_recordset(NULL::{0}, $1)"
+            " ON CONFLICT ({2}) DO UPDATE SET {3}"
+        )
+        return statement.format(self._identifier, _names(self.columns), _names(key), changes).as_string()
 
     @cached_property
-    def _delete(self) -> bytes:
-        key = self.columns[: self.key_length]
-        return (
-            sql.SQL("DELETE FROM {} WHERE ({}) = ({})")
-            .format(self._identifier, _names(key), _slots(key))
-            .as_bytes()
+    def _delete(self) -> str:
+        statement = sql.SQL(
+            "DELETE FROM {0} WHERE ({1}) IN (SELECT {1} FROM json_populate_recordset(NULL::{0}, $1))"
         )
+        return statement.format(self._identifier, _names(self.columns[: self.key_length])).as_string()
 
 
 def _names(columns: Sequence[str]) -> sql.Composed:
     return sql.SQL(", ").join(map(sql.Identifier, columns))
-
-
-def _slots(columns: Sequence[str]) -> sql.Composed:
-    return sql.SQL(", ").join(sql.Placeholder() * len(columns))

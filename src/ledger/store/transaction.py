@@ -11,16 +11,18 @@ from eventsourcing.persistence import EventStore
 from ledger.domain import administration, customer, discrepancies, notices
 from ledger.domain.administration import Administration, Context
 from ledger.domain.bookings import evolve_and_book
+from ledger.domain.case import History
 from ledger.domain.customer import Customer
 from ledger.domain.discrepancies import Orderless
 from ledger.domain.errors import NotFound, Unavailable
 from ledger.domain.events import Event, TierAssigned
 from ledger.domain.evolve import evolve
 from ledger.domain.state import OrderState
-from ledger.store import guards, outbox, reads
+from ledger.store import guards, outbox, personal, reads
+from ledger.store.batch import Batch
 from ledger.store.connection import Connection
 from ledger.store.mapper import MAPPER, Recorded
-from ledger.store.projections import BOOKINGS, customer_rows, discrepancy_rows, order_rows, project
+from ledger.store.projections import BOOKINGS, changes, customer_rows, discrepancy_rows, order_rows
 from ledger.store.recorder import Head, StreamRecorder
 from ledger.store.streams import ADMIN, CUSTOMER, EXCEPTION, ORDER
 
@@ -35,14 +37,22 @@ class Transaction:
         clock: Callable[[], datetime],
         providers: frozenset[str],
         cache: AdminCache,
+        batch: Batch | None = None,
     ) -> None:
-        self.connection = connection
+        self._connection = connection
+        self._batch = batch or Batch(connection)
         self.clock = clock
         self._providers = providers
         self._admin_cache = cache
-        self._recorder = StreamRecorder(connection)
+        self._recorder = StreamRecorder(self._batch)
         self._events: EventStore[str] = EventStore(MAPPER, self._recorder)
         self._repository: Repository[str] = Repository(self._events)
+
+    @property
+    def connection(self) -> Connection:
+        """For other statements. From now on nothing waits, so that they cannot overtake a lock or a save."""
+        self._batch.stop_waiting()
+        return self._connection
 
     def lock(self, *streams: str) -> None:
         """Take turns on streams: a customer's before an order's, so that no two writers deadlock.
@@ -51,13 +61,17 @@ class Transaction:
         Without the order's, a hundred writers would collide and retry a hundred times. Without the
         share in the admin lock, a send could be claimed after `pause` had returned.
         """
-        locks = "".join(", pg_advisory_xact_lock(hashtextextended(%s, 0))" for _ in streams)
-        self.connection.execute(
-            f"SELECT pg_advisory_xact_lock_shared(hashtextextended(%s, 0)){locks}", [ADMIN, *streams]
+        locks = "".join(
+            f", pg_advisory_xact_lock(hashtextextended(${n + 1}, 0))" for n in range(len(streams))
         )
+        self._batch.add(
+            f"SELECT pg_advisory_xact_lock_shared(hashtextextended('{ADMIN}', 0)){locks}", *streams
+        )
+        self._recorder.read_ahead(*streams[:2])
 
     def lock_administration(self) -> None:
-        self.connection.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [ADMIN])
+        self._batch.add("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", ADMIN)
+        self._recorder.read_ahead()
 
     @cached_property
     def context(self) -> Context:
@@ -71,11 +85,9 @@ class Transaction:
 
     def administration(self) -> Administration | None:
         # Every decision needs it and it rarely changes. Keyed by hash, the cache survives a restore.
-        row = self.connection.execute(
-            "SELECT version, hash FROM ledger.heads WHERE stream = %s", [ADMIN]
-        ).fetchone()
-        if row and (cached := self._admin_cache.get(Head(*row))):
-            self._recorder.heads[ADMIN] = Head(*row)
+        head = self._recorder.admin_head()
+        if cached := self._admin_cache.get(head):
+            self._recorder.heads[ADMIN] = head
             return cached
         admin = self._load(ADMIN, administration.evolve)
         if admin is not None:
@@ -99,56 +111,67 @@ class Transaction:
         return state
 
     def order_of(self, refund_id: str) -> str:
-        row = self.connection.execute(
-            "SELECT order_id FROM ledger.refunds WHERE refund_id = %s", [refund_id]
-        ).fetchone()
-        if row is None:
-            raise NotFound(f"No refund {refund_id!r}.")
-        return str(row[0])
+        for (order_id,) in self._batch.ask(
+            "SELECT order_id FROM ledger.refunds WHERE refund_id = $1", refund_id
+        ):
+            return str(order_id)
+        raise NotFound(f"No refund {refund_id!r}.")
+
+    def history(
+        self, customer_id: str, conversation_id: str | None, state: OrderState | None
+    ) -> tuple[History, frozenset[str]]:
+        currency = state.order.currency if state else None
+        return guards.history(self._batch, customer_id, conversation_id, currency, self.context)
 
     def version(self, stream: str) -> int:
         return self._recorder.heads.get(stream, Head()).version
 
+    def keep(self, customer_id: str, sealed: personal.Sealed | None) -> None:
+        self._batch.write(personal.keeping(customer_id, sealed))
+
     def save_administration(self, events: Sequence[Event]) -> None:
         self._append(ADMIN, events)
-        outbox.add(self.connection, notices.for_administration(events), self.version(ADMIN))
+        self._batch.write(outbox.add(notices.for_administration(events), self.version(ADMIN)))
 
     def save_customer(self, customer_id: str, before: Customer, events: Sequence[Event]) -> None:
         if events:
-            after = reduce(customer.evolve, events, before)
-            self._append(CUSTOMER + customer_id, events)
-            project(self.connection, customer_rows(customer_id, before), customer_rows(customer_id, after))
-            outbox.add(
-                self.connection,
-                notices.for_customer(customer_id, events),
-                self.version(CUSTOMER + customer_id),
+            stream, after = CUSTOMER + customer_id, reduce(customer.evolve, events, before)
+            self._append(stream, events)
+            self._batch.write(
+                *changes(customer_rows(customer_id, before), customer_rows(customer_id, after)),
+                outbox.add(notices.for_customer(customer_id, events), self.version(stream)),
             )
 
     def save_orderless(self, discrepancy_id: str, before: Orderless, events: Sequence[Event]) -> None:
         stream = EXCEPTION + discrepancy_id
         self._append(stream, events)
-        project(
-            self.connection, {}, discrepancy_rows(stream, None, reduce(discrepancies.evolve, events, before))
+        self._batch.write(
+            *changes({}, discrepancy_rows(stream, None, reduce(discrepancies.evolve, events, before))),
+            outbox.add(notices.for_finance(None, events), self.version(stream)),
         )
-        outbox.add(self.connection, notices.for_finance(None, events), self.version(stream))
 
-    def save_order(self, before: OrderState | None, events: Sequence[Event]) -> OrderState:
+    def save_order(
+        self, before: OrderState | None, events: Sequence[Event], details: personal.Sealed | None = None
+    ) -> OrderState:
+        """`details` is personal data that one of the events holds the digest of."""
         version = self.version(ORDER + before.order.order_id) if before else 0
         after, bookings = evolve_and_book(before, events, version)
         assert after is not None
         if not events:
             return after
         order_id = after.order.order_id
+        # First, so that any other writer of this order has been waited for, or has caused a conflict.
         self._append(ORDER + order_id, events)
-        guards.grow_holds(self.connection, order_id, events)
-        project(
-            self.connection, order_rows(before) if before else {}, order_rows(after) | {BOOKINGS: bookings}
+        self._batch.write(
+            *changes(order_rows(before) if before else {}, order_rows(after) | {BOOKINGS: bookings}),
+            outbox.add(notices.for_order(before, after, events), self.version(ORDER + order_id)),
+            personal.keeping(after.order.customer_id, details),
+            guard=guards.room_for_holds(order_id, events),
         )
-        reads.follow_up(self.connection, order_id, events)
-        outbox.add(self.connection, notices.for_order(before, after, events), self.version(ORDER + order_id))
+        reads.follow_up(self._batch, order_id, events)
         if any(isinstance(event, TierAssigned) for event in events):
             # Last, because every auto refund in a currency waits on this one row until the commit.
-            guards.spend_auto_budget(self.connection, after, events, self.context)
+            guards.spend_auto_budget(self._batch, after, events, self.context)
         return after
 
     def forget(self, stream: str) -> None:

@@ -1,0 +1,32 @@
+"""Measures the ledger beside the alternatives. Usage: python -m benchmarks [NAME ...]
+
+A missed target is printed as one, and is no failure: these figures depend on the machine.
+"""
+
+import sys
+
+from benchmarks import decisions, flows, scale, startup
+from benchmarks.rig import open_rig
+
+BENCHMARKS = {
+    "verdict": flows.verdict,
+    "refunds": flows.refunds,
+    "decisions": decisions.nearby,
+    "distant": decisions.distant,
+    "scale": scale.at_size,
+    "waiting": flows.waiting,
+    "help": startup.help_page,
+}
+
+
+def main(names):
+    if unknown := set(names) - BENCHMARKS.keys():
+        sys.exit(f"No benchmark {', '.join(unknown)}. There are {', '.join(BENCHMARKS)}.")
+    for name in names or BENCHMARKS:
+        with open_rig() as rig:
+            for result in BENCHMARKS[name](rig):
+                print(result, flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
