@@ -70,7 +70,8 @@ uci: install
 	$(BIN)/python -m tests.campaigns.uci $(DATA)
 
 bench: install
-	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -c "import dbos" 2>/dev/null || $(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks $(ONLY)
 
 bench-import: install
 	$(BIN)/python -m benchmarks.importing

@@ -51,3 +51,15 @@ def test_writes_during_verification_are_not_differences(shop):
     report = verify(shop.ledger.store, lambda _: shop.propose(proposal(order_id="1002")))
 
     assert (report.events, report.problems) == (12, [])
+
+
+def test_processes_share_one_snapshot_and_miss_no_stream(shop, monkeypatch):
+    monkeypatch.setattr("ledger.finance.verify.STREAMS_PER_SHARE", 1)
+    for order_id in ("1002", "1003", "1004"):
+        shop.add_order(order_id)
+    shop.sql("DELETE FROM ledger.heads WHERE stream = 'order:1004'")
+    alone = verify(shop.ledger.store)
+
+    shared = verify(shop.ledger.store, lambda _: shop.propose(proposal(order_id="1003")), processes=2)
+
+    assert (shared, [problem.stream for problem in shared.problems]) == (alone, ["order:1004"])

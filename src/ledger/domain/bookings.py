@@ -13,6 +13,7 @@ from ledger.domain.state import OrderState
 
 # Starts the `provider` of what was paid by another method, so that it is never taken for cash.
 CREDIT = "credit:"
+_APPROVED = ("approved", "awaiting_return")
 _NOTHING = Breakdown(0, 0, 0)
 
 
@@ -51,7 +52,7 @@ def evolve_and_book(
 def _book(state: OrderState, old: Refund, event: e.RefundEvent, version: int) -> Iterator[Booking]:
     """Booking the difference between two positions keeps the books right for any event, odd ones included."""
     order, new = state.order, state.refunds[event.refund_id]
-    if (old.stage, old.closed) == (new.stage, new.closed) and old.legs is new.legs:
+    if _basis(old) == _basis(new):
         return
     at, place = _happened_at(old, new, event), (order.order_id, version)
     change = Breakdown(*(now - was for now, was in zip(_approved(new), _approved(old), strict=True)))
@@ -85,9 +86,17 @@ def _book(state: OrderState, old: Refund, event: e.RefundEvent, version: int) ->
             )
 
 
+def _basis(refund: Refund) -> object:
+    """All that its position in the books depends on. Most events change none of it."""
+    if refund.stage not in _APPROVED and not any(leg.status == "succeeded" for leg in refund.legs):
+        return None
+    legs = [(leg.plan, leg.is_open, leg.status == "succeeded") for leg in refund.legs]
+    return refund.stage, refund.closed, refund.shares, legs
+
+
 def _approved(refund: Refund) -> Breakdown:
     """All that was paid, and all that is approved and still to pay. A failed leg is still owed."""
-    if refund.stage not in ("approved", "awaiting_return"):
+    if refund.stage not in _APPROVED:
         return _NOTHING
     legs = [*(leg for leg in refund.legs if leg.holds_money), *refund.owed_legs]
     return Breakdown.of(tuple(share for leg in legs for share in refund.shares_of(leg.plan)))

@@ -54,8 +54,9 @@ def replay_all(store: Store, prefix: str = "", at: datetime | None = None) -> It
                 yield so_far
 
 
-def streams(connection: Connection) -> Iterator[list[Entry]]:
-    entries = map(Entry._make, scan(connection, f"{SELECT_EVENTS} ORDER BY stream, version"))
+def streams(connection: Connection, start: str = "", end: str | None = None) -> Iterator[list[Entry]]:
+    query = f"{SELECT_EVENTS} WHERE stream >= %s AND (stream < %s OR %s) ORDER BY stream, version"
+    entries = map(Entry._make, scan(connection, query, start, end, end is None))
     return (list(group) for _, group in groupby(entries, key=lambda entry: entry.stream))
 
 

@@ -1,7 +1,11 @@
 """Replays every stream from one snapshot, and checks its hash chain, its money and its projections."""
 
-from collections.abc import Callable
+import contextlib
+import multiprocessing
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 from psycopg import sql
 
@@ -9,7 +13,7 @@ from ledger.domain.administration import Administration
 from ledger.domain.errors import LedgerError
 from ledger.finance import closing, derived
 from ledger.finance.periods import Period
-from ledger.finance.replay import streams
+from ledger.finance.replay import Entry, streams
 from ledger.store import projections
 from ledger.store.connection import Connection, scan
 from ledger.store.personal import digest_of
@@ -20,6 +24,7 @@ from ledger.store.streams import ADMIN, CUSTOMER
 
 MAX_PROBLEMS = 1_000
 STREAMS_PER_BATCH = 200
+STREAMS_PER_SHARE = 4_000
 
 Progress = Callable[[int], None]
 
@@ -40,12 +45,20 @@ class Report:
         self.problems += [Problem(stream, detail) for detail in details][: MAX_PROBLEMS - len(self.problems)]
 
 
-def verify(store: Store, progress: Progress = lambda events: None, digest: str | None = None) -> Report:
-    """`digest` is one that finance kept from a close. It shows what even the database's owner rewrote."""
+def verify(
+    store: Store, progress: Progress = lambda events: None, digest: str | None = None, processes: int = 1
+) -> Report:
+    """`digest` is one that finance kept from a close. It shows what even the database's owner rewrote.
+
+    Up to `processes` share the streams of a large ledger, and all see the same snapshot.
+    """
     report = Report()
     with store.snapshot() as transaction:
         connection = transaction.connection
-        _check_streams(connection, report, progress)
+        if processes > 1 and (edges := _edges(connection)):
+            _share_out(store, connection, edges, processes, report, progress)
+        else:
+            _check_streams(streams(connection), connection, report, progress)
         check_orphans(connection, report)
         _check_budget(connection, report)
         if may_read_personal_data(connection):
@@ -59,9 +72,39 @@ def verify(store: Store, progress: Progress = lambda events: None, digest: str |
     return report
 
 
-def _check_streams(connection: Connection, report: Report, progress: Progress) -> None:
+def _edges(connection: Connection) -> list[str]:
+    numbered = "SELECT stream, row_number() OVER (ORDER BY stream) AS place FROM ledger.heads"
+    query = f"SELECT stream FROM ({numbered}) AS heads WHERE place %% %s = 0 ORDER BY stream"
+    return [stream for (stream,) in connection.execute(query, [STREAMS_PER_SHARE])]
+
+
+def _share_out(
+    store: Store, connection: Connection, edges: list[str], processes: int, report: Report, progress: Progress
+) -> None:
+    """The first and last shares are open-ended, so a stream that has lost its head is still in one."""
+    [(snapshot,)] = connection.execute("SELECT pg_export_snapshot()")
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
+        for share in pool.map(partial(_check_share, store.url, snapshot), ["", *edges], [*edges, None]):
+            report.streams += share.streams
+            report.events += share.events
+            for problem in share.problems:
+                report.add(problem.stream, problem.detail)
+            progress(share.events)
+
+
+def _check_share(url: str, snapshot: str, start: str, end: str | None) -> Report:
+    report = Report()
+    with contextlib.closing(Store(url, pool_size=1)) as store, store.snapshot(snapshot) as transaction:
+        connection = transaction.connection
+        _check_streams(streams(connection, start, end), connection, report, lambda events: None)
+    return report
+
+
+def _check_streams(
+    found: Iterable[list[Entry]], connection: Connection, report: Report, progress: Progress
+) -> None:
     batch: dict[str, Rows] = {}
-    for entries in streams(connection):
+    for entries in found:
         stream = entries[0].stream
         batch[stream], problems = derived.derive(entries)
         report.add(stream, *problems)

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Literal, TypeVar
 
 from ledger.domain.errors import BadInput, Unavailable
-from ledger.domain.events import Event, OrderConfirmed
+from ledger.domain.events import Event, OrderConfirmed, OrderRecorded
 from ledger.domain.evolve import evolve
 from ledger.domain.order import OrderRecord
 from ledger.domain.recording import is_older, record_order
@@ -86,8 +86,7 @@ class Orders:
         """
 
         def work(transaction: Transaction) -> Counter[Result]:
-            # The planner cannot see the tables grow, and would scan for each order what it thinks is small.
-            transaction.connection.execute("SET LOCAL enable_seqscan = off; DISCARD PLANS")
+            transaction.expect_growth()
             results: Counter[Result] = Counter()
             for key, record in batch():
                 try:
@@ -126,13 +125,13 @@ def _record(transaction: Transaction, record: OrderRecord, keep_terms: bool = Fa
     """Writes nothing if it raises `BadInput`."""
     state = transaction.find_order(record.order_id)
     events, sealed = _decide(state, _details(transaction, state), record, transaction.clock(), keep_terms)
-    if transaction.save_order(state, events).contact == (sealed and sealed.digest):
-        personal.keep(transaction.connection, record.customer_id, sealed)
+    is_named = any(isinstance(event, OrderRecorded) for event in events)
+    transaction.save_order(state, events, sealed if is_named else None)
     return _result(state, record, events)
 
 
 def _details(transaction: Transaction, state: OrderState | None) -> dict[str, object]:
-    return personal.reveal(transaction.connection, state.contact if state else None)
+    return personal.reveal(transaction.connection, state.contact) if state and state.contact else {}
 
 
 def _decide(

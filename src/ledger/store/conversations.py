@@ -57,11 +57,6 @@ def add_signals(connection: Connection, key: Key, signals: Collection[str]) -> N
     )
 
 
-def signals(connection: Connection, key: Key) -> frozenset[str]:
-    query = "SELECT unnest(signals) FROM ledger.conversations WHERE customer_id = %s AND conversation_id = %s"
-    return frozenset(signal for (signal,) in connection.execute(query, key))
-
-
 def count_this_hour(connection: Connection, name: str, now: datetime, by: int = 1) -> int:
     """The hour starts with the first count."""
     [(count,)] = connection.execute(

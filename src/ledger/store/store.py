@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import psycopg
 from eventsourcing.persistence import RecordConflictError
+from psycopg import sql
 
 from ledger.domain.administration import Context
 from ledger.domain.errors import Unavailable
@@ -46,6 +47,7 @@ class Store:
     ) -> None:
         with connect(url) as connection:
             require_current(connection)
+        self.url = url
         self.clock = clock
         self._providers = providers
         self._pool = Pool(url, pool_size)
@@ -85,10 +87,12 @@ class Store:
             yield self._transaction(connection)
 
     @contextmanager
-    def snapshot(self) -> Iterator[Transaction]:
-        """For reports: every statement sees the same moment, while writes go on."""
+    def snapshot(self, exported: str | None = None) -> Iterator[Transaction]:
+        """For reports: every statement sees the same moment, while writes go on. It may be another's."""
         with self._pool.connection() as connection, connection.transaction():
             connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            if exported:
+                connection.execute(sql.SQL("SET TRANSACTION SNAPSHOT {}").format(exported))
             connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
             yield self._transaction(connection)
 

@@ -174,6 +174,11 @@ class Transaction:
             guards.spend_auto_budget(self._batch, after, events, self.context)
         return after
 
+    def expect_growth(self) -> None:
+        """The planner cannot see an import fill the tables, and would scan what it takes to be small."""
+        self._batch.add("SET LOCAL enable_seqscan = off")
+        self._batch.add("DISCARD PLANS")
+
     def forget(self, stream: str) -> None:
         """Lets a long import stay in flat memory."""
         self._recorder.heads.pop(stream, None)

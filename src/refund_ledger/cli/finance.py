@@ -1,5 +1,6 @@
 """Commands that read and check the record."""
 
+import os
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -100,6 +101,9 @@ def verify(
     ] = None,
     file: Annotated[Path | None, typer.Option(help="Check an export, with no database.")] = None,
     as_json: Json = False,
+    processes: Annotated[
+        int, typer.Option(min=1, max=64, help="Share a large ledger among this many.")
+    ] = min(os.cpu_count() or 1, 4),
 ) -> None:
     """Check every hash chain, money invariant, projection and closed month."""
     from ledger.finance import export, verify
@@ -112,7 +116,7 @@ def verify(
             found = export.verify_export(read_records(file), count, kept)
         else:
             with backend.ledger() as ledger:
-                found = verify.verify(ledger.store, count, kept)
+                found = verify.verify(ledger.store, count, kept, processes)
     _conclude(found, "Verified", f"{len(found.problems):,} problems" if found.problems else "clean", as_json)
 
 
