@@ -43,7 +43,7 @@ class Sweeper:
         rows = await asyncio.to_thread(lambda: list(self._ledger.refunds.find(is_open=True)))
         lost = [row for row in rows if row.workflow_id not in running]
         for row in _to_examine([row for row in rows if row.workflow_id in running]):
-            if await _end_if_stuck(client, row):
+            if await end_if_stuck(client, row.workflow_id, refund_id=row.refund_id, order_id=row.order_id):
                 lost.append(row)
             activity.heartbeat()
         for row in lost:
@@ -69,18 +69,18 @@ def _to_examine(rows: list[RefundRow]) -> list[RefundRow]:
     return [row for group in groups for row in random.sample(group, min(len(group), MAX_EXAMINED))]
 
 
-async def _end_if_stuck(client: Client, row: RefundRow) -> bool:
+async def end_if_stuck(client: Client, workflow_id: str, **fields: str) -> bool:
     """Its history may need a key that is gone. The ledger is the state, so a new run needs none of it."""
     try:
-        found = await client.get_workflow_handle(row.workflow_id).describe()
+        found = await client.get_workflow_handle(workflow_id).describe()
         if found.raw_description.pending_workflow_task.attempt < STUCK_AT_ATTEMPT:
             return False
-        run = client.get_workflow_handle(row.workflow_id, run_id=found.run_id)
-        await run.terminate(reason="Its tasks keep failing. The refund goes on in a new run.")
+        run = client.get_workflow_handle(workflow_id, run_id=found.run_id)
+        await run.terminate(reason="Its tasks keep failing. A new run takes over.")
     except RPCError as error:
         if error.status != RPCStatusCode.NOT_FOUND:
             raise
         return False
-    fields = {"refund_id": row.refund_id, "order_id": row.order_id, "workflow_id": row.workflow_id}
+    fields["workflow_id"] = workflow_id
     log.error("Replaced a workflow whose tasks kept failing.", extra={"fields": fields})
     return True

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from temporalio.client import (
     Client,
     Schedule,
+    ScheduleActionExecutionStartWorkflow,
     ScheduleActionStartWorkflow,
     ScheduleAlreadyRunningError,
     ScheduleIntervalSpec,
@@ -23,6 +24,7 @@ from temporalio.worker import Worker
 
 from activities.messages import AUDIT_WORKFLOW, RECONCILE_WORKFLOW, SWEEP_WORKFLOW, TASK_QUEUE, WATCH_WORKFLOW
 from activities.notifier import Notifier
+from activities.sweeper import end_if_stuck
 from activities.sync import Sync
 from activities.timing import Timing
 from activities.waking import wake
@@ -101,14 +103,18 @@ async def _keep(client: Client, name: str, workflow: str, every: timedelta, star
         policy=SchedulePolicy(catchup_window=max(every, timedelta(minutes=1))),
     )
 
-    def if_changed(found: ScheduleUpdateInput) -> ScheduleUpdate | None:
+    async def repair(found: ScheduleUpdateInput) -> ScheduleUpdate | None:
+        # A schedule skips every run until the last has ended, and nothing sweeps the sweeper.
+        for action in found.description.info.running_actions:
+            if isinstance(action, ScheduleActionExecutionStartWorkflow):
+                await end_if_stuck(client, action.workflow_id)
         periods = [interval.every for interval in found.description.schedule.spec.intervals]
         return None if periods == [every] else ScheduleUpdate(schedule)
 
     try:
         await client.create_schedule(name, schedule, trigger_immediately=start_now)
     except ScheduleAlreadyRunningError:
-        await client.get_schedule_handle(name).update(if_changed)
+        await client.get_schedule_handle(name).update(repair)
 
 
 async def _repeat(chore: Chore) -> None:

@@ -8,7 +8,7 @@ from temporalio.client import Client
 
 from activities import sweeper
 from refund_ledger.client import RefundClient
-from refund_ledger.codec import Undecryptable, encrypting
+from refund_ledger.codec import EncryptingCodec, Undecryptable, encrypting
 from refund_ledger.connecting import connect_temporal
 from refund_ledger.monitoring.counters import UNDECRYPTABLE
 from refund_ledger.wiring import running_worker
@@ -97,6 +97,23 @@ async def test_a_refund_whose_history_needs_a_lost_key_is_still_paid(
 
     assert shop.at_stripe() == [7000]
     assert log.lines(refund_id=verdict.refund_id, message="Replaced a workflow whose tasks kept failing.")
+
+
+async def test_a_sweep_that_cannot_take_a_step_does_not_hold_up_the_next(
+    shop, namespace, configure, log, monkeypatch
+):
+    monkeypatch.setattr(sweeper, "STUCK_AT_ATTEMPT", 2)
+    tidy, sweeps = sweeper.Sweeper._tidy, []
+    monkeypatch.setattr(sweeper.Sweeper, "_tidy", lambda self: sweeps.append(tidy(self)))
+    decrypt = EncryptingCodec._decrypt
+    # The first sweep's result stays unreadable, as if its key had been removed just then.
+    monkeypatch.setattr(EncryptingCodec, "_decrypt", lambda self, p: decrypt(self, p) if sweeps[1:] else p)
+
+    async with running_worker(configure(payload_keys=OLD, sweep_seconds=1)):
+        await eventually(lambda: len(sweeps) > 1)
+
+    [ended] = log.lines(message="Replaced a workflow whose tasks kept failing.")
+    assert ended["workflow_id"].startswith("refund-sweeper")
 
 
 async def finished_sweep(temporal):
