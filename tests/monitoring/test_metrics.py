@@ -1,10 +1,15 @@
+import json
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
+from activities.payout import Payer
+from ledger.domain.proposal import parse_proposal
+from refund_ledger.monitoring.observed import observed_ledger, observed_providers
 from refund_ledger.monitoring import gauges
 from refund_ledger.monitoring.endpoints import create_monitor
 from refund_ledger.monitoring.health import Health
@@ -52,6 +57,26 @@ def test_gauges_follow_the_ledger(shop, monitor):
     assert [(found["undelivered_notifications",],)] == shop.sql("SELECT count(*) FROM ledger.notifications")
     assert ("sweeper_last_run_timestamp_seconds",) not in found
     shop.sql("DELETE FROM ledger.discrepancies")
+
+
+def test_each_verdict_and_attempt_is_counted_once(shop, monitor):
+    shop.add_order()
+    before = Counter(scrape(monitor))
+    shop.payer = Payer(shop.ledger.store, observed_providers(shop.providers))
+    shop.stripe.inject_on_reads(Fault.RATE_LIMIT)
+    shop.stripe.inject(Fault.DROP_REQUEST)
+
+    with observed_ledger(shop.settings) as ledger:
+        verdict = ledger.intake.propose(json.dumps(proposal()), "first").verdict
+        ledger.intake.propose_for(parse_proposal(proposal("b")), "second", None)
+        ledger.intake.propose("not JSON", "third")
+    assert [shop.pay(verdict).status for _ in range(3)] == ["approved", "unknown", "succeeded"]
+
+    grown = Counter(scrape(monitor)) - before
+    assert [grown["verdicts_total", tier] for tier in ("auto", "review", "block")] == [1, 1, 1]
+    assert grown["verdict_seconds_count",] == 3
+    outcomes = ("unreadable", "unknown", "succeeded")
+    assert [grown["payment_attempts_total", outcome, "stripe"] for outcome in outcomes] == [1, 1, 1]
 
 
 def test_every_metric_that_a_rule_names_is_exported_and_every_query_has_an_index(shop, monitor):

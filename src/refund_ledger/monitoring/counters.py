@@ -8,7 +8,7 @@ from ledger.domain.refund import Tier
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
-VERDICTS = Counter("refund_ledger_verdicts", "Verdicts on well-formed proposals.", ["tier"])
+VERDICTS = Counter("refund_ledger_verdicts", "Verdicts on agents' proposals.", ["tier"])
 VERDICT_SECONDS = Histogram("refund_ledger_verdict_seconds", "Time to judge and save one.", buckets=_SECONDS)
 PAYMENT_ATTEMPTS = Counter(
     "refund_ledger_payment_attempts", "Sends, and reads that prevented one.", ["provider", "outcome"]

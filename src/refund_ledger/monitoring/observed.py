@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from activities.providers import Provider, ProviderUnavailable
@@ -55,14 +56,19 @@ class _LoggingStore(Store):
             changes.clear()  # An earlier try was rolled back.
             save = transaction.save_order
 
-            def save_and_note(before: OrderState | None, events: Sequence[Event]) -> OrderState:
-                after = save(before, events)
+            def save_and_note(
+                before: OrderState | None, events: Sequence[Event], *more: Any, **named: Any
+            ) -> OrderState:
+                after = save(before, events, *more, **named)
                 learn(after.order.order_id)
                 changes.extend(_status_changes(before, after, events))
                 return after
 
             transaction.save_order = save_and_note  # type: ignore[method-assign]
-            return work(transaction)
+            try:
+                return work(transaction)
+            finally:
+                del transaction.save_order  # The cycle would be left to the garbage collector.
 
         result = super().write(watched)
         for change in changes:
@@ -88,16 +94,23 @@ def _status_changes(
 
 
 class _CountingIntake(Intake):
+    def propose(self, *arguments: Any, **named: Any) -> Standing | Verdict:
+        return _counted(partial(super().propose, *arguments, **named))
+
     def propose_for(self, *arguments: Any, **named: Any) -> Standing | Verdict:
-        started = time.perf_counter()
-        answer = super().propose_for(*arguments, **named)
-        counters.VERDICT_SECONDS.observe(time.perf_counter() - started)
-        if isinstance(answer, Verdict):
-            counters.VERDICTS_BY_TIER[answer.tier].inc()
-        else:
-            counters.VERDICTS_BY_TIER[answer.refund.tier].inc()
-            learn(answer.state.order.order_id, answer.refund_id)
-        return answer
+        return _counted(partial(super().propose_for, *arguments, **named))
+
+
+def _counted(judge: Callable[[], Standing | Verdict]) -> Standing | Verdict:
+    started = time.perf_counter()
+    answer = judge()
+    counters.VERDICT_SECONDS.observe(time.perf_counter() - started)
+    if isinstance(answer, Verdict):
+        counters.VERDICTS_BY_TIER[answer.tier].inc()
+    else:
+        counters.VERDICTS_BY_TIER[answer.refund.tier].inc()
+        learn(answer.state.order.order_id, answer.refund_id)
+    return answer
 
 
 class _CountingProvider:
