@@ -96,7 +96,7 @@ class Payer:
             return False
         # Last, so that a send of ours which the shop lists is already known by its reference.
         freshness = self._refresh(order.order_id)
-        if freshness == "unreachable" or (freshness == "missing" and refund.tier == "auto"):
+        if freshness != "current" and (freshness != "missing" or refund.tier == "auto"):
             raise ProviderUnavailable("The order source did not give the order.")
         return True
 

@@ -104,9 +104,11 @@ def describe_event(event: e.Event, currency: str) -> str:
         case e.OutsideRefundRecorded(refund=refund):
             reference = refund.seen_as or refund.reported_as or "part of the shop's total"
             return f"{show(refund.amount, currency)} as {reference}"
+        case e.RefundTotalReported():
+            return show(event.total, currency)
         case e.RefundEchoed():
             listed = "in its total" if event.in_total else f"under its own reference {event.reference}"
-            return listed + ", going by the amount alone" * event.guessed
+            return listed + ", going by the amount alone" * event.by_amount
         case e.DisputeObserved(dispute=dispute):
             return f"{show(dispute.amount, currency)}, {dispute.status}"
         case e.CaptureObserved():

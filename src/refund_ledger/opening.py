@@ -5,11 +5,11 @@ from ledger.store.store import Store
 from refund_ledger.settings import Settings
 
 
-def open_ledger(settings: Settings, store_type: type[Store] = Store) -> Ledger:
+def open_ledger(settings: Settings) -> Ledger:
     source = None
     if settings.order_source:
         from refund_ledger.order_source import order_source
 
         source = order_source(settings.order_source, settings)
-    store = store_type(settings.database, settings.providers, pool_size=settings.database_connections)
+    store = Store(settings.database, settings.providers, pool_size=settings.database_connections)
     return Ledger(store, source)

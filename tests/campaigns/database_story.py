@@ -2,10 +2,13 @@
 
 import json
 
+from ledger.domain.order import parse_order
 from ledger.finance.closing import close
 from ledger.tokens import Session
 from refund_ledger.sandbox.stripe import Fault
-from tests.support.documents import POLICY, card, gift_card, goodwill, proposal
+from tests.campaigns.autonomy_story import tell_of_autonomy
+from tests.support.documents import card, gift_card, goodwill, order, proposal
+from tests.support.payouts import POLICY, paypal
 
 RULES = POLICY + '\n[review]\nexpire_hours = 240\ntwo_people_above = { USD = "200.00", JPY = "30000" }\n'
 
@@ -99,6 +102,31 @@ def goods_received(scene):
 def two_legs(scene):
     verdict = scene.order(payments=[gift_card(1000), card(scene.payment, 9000)]).send()
     scene.command(verdict, "record_payout", reference="gc-9")
+
+
+def through_the_shops_endpoint(scene):
+    terms = {"payments": [paypal(10_000)]}
+    assert scene.order(**terms).send().status == "pending"
+    scene.order(**terms, refunded_total=3500)
+
+
+def cancelled_after_the_shop_listed_it(scene):
+    terms = {"payments": [gift_card(10_000)]}
+    verdict = scene.order(**terms).send()
+    scene.order(**terms, refunds=[{"reference": "shop-1", "amount": verdict.amount}]).command(
+        verdict, "cancel"
+    )
+
+
+def as_store_credit(scene):
+    assert scene.shop.pay(scene.order().propose(refund_to="store_credit")).status == "succeeded"
+
+
+def changed_by_the_shop(scene):
+    scene.order().send()
+    changed = order(scene.name, scene.name, prices=(2000, 7000))
+    for _ in range(2):
+        scene.ledger.orders.record(parse_order(changed | {"updated_at": scene.shop.clock()}), keep_terms=True)
 
 
 def failed_and_retried(scene):
@@ -232,6 +260,10 @@ SCENES = [
     exception_granted,
     goods_received,
     two_legs,
+    through_the_shops_endpoint,
+    cancelled_after_the_shop_listed_it,
+    as_store_credit,
+    changed_by_the_shop,
     failed_and_retried,
     reversed_by_the_bank,
     called_unpaid,
@@ -256,6 +288,7 @@ SCENES = [
 
 
 def tell(shop):
+    tell_of_autonomy(shop)
     shop.ledger.admin.publish(RULES)
     for scene in SCENES:
         scene(Scene(shop, scene.__name__))

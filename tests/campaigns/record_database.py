@@ -10,18 +10,27 @@ from pathlib import Path
 
 import pytest
 
+from examples import payout_receiver
 from ledger.finance.verify import verify
 from ledger.store.mapper import EVENT_TYPES
 from refund_ledger.sandbox.servers.account import Account
 from refund_ledger.sandbox.servers.programs import postgres_programs
 from tests.campaigns.database_story import tell, waiting_for_review
+from tests.support import payouts
 
 FOLDER = Path(__file__).parents[1] / "compatibility" / "databases"
 # Comments and blank lines, psql's own commands, and a setting that PostgreSQL 16 does not have.
 LEFT_OUT = re.compile(r"^(--.*|\\(un)?restrict .*|SET transaction_timeout .*|)\n", re.MULTILINE)
 
 
-def test_record(shop):
+@pytest.fixture
+def receiver(configure, tmp_path):
+    with payouts.serving(payout_receiver.make_server(tmp_path / "shop.db", payouts.SECRET, 0)) as port:
+        url = f"http://127.0.0.1:{port}/"
+        yield configure(payout_url=url, payout_secret=payouts.SECRET, payout_methods="paypal,store_credit")
+
+
+def test_record(receiver, shop):
     [(migration,)] = shop.sql("SELECT max(name) FROM ledger.migrations")
     path = FOLDER / f"schema-{migration[:4]}.sql"
     if path.exists():

@@ -70,6 +70,14 @@ async def paid_by_hand(shop, temporal):
     return handle
 
 
+async def as_store_credit(shop, temporal):
+    shop.ledger.admin.publish(POLICY.replace("window_days = 30", 'refund_to = ["store_credit"]'))
+    handle, verdict = await verdict_for(temporal, proposal(refund_to="store_credit"))
+    await eventually(lambda: shop.queue(verdict))
+    await handle.signal("review", {"token": shop.token(verdict, "record_payout", reference="credit-1")})
+    return handle
+
+
 async def unknown_then_found(shop, temporal):
     shop.stripe.inject(Fault.LOSE_REPLY)
     return await start(temporal, proposal())
@@ -134,6 +142,7 @@ PATHS = [
     reminded_and_expired,
     goods_received,
     paid_by_hand,
+    as_store_credit,
     unknown_then_found,
     payment_activity_failed,
     pending_then_woken,

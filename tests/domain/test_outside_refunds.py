@@ -1,7 +1,7 @@
 import pytest
 
 from tests.domain.harness import Shop
-from tests.domain.samples import dashboard_refund, items, order, split_order
+from tests.domain.samples import dashboard_refund, items, line, order, order_of, split_order
 
 
 def reporting(amount, data=None, **fields):
@@ -121,3 +121,13 @@ def test_a_refund_of_two_legs_that_the_shop_lists_as_one_sum_is_not_counted_agai
 def test_a_refund_on_an_order_with_no_payment_is_raised():
     shop = Shop(reporting(100, order(payments=[])))
     shop.expect("OrderRecorded", "OutsideRefundRecorded", ("DiscrepancyRaised", {"kind": "overdrawn"}))
+
+
+@pytest.mark.parametrize("other", [{"at": "2026-12-08T00:00:00Z"}, {"items": items(jug=1)}])
+def test_a_refund_from_before_or_for_other_lines_is_not_the_one_sent_to_stripe(other):
+    data = order_of(line("mug", 2000), line("jug", 2000), paid=4000)
+    shop = Shop(data)
+    shop.propose()
+    shop.pay()
+    shop.record(reporting(2000, data, **other))
+    assert shop.balance == (0, 4000, 0)

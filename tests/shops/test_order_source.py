@@ -13,7 +13,7 @@ from ledger.domain.errors import BadInput
 from refund_ledger.client import SyncRefundClient
 from refund_ledger.opening import open_ledger
 from refund_ledger.wiring import running_worker
-from tests.support.documents import gift_card, order, proposal
+from tests.support.documents import POLICY, gift_card, order, proposal
 from tests.support.hosting import hosted
 from tests.tools.conftest import Chat
 
@@ -145,3 +145,13 @@ def test_a_callable_may_be_async_and_may_fail_or_hang(shop, configure, write, ca
 def test_a_bad_setting_is_named(shop, configure, where, named):
     with pytest.raises(BadInput, match=named):
         open_ledger(configure(order_source=where))
+
+
+def test_an_order_that_is_refused_does_not_show_a_stranger_that_it_exists(source, shop):
+    source.orders["1001"]["discount"] = 99_999
+    assert shop.propose(proposal(customer_id="ben")).reasons == ["order_not_found"]
+
+
+def test_the_source_is_not_asked_for_someone_without_the_session_that_is_required(source, shop):
+    shop.ledger.admin.publish("require_session = true" + POLICY)
+    assert (shop.propose(proposal()).reasons, source.asked) == (["session_invalid"], 0)

@@ -94,7 +94,7 @@ def test_an_order_has_the_same_ids_as_in_json(record):
 def test_it_adds_its_refunds_to_newer_json_and_replaces_nothing(record):
     shop = shop_with(to_record("shopify", shopify()))
     shop.record(record(Refunded_Amount="10.00").model_dump(mode="json"))
-    shop.expect("OutsideRefundRecorded")
+    shop.expect("RefundTotalReported", "OutsideRefundRecorded")
 
 
 def test_what_the_first_row_says(record):

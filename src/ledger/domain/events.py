@@ -56,6 +56,12 @@ class OutsideRefund(Value):
     in_total: bool = False  # the shop's total of refunds includes it
     shares: tuple[Share, ...] = ()
     by_payment: tuple[tuple[str, int], ...] = ()
+    instead_of: str | None = None  # a refund of the ledger's that the shop says this paid
+
+    @property
+    def is_remainder(self) -> bool:
+        """Nothing is known of it but that the shop's total was this much too high to explain."""
+        return not (self.reported_as or self.seen_as)
 
 
 class OutsideRefundRecorded(Event):
@@ -80,13 +86,24 @@ class OutsideRefundWithdrawn(Event):
 class RefundEchoed(RefundEvent):
     """The shop lists a refund that the ledger paid, under a reference of its own or `in_total`.
 
-    It is `guessed` if only the amount says so, and no reading of the provider could show otherwise.
+    A match `by_amount` is also `guessed` if no reading of a provider could show it to be wrong.
     """
 
     reference: str
     amount: int
     in_total: bool = False
+    by_amount: bool = False
     guessed: bool = False
+
+
+class EchoWithdrawn(Event):
+    """What the shop listed was not the ledger's refund after all."""
+
+    reference: str
+
+
+class RefundTotalReported(Event):
+    total: int
 
 
 class PaymentRead(Event):

@@ -31,6 +31,10 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
             return replace(state, requests=state.requests | {event.request_id: event.refund_id})
         case e.RefundEchoed():
             return replace(state, echoes=state.echoes | {event.reference: event})
+        case e.EchoWithdrawn(reference=reference):
+            return replace(state, echoes={key: old for key, old in state.echoes.items() if key != reference})
+        case e.RefundTotalReported():
+            return replace(state, reported_total=event.total)
         case e.RefundValidated(refund_id=refund_id):
             refund = state.refunds[refund_id]
             profile = profile_of(state.order, refund.request, event.amount, event.facts)

@@ -8,9 +8,17 @@ from ledger.domain.administration import Context
 from ledger.domain.draft import Draft
 from ledger.domain.outside import discrepancy, raise_if_overdrawn, record_outside
 from ledger.domain.provider import STRIPE, Reading, Receipt
-from ledger.domain.recognising import came_back, has_reference, method_read, told_by_the_shop, would_show
+from ledger.domain.recognising import (
+    came_back,
+    has_reference,
+    is_in_a_total,
+    method_read,
+    told_by_the_shop,
+    would_show,
+)
 from ledger.domain.refund import Finding, Leg, Refund
 from ledger.domain.state import OrderState
+from ledger.domain.totals import take_from_remainders
 
 
 def record_reading(
@@ -62,6 +70,11 @@ def record_receipt(
         e.OutsideRefundWithdrawn(at=now, outside_id=outside.outside_id, paid_leg=leg_id)
         for outside in state.outside.values()
         if has_reference(state, outside, state.method_of(leg.plan), receipt)
+        or (
+            not receipt.failed
+            and not outside.seen_as
+            and (outside.instead_of, outside.amount) == (refund_id, receipt.amount)
+        )
     ]
     if receipt.failed:
         kind = e.RefundReversed if leg.status == "succeeded" else e.RefundFailed
@@ -145,13 +158,10 @@ def _not_ours(
         return []
     draft, name = Draft(state), reference if method == STRIPE else f"{method}:{reference}"
     outside = e.OutsideRefund(outside_id=f"provider:{name}", amount=0, made_at=receipt.created_at)
-    told = known or told_by_the_shop(state, reading, receipt)
-    if told and (told.reported_as or told.amount == receipt.amount):
+    if told := known or told_by_the_shop(state, reading, receipt):
         outside = told
-    elif told:
-        draft.add(
-            record_outside(state, told.model_copy(update={"amount": told.amount - receipt.amount}), now)
-        )
+    elif is_in_a_total(state, reading, receipt):
+        draft.add(take_from_remainders(state, receipt.amount, receipt.created_at, now))
         outside = outside.model_copy(update={"in_total": True})
     unrecognised = receipt.ledger_id == context.admin.ledger_id
     seen = {"seen_as": reference, "payment": payment, "amount": receipt.amount, "unrecognised": unrecognised}

@@ -25,6 +25,8 @@ def obstacle(state: OrderState, refund: Refund) -> Refused | None:
     live = [leg.plan.start for leg in refund.legs if leg.holds_money]
     if len(live) > len(set(live)):
         return Refused("already_refunded", "An earlier send of this refund went through after all.")
+    if any(outside.instead_of == refund.refund_id for outside in state.outside.values()):
+        return Refused("already_refunded", "The shop says that it has paid this refund itself.")
     if overdraws(state, refund):
         return Refused("exceeds_refundable", "The order no longer has this much left.")
     return None

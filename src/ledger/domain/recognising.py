@@ -9,6 +9,7 @@ from ledger.domain.events import OutsideRefund
 from ledger.domain.provider import STRIPE, Reading, Receipt
 from ledger.domain.refund import Leg
 from ledger.domain.state import OrderState
+from ledger.domain.totals import remainders_since
 
 
 def method_read(state: OrderState, reading: Reading) -> str:
@@ -40,16 +41,17 @@ def came_back(state: OrderState, method: str, receipt: Receipt, started_at: date
 
 
 def told_by_the_shop(state: OrderState, reading: Reading, receipt: Receipt) -> OutsideRefund | None:
-    """The shop's own word of this refund: under a reference of its own, or in a total that may be larger."""
+    """The shop's word of this refund, under a reference of its own."""
     if reading.via:
         return None  # A shop lists money. Store credit of the same amount is another refund.
-    unseen = [o for o in state.outside.values() if not o.seen_as and o.payment in (None, reading.payment)]
-    listed = [o for o in unseen if o.reported_as and o.amount == receipt.amount]
-    totals = [o for o in unseen if not o.reported_as and _could_include(o, receipt)]
-    return min(listed + totals, key=lambda outside: outside.amount, default=None)
+    unseen = (o for o in state.outside.values() if not o.seen_as and o.payment in (None, reading.payment))
+    return next((o for o in unseen if o.reported_as and o.amount == receipt.amount), None)
 
 
-def _could_include(total: OutsideRefund, receipt: Receipt) -> bool:
-    if receipt.created_at and total.made_at:
-        return receipt.amount <= total.amount and receipt.created_at <= total.made_at
-    return receipt.amount == total.amount
+def is_in_a_total(state: OrderState, reading: Reading, receipt: Receipt) -> bool:
+    remainders = [] if reading.via else [o.amount for o in remainders_since(state, receipt.created_at)]
+    if receipt.created_at is None or not remainders:
+        return receipt.amount in remainders
+    # Part of it may have been taken for a refund of ours.
+    guessed = sum(echo.amount for echo in state.echoes.values() if echo.in_total)
+    return receipt.amount <= sum(remainders) + guessed

@@ -9,8 +9,9 @@ from ledger.domain.errors import BadInput
 from ledger.domain.money import show
 from ledger.domain.order import Order, ReportedRefund
 from ledger.domain.outside import discrepancy, raise_if_overdrawn, record_outside
-from ledger.domain.reporting import is_heard, record_report, record_total
+from ledger.domain.reporting import is_heard, record_reports
 from ledger.domain.state import OrderState
+from ledger.domain.totals import record_total
 
 # A version dated far ahead would shut out every real one until then.
 MAX_CLOCK_LEAD = timedelta(days=1)
@@ -40,7 +41,8 @@ def record_order(
         # Money that left is a fact, however late the news of it comes.
         if order.currency != before.order.currency:
             return []
-        reported = [report for report in reported if not is_heard(before, report.reference)]
+        reported = [report for report in reported if not is_heard(before, report)]
+        refunded_total = max(refunded_total or 0, before.reported_total)
     elif state is None:
         draft.add([e.OrderRecorded(at=now, order=order, contact=contact, updated_at=updated_at)])
     else:
@@ -50,9 +52,8 @@ def record_order(
             draft.add(_report_change(state, order, change, now))
             order = _with_old_terms(state.order, order)
         draft.add(_update(state, order, contact, updated_at, now))
-    for report in reported:
-        draft.add(record_report(draft.state, report, now))
-    if refunded_total:
+    draft.add(record_reports(draft.state, reported, now))
+    if refunded_total is not None:
         draft.add(record_total(draft.state, refunded_total, now))
     if state is None and not draft.state.outside:
         return draft.events

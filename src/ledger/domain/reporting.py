@@ -1,38 +1,49 @@
-"""Refunds that the shop reports, one by one or as a total. Each counts once, whoever made it."""
+"""Refunds that the shop lists one by one. Each counts once, whoever made it."""
 
-from collections.abc import Iterator
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from datetime import datetime
 
 from ledger.domain import events as e
 from ledger.domain.draft import Draft
+from ledger.domain.echoes import capacity, echoed, listable, settle_echoes
 from ledger.domain.order import ReportedRefund
 from ledger.domain.outside import record_outside
 from ledger.domain.provider import STRIPE
-from ledger.domain.refund import Leg, Refund
+from ledger.domain.refund import Refund
 from ledger.domain.state import OrderState
-
-CLOCK_SKEW = timedelta(minutes=5)
-
-
-def is_heard(state: OrderState, reference: str) -> bool:
-    return reference in state.echoes or _known_as(state, reference) is not None
+from ledger.domain.totals import take_from_remainders
 
 
-def record_report(state: OrderState, report: ReportedRefund, now: datetime) -> list[e.Event]:
+def record_reports(state: OrderState, reports: Sequence[ReportedRefund], now: datetime) -> list[e.Event]:
+    draft = Draft(state)
+    draft.add(settle_echoes(state, now))
+    # Those that name a refund go first, so that no other is taken for it by its amount.
+    for report in sorted(reports, key=lambda report: _named_by(state, report) is None):
+        if events := _record(draft.state, report, now):
+            draft.add(events)
+            draft.add(settle_echoes(draft.state, now))
+    return draft.events
+
+
+def is_heard(state: OrderState, report: ReportedRefund) -> bool:
+    return report.reference in state.echoes or _known(state, report) is not None
+
+
+def _record(state: OrderState, report: ReportedRefund, now: datetime) -> list[e.Event]:
     reference = report.reference
-    echo = state.echoes.get(reference)
-    if (echo and _can_explain(state.refunds[echo.refund_id])) or reference in state.withdrawn:
+    if reference in state.echoes or _is_withdrawn(state, report):
         return []
-    known, draft = _known_as(state, reference), Draft(state)
+    known, draft = _known(state, report), Draft(state)
+    if known is None and (echo := _as_an_echo(state, report, now)):
+        return [echo]
+    known = known or _seen_alike(state, report)
     if known is None:
-        echo = _named_by(state, report, now) or _paid_alike(state, report, now)
-        if echo:
-            return [echo]
-        known = next((each for each in _unlisted(state, report) if each.amount == report.amount), None)
-    if known is None:
-        draft.add(_take_out_of_a_total(state, report, now))
+        draft.add(take_from_remainders(state, report.amount, report.at, now))
     outside = known or e.OutsideRefund(
-        outside_id=f"shop:{reference}", amount=report.amount, made_at=report.at
+        outside_id=f"shop:{reference}",
+        amount=report.amount,
+        made_at=report.at,
+        instead_of=report.ledger_refund_id,
     )
     stated: dict[str, object] = {"reported_as": reference, "items": report.items}
     if outside.seen_as is None:  # Otherwise the provider's figures stand.
@@ -41,135 +52,70 @@ def record_report(state: OrderState, report: ReportedRefund, now: datetime) -> l
     return [] if restated == known else draft.events + record_outside(draft.state, restated, now)
 
 
-def record_total(state: OrderState, total: int, now: datetime) -> list[e.Event]:
-    """Only growth is explained. Otherwise, after a refund of ours, an old export would seem to list it
-    in place of the outside refund that it did list, and the order would have too much left.
-    """
-    listed = sum(each.amount for each in state.outside.values() if each.reported_as or each.in_total)
-    growth = total - listed - sum(_listed(state, refund) for refund in state.refunds.values())
-    if growth <= 0:
-        return []
-    draft = Draft(state)
-    candidates = list(_not_yet_in_the_total(state, now))
-    for amount, event in sorted(candidates, key=lambda each: (each[0] != growth, -each[0])):
-        if amount <= growth:
-            draft.add([event])
-            growth -= amount
-    if growth:
-        outside_id = f"total:{total}:{len(state.priced)}"
-        rest = e.OutsideRefund(outside_id=outside_id, amount=growth, made_at=now, in_total=True)
-        draft.add(record_outside(draft.state, rest, now))
-    return draft.events
+def _known(state: OrderState, report: ReportedRefund) -> e.OutsideRefund | None:
+    return next((outside for outside in state.outside.values() if _is_about(state, report, outside)), None)
 
 
-def _not_yet_in_the_total(state: OrderState, now: datetime) -> Iterator[tuple[int, e.Event]]:
-    """Each refund that the ledger has and the shop has not listed, with the event that says it now has."""
-    for outside in state.outside.values():
-        if not (outside.reported_as or outside.in_total or outside.via):
-            restated = outside.model_copy(update={"in_total": True})
-            yield outside.amount, e.OutsideRefundRecorded(at=now, refund=restated)
+def _is_about(state: OrderState, report: ReportedRefund, outside: e.OutsideRefund) -> bool:
+    if report.reference != outside.seen_as or report.reference == outside.reported_as:
+        return report.reference == outside.reported_as
+    # Stripe's references are unique. The shop and each other method may all count from 1.
+    at_stripe = any((p.reference, p.provider) == (outside.payment, STRIPE) for p in state.order.payments)
+    return outside.via is None and (at_stripe or outside.amount == report.amount)
+
+
+def _is_withdrawn(state: OrderState, report: ReportedRefund) -> bool:
+    namesakes = [outside for outside, _ in state.came_back if outside.seen_as == report.reference]
+    is_another = namesakes and not any(_is_about(state, report, outside) for outside in namesakes)
+    return report.reference in state.withdrawn and not is_another
+
+
+def _seen_alike(state: OrderState, report: ReportedRefund) -> e.OutsideRefund | None:
+    seen = (each for each in state.outside.values() if each.seen_as and not (each.reported_as or each.via))
+    return next((o for o in seen if o.amount == report.amount and report.payment in (None, o.payment)), None)
+
+
+def _as_an_echo(state: OrderState, report: ReportedRefund, now: datetime) -> e.RefundEchoed | None:
+    named = _named_by(state, report)
+    refund = named or _paid_alike(state, report)
+    if refund is None or not capacity(refund):
+        return None
+    # Stripe lists every refund, so the reading before the next send puts a wrong match right.
+    only_stripe = {leg.plan.provider for leg in refund.legs} | {p.provider for p in state.order.payments} == {
+        STRIPE
+    }
+    return e.RefundEchoed(
+        at=now,
+        refund_id=refund.refund_id,
+        reference=report.reference,
+        amount=report.amount,
+        by_amount=not named,
+        guessed=not (named or only_stripe),
+    )
+
+
+def _named_by(state: OrderState, report: ReportedRefund) -> Refund | None:
     for refund in state.refunds.values():
-        sent = _sent(refund, now)
-        room = sum(leg.plan.amount for leg in sent) - _listed(state, refund)
-        for leg in sent:
-            reference, amount = f"total:{leg.plan.leg_id}", leg.plan.amount
-            if amount <= room and reference not in state.echoes:
-                room -= amount
-                echo = e.RefundEchoed(at=now, refund_id=refund.refund_id, reference=reference, amount=amount)
-                yield amount, echo.model_copy(update={"in_total": True, "guessed": _is_a_guess([leg])})
-
-
-def _listed(state: OrderState, refund: Refund) -> int:
-    """How much of the refund the shop has listed. A list and a total tell of the same money."""
-    if not _can_explain(refund):
-        return 0
-    return max(_echoed(state, refund, in_total=True), _echoed(state, refund, in_total=False))
-
-
-def _echoed(state: OrderState, refund: Refund, in_total: bool) -> int:
-    echoes = (echo for echo in state.echoes.values() if echo.refund_id == refund.refund_id)
-    return sum(echo.amount for echo in echoes if echo.in_total == in_total)
-
-
-def _known_as(state: OrderState, reference: str) -> e.OutsideRefund | None:
-    return next((o for o in state.outside.values() if reference in (o.reported_as, o.seen_as)), None)
-
-
-def _unlisted(state: OrderState, report: ReportedRefund) -> Iterator[e.OutsideRefund]:
-    """Outside refunds that the report could be about: seen at the provider, or known only from a total."""
-    for outside in state.outside.values():
-        if outside.reported_as:
-            continue
-        if outside.seen_as:
-            if report.payment in (None, outside.payment):
-                yield outside
-        elif report.at is None or outside.made_at is None or report.at <= outside.made_at + CLOCK_SKEW:
-            yield outside
-
-
-def _take_out_of_a_total(state: OrderState, report: ReportedRefund, now: datetime) -> list[e.Event]:
-    for outside in _unlisted(state, report):
-        if outside.seen_as is None and outside.amount > report.amount:
-            rest = outside.model_copy(update={"amount": outside.amount - report.amount})
-            return record_outside(state, rest, now)
-    return []
-
-
-def _named_by(state: OrderState, report: ReportedRefund, now: datetime) -> e.RefundEchoed | None:
-    for refund in state.refunds.values():
-        references = [leg.receipt.reference for leg in refund.legs if leg.receipt]
-        named = report.reference in references or report.ledger_refund_id == refund.refund_id
-        if named and _can_explain(refund):
-            return _echo(refund, report, now, guessed=False)
+        legs = (leg for leg in refund.legs if leg.plan.provider == STRIPE or leg.plan.amount == report.amount)
+        references = [leg.receipt.reference for leg in legs if leg.receipt]
+        if report.reference in references or report.ledger_refund_id == refund.refund_id:
+            return refund
     return None
 
 
-def _paid_alike(state: OrderState, report: ReportedRefund, now: datetime) -> e.RefundEchoed | None:
+def _paid_alike(state: OrderState, report: ReportedRefund) -> Refund | None:
     """A refund of the same amount that the ledger sent and the shop has not listed yet."""
     for refund in state.refunds.values():
-        sent = _sent(refund, report.at)
-        legs = [leg for leg in sent if report.payment in (None, leg.plan.payment)]
-        amounts = [leg.plan.amount for leg in legs]
+        legs = listable(refund, report.at)
+        amounts = [leg.plan.amount for leg in legs if report.payment in (None, leg.plan.payment)]
         # A shop may list each leg, or all of them as one sum.
         alike = report.amount in (*amounts, sum(amounts))
-        room = sum(leg.plan.amount for leg in sent) - _echoed(state, refund, in_total=False)
-        if alike and report.amount <= room and not (_is_a_guess(legs) and _for_other_lines(report, refund)):
-            return _echo(refund, report, now, _is_a_guess(legs))
+        room = sum(leg.plan.amount for leg in legs) - echoed(state, refund, in_total=False)
+        if alike and report.amount <= room and not _for_other_lines(report, refund):
+            return refund
     return None
-
-
-def _sent(refund: Refund, by: datetime | None) -> list[Leg]:
-    """The legs that a shop could be listing at that time. It lists money, and so not store credit."""
-    began = by is None or by + CLOCK_SKEW >= refund.proposed_at
-    return [
-        leg
-        for leg in refund.legs
-        if (leg.may_have_been_sent or leg.requested)
-        and leg.holds_money
-        and leg.plan.to is None
-        and (began or not _is_a_guess([leg]))
-    ]
-
-
-def _is_a_guess(legs: list[Leg]) -> bool:
-    """Stripe lists every refund, so the reading before the next send puts a wrong match right.
-
-    Nothing would put another right, and so a person reviews the order's later refunds.
-    """
-    return any(leg.plan.provider != STRIPE for leg in legs)
 
 
 def _for_other_lines(report: ReportedRefund, refund: Refund) -> bool:
     theirs, ours = ({item.line_id for item in items} for items in (report.items, refund.request.items))
     return bool(theirs and ours and theirs.isdisjoint(ours))
-
-
-def _can_explain(refund: Refund) -> bool:
-    """If it was released without a send, then the shop paid by other means, and that must count."""
-    return any(leg.holds_money or leg.may_have_been_sent for leg in refund.legs)
-
-
-def _echo(refund: Refund, report: ReportedRefund, now: datetime, guessed: bool) -> e.RefundEchoed:
-    return e.RefundEchoed(
-        at=now, refund_id=refund.refund_id, reference=report.reference, amount=report.amount, guessed=guessed
-    )

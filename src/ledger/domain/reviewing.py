@@ -11,6 +11,7 @@ from ledger.domain.case import Case, History
 from ledger.domain.checks.hard import HARD_CHECKS
 from ledger.domain.commands import Action, Command
 from ledger.domain.customer import Customer
+from ledger.domain.echoes import settle_echoes
 from ledger.domain.errors import Refused
 from ledger.domain.evolve import evolve_all
 from ledger.domain.money import show, to_minor
@@ -57,6 +58,8 @@ def present(
         action=token.command.action,
         note=token.note,
     )
+    if state.echoes:
+        effects += settle_echoes(evolve_all(state, effects), context.now)
     return Outcome(), [accepted, *effects]
 
 

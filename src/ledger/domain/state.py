@@ -66,6 +66,7 @@ class OrderState:
     withdrawn: frozenset[str] = frozenset()  # references of outside refunds that no longer count
     came_back: tuple[tuple[OutsideRefund, OutsideRefundWithdrawn], ...] = ()  # those that failed
     echoes: dict[str, RefundEchoed] = field(default_factory=dict)
+    reported_total: int = 0
     captures: dict[str, int] = field(default_factory=dict)  # the provider's figures
     disputes: dict[str, Dispute] = field(default_factory=dict)
     fraud_warnings: frozenset[str] = frozenset()

@@ -105,6 +105,9 @@ class Intake:
     def _asking(
         self, message: Inquiry | Confirmation, session: Session | None, lacks_a_session: bool
     ) -> _Asking:
+        if lacks_a_session and self._orders.has_source:
+            with self._store.read() as transaction:
+                _do_without_a_session(transaction.context)
         order_id = message.order_id if isinstance(message, Inquiry) else self._order_quoted(message.quote_id)
         freshness = self._orders.refresh(order_id) if order_id else "current"
         return _Asking(order_id, freshness, session.refund_to if session else None, lacks_a_session)
@@ -187,14 +190,19 @@ def _open(
     customer_id, order_id = message.customer_id, asking.order_id
     transaction.lock(CUSTOMER + customer_id, ORDER + order_id)
     state = transaction.find_order(order_id)
-    if asking.lacks_a_session and transaction.context.policy.require_session:
-        raise Refused("token_invalid", "The policy requires a session.")
+    if asking.lacks_a_session:
+        _do_without_a_session(transaction.context)
     history, signals = transaction.history(customer_id, message.conversation_id, state)
-    # An order that the source lacks is simply not found, unless this customer has it in the ledger.
+    # Only an outage is the same for every order. Any other answer would tell a stranger that this one exists.
     is_theirs = state is not None and state.order.customer_id == customer_id
-    unconfirmed = asking.freshness == "unreachable" or (asking.freshness == "missing" and is_theirs)
+    unconfirmed = asking.freshness == "unreachable" or (asking.freshness != "current" and is_theirs)
     asker = Asker(customer_id, order_id, transaction.customer(customer_id), history, signals)
     return state, asker, replace(transaction.context, order_unconfirmed=unconfirmed)
+
+
+def _do_without_a_session(context: Context) -> None:
+    if context.policy.require_session:
+        raise Refused("token_invalid", "The policy requires a session.")
 
 
 def _vouched(message: Message, session: Session | None) -> Message:

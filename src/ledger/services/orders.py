@@ -28,7 +28,7 @@ K = TypeVar("K")
 Batch = Callable[[], Iterable[tuple[str, OrderRecord]]]
 # Gives None if the shop has no such order, and raises `Unavailable` or `BadInput` if it cannot say.
 OrderSource = Callable[[str], OrderRecord | None]
-Freshness = Literal["current", "missing", "unreachable"]
+Freshness = Literal["current", "missing", "unusable", "unreachable"]
 
 
 class Orders:
@@ -57,7 +57,7 @@ class Orders:
             self.record(record, keep_terms=True)
         except (Unavailable, BadInput) as error:
             log.warning("The order source did not give order %r: %s", order_id, error)
-            return "unreachable"
+            return "unusable" if isinstance(error, BadInput) else "unreachable"
         return "current"
 
     def record(self, record: OrderRecord, keep_terms: bool = False) -> Result:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ledger.domain.auditing import OutcomeReport, record_outcome
-from ledger.domain.errors import BadInput, NotFound
+from ledger.domain.errors import BadInput, NotFound, Refused
 from ledger.store import personal
 from ledger.store.store import Store
 from ledger.store.streams import ORDER
@@ -36,7 +36,7 @@ class Outcomes:
             for where, report in reports:
                 try:
                     attached.append(_record(transaction, _order_of(transaction, report), report, None))
-                except (BadInput, NotFound) as error:
+                except (BadInput, NotFound, Refused) as error:
                     raise BadInput(f"{where}: {error}\nNothing was recorded.") from None
             return attached
 
@@ -55,6 +55,5 @@ def _record(transaction: Transaction, order_id: str, report: OutcomeReport, by: 
     state, note = transaction.order(order_id), personal.seal({"note": report.note} if report.note else {})
     refund_id, events = record_outcome(state, report, note.digest if note else None, by, transaction.context)
     if events:
-        personal.keep(transaction.connection, state.order.customer_id, note)
-        transaction.save_order(state, events)
+        transaction.save_order(state, events, note)
     return Attached(refund_id, bool(events))

@@ -17,7 +17,7 @@ from ledger.store.batch import Batch
 from ledger.store.connection import Connection, Pool, connect
 from ledger.store.migrate import require_current
 from ledger.store.streams import ORDER
-from ledger.store.transaction import AdminCache, Transaction
+from ledger.store.transaction import AdminCache, Saved, Transaction
 
 MAX_ATTEMPTS = 8
 
@@ -49,6 +49,8 @@ class Store:
             require_current(connection)
         self.url = url
         self.clock = clock
+        # For logs. A transaction that changes a refund's status saves one order, once.
+        self.on_commit: Callable[[Saved], None] = lambda saved: None
         self._providers = providers
         self._pool = Pool(url, pool_size)
         self._admin_cache: AdminCache = {}
@@ -63,12 +65,16 @@ class Store:
                 batch = Batch(connection, waits=True)
                 try:
                     batch.add("BEGIN")
-                    result = work(self._transaction(connection, batch))
+                    transaction = self._transaction(connection, batch)
+                    result = work(transaction)
                     batch.add("COMMIT")
                     batch.send()
-                    return result
                 except (RecordConflictError, psycopg.errors.DeadlockDetected):
                     connection.rollback()
+                    continue
+            if transaction.last_saved:
+                self.on_commit(transaction.last_saved)
+            return result
         raise Unavailable(f"Other writers got in the way {MAX_ATTEMPTS} times. Nothing was saved; try again.")
 
     def change(self, order_id: str, rule: OrderRule) -> Change:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property, reduce
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from eventsourcing.application import AggregateNotFoundError, Repository
 from eventsourcing.persistence import EventStore
@@ -30,6 +30,12 @@ S = TypeVar("S")
 AdminCache = dict[Head, Administration]
 
 
+class Saved(NamedTuple):
+    before: OrderState | None
+    after: OrderState
+    events: Sequence[Event]
+
+
 class Transaction:
     def __init__(
         self,
@@ -42,6 +48,7 @@ class Transaction:
         self._connection = connection
         self._batch = batch or Batch(connection)
         self.clock = clock
+        self.last_saved: Saved | None = None
         self._providers = providers
         self._admin_cache = cache
         self._recorder = StreamRecorder(self._batch)
@@ -159,7 +166,7 @@ class Transaction:
         assert after is not None
         if not events:
             return after
-        order_id = after.order.order_id
+        order_id, self.last_saved = after.order.order_id, Saved(before, after, events)
         # First, so that any other writer of this order has been waited for, or has caused a conflict.
         self._append(ORDER + order_id, events)
         self._batch.write(

@@ -2,22 +2,20 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from activities.providers import Provider, ProviderUnavailable
-from ledger.domain.events import Event, RefundEvent
+from ledger.domain.events import RefundEvent
 from ledger.domain.order import Payment
 from ledger.domain.provider import Answer, Instruction, Reading, Receipt, Refusal
-from ledger.domain.state import OrderState
 from ledger.domain.verdict import Verdict
 from ledger.services import Ledger
 from ledger.services.intake import Intake
 from ledger.services.standing import Standing
-from ledger.store.store import Store
-from ledger.store.transaction import Transaction
+from ledger.store.transaction import Saved
 from refund_ledger.codec import Undecryptable
 from refund_ledger.monitoring import counters
 from refund_ledger.monitoring.subject import learn
@@ -26,12 +24,10 @@ from refund_ledger.settings import Settings
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
-Fields = dict[str, object]
-
 
 def observed_ledger(settings: Settings) -> Ledger:
-    ledger = open_ledger(settings, _LoggingStore)
+    ledger = open_ledger(settings)
+    ledger.store.on_commit = _log_status_changes
     ledger.intake = _CountingIntake(ledger.store, ledger.orders)
     return ledger
 
@@ -48,49 +44,21 @@ def report_undecryptable(error: Undecryptable) -> None:
     log.error("%s", error)
 
 
-class _LoggingStore(Store):
-    def write(self, work: Callable[[Transaction], T]) -> T:
-        changes: list[Fields] = []
-
-        def watched(transaction: Transaction) -> T:
-            changes.clear()  # An earlier try was rolled back.
-            save = transaction.save_order
-
-            def save_and_note(
-                before: OrderState | None, events: Sequence[Event], *more: Any, **named: Any
-            ) -> OrderState:
-                after = save(before, events, *more, **named)
-                learn(after.order.order_id)
-                changes.extend(_status_changes(before, after, events))
-                return after
-
-            transaction.save_order = save_and_note  # type: ignore[method-assign]
-            try:
-                return work(transaction)
-            finally:
-                del transaction.save_order  # The cycle would be left to the garbage collector.
-
-        result = super().write(watched)
-        for change in changes:
-            log.info("The refund is %s.", change["status"], extra={"fields": change})
-        return result
-
-
-def _status_changes(
-    before: OrderState | None, after: OrderState, events: Sequence[Event]
-) -> Iterator[Fields]:
+def _log_status_changes(saved: Saved) -> None:
+    before, after, events = saved
+    learn(after.order.order_id)
     for refund_id in {event.refund_id for event in events if isinstance(event, RefundEvent)}:
         old, new = before.refunds.get(refund_id) if before else None, after.refunds[refund_id]
-        was, status = old.status if old else None, new.status
-        if was != status:
-            yield {
+        if old is None or old.status != new.status:
+            fields = {
                 "refund_id": refund_id,
                 "order_id": after.order.order_id,
                 "workflow_id": new.workflow_id,
-                "status": status,
-                "previous_status": was,
+                "status": new.status,
+                "previous_status": old.status if old else None,
                 "tier": new.tier,
             }
+            log.info("The refund is %s.", new.status, extra={"fields": fields})
 
 
 class _CountingIntake(Intake):

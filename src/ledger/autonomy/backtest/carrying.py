@@ -44,6 +44,8 @@ def carry_over(
 
 def _could_happen(event: e.RefundEvent, recorded: Refund, refund: Refund, context: Context) -> bool:
     match event:
+        case e.RefundEchoed():
+            return True
         case e.RefundApproved() | e.RefundRejected() | e.RefundExpired(waiting_for="review"):
             return refund.stage == "awaiting_review"
         case e.RefundExpired():

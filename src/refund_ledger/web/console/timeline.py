@@ -11,6 +11,8 @@ _SENTENCES = {
     "OutsideReceiptUpdated": "The provider added details to a refund made elsewhere",
     "DiscrepancyResolved": "Finance's exception was resolved {}",
     "RefundEchoed": "The shop listed this refund {}",
+    "EchoWithdrawn": "What the shop listed was not this ledger's refund after all: {}",
+    "RefundTotalReported": "The shop put the order's refunds at {}",
     "PaymentRead": "The provider had news of {}",
     "CaptureObserved": "The provider says that it captured {}",
     "DisputeObserved": "The payment is disputed: {}",

@@ -1,0 +1,55 @@
+"""The part of the stored database's story in which autonomy is earned and lost."""
+
+from itertools import count
+from unittest.mock import patch
+
+from ledger.autonomy import audits, demotion, promotion
+from ledger.autonomy.classifier import service, training
+from ledger.domain.auditing import OutcomeReport
+from ledger.domain.segments import Segment
+from tests.support.documents import POLICY, proposal
+
+# Targets that a short history can meet.
+LENIENT = f"""{POLICY}
+[autonomy]
+accuracy = 0.7
+confidence = 0.8
+mature_days = 0
+
+[classifier]
+recall = 0.7
+
+[audit]
+autonomous = 1
+"""
+HOME = Segment("damaged", "home", "USD")
+
+
+def tell_of_autonomy(shop):
+    ledger, numbers = shop.ledger, count()
+    ledger.admin.publish(LENIENT)
+
+    def ask(price, category, days_ago=2):
+        name = f"case-{next(numbers)}"
+        lines = [{"line_id": "a", "quantity": 1, "unit_price": price, "category": category}]
+        shop.add_order(name, name, [price], days_ago=days_ago, lines=lines)
+        return shop.propose(proposal(order_id=name, customer_id=name))
+
+    for days_ago, action in [(2, "approve"), (25, "reject")] * 20:
+        assert shop.command(ask(7000, "toys", days_ago), action) is None
+    with patch.object(training, "MIN_LABELS", 40):
+        service.train(ledger)
+    service.activate(ledger, 1, {"USD": 20_000}, "admin")
+    ask(7000, "toys")
+    service.deactivate(ledger, "admin")
+
+    for _ in range(16):
+        small = ask(3000, "home")
+        shop.command(ask(9000, "home"), "approve")
+    audits.draw(ledger)
+    for case in audits.waiting(ledger.store):
+        shop.command(ledger.refunds.get(case.refund_id).verdict, "audit", agrees=True)
+    promotion.accept(ledger, HOME, None, "admin")
+    ledger.outcomes.record(OutcomeReport(refund_id=small.refund_id, note="They wanted a replacement."))
+    demotion.demote(ledger, HOME, "admin")
+    demotion.reinstate(ledger, HOME, "admin")
