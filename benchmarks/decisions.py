@@ -14,7 +14,7 @@ from ledger.store.connection import connect
 from ledger.store.store import Store
 
 PROCESSES = 4
-ROUNDS = 7
+ROUNDS = 9
 
 
 class Writers:
@@ -51,7 +51,7 @@ class StockWriters(Writers):
 
 
 def nearby(rig):
-    ours, stock = _race(rig, lambda url: url, threads=1, each_round=2_000)
+    ours, stock = _race(rig, lambda url: url, threads=1, each_round=1_000)
     yield Ratio("Decisions a second, 4 processes", ours, stock, at_least=0.75)
 
 
@@ -62,7 +62,7 @@ def distant(rig):
         for _ in range(200):
             with trip.timing():
                 connection.execute("SELECT")
-    ours, stock = _race(rig, lambda url: proxy("reroute", url).result(), threads=3, each_round=1_200)
+    ours, stock = _race(rig, lambda url: proxy("reroute", url).result(), threads=3, each_round=720)
     yield Ratio(f"Decisions a second, 12 writers, {trip.median:.1f} ms away", ours, stock, at_least=3)
 
 

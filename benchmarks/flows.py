@@ -17,7 +17,7 @@ from tests.support.servers import new_namespace
 
 WARM_UP = 30
 SAMPLES = 400
-ROUNDS, EACH_ROUND, AT_ONCE = 5, 300, 16
+ROUNDS, EACH_ROUND, AT_ONCE = 7, 160, 16
 WAITING = 10_000
 
 

@@ -41,13 +41,18 @@ class Payer:
         self._providers = providers
         self._refresh = refresh
 
-    def attempt(self, state: OrderState, refund_id: str, context: Context) -> None:
-        """`state` only says which legs are worth trying. Each step decides on a fresh one."""
+    def attempt(self, state: OrderState, refund_id: str, context: Context) -> Change | None:
+        """`state` only says which legs are worth trying. Each step decides on a fresh one.
+
+        Returns what recording the last answer did, if anything was sent.
+        """
+        last = None
         for leg in progress.legs_to_attempt(state.refunds[refund_id], context):
             try:
-                self._attempt_leg(state, refund_id, leg.plan)
+                last = self._attempt_leg(state, refund_id, leg.plan)
             except ProviderUnavailable as error:
                 log.warning("Leg %s waits: %s", leg.plan.leg_id, error)
+        return last
 
     def read(
         self, order_id: str, payment: Payment, thorough: bool = False, via: str | None = None
@@ -61,10 +66,10 @@ class Payer:
             order_id, lambda state, context: observing.record_reading(state, reading, started_at, context)
         )
 
-    def _attempt_leg(self, state: OrderState, refund_id: str, plan: LegPlan) -> None:
+    def _attempt_leg(self, state: OrderState, refund_id: str, plan: LegPlan) -> Change | None:
         order_id, leg_id = state.order.order_id, plan.leg_id
         if not self._read_first(state, refund_id, plan):
-            return
+            return None
 
         change = self._books.change(
             order_id, lambda state, context: paying.claim(state, refund_id, leg_id, context)
@@ -72,11 +77,11 @@ class Payer:
         claim = next((event for event in change.events if isinstance(event, PayoutClaimed)), None)
         # The process may have stalled since the claim, and the provider forgets keys.
         if claim is None or self._books.clock() >= claim.send_before:
-            return
+            return None
 
         answer = self._provider(plan.provider).send(claim.instruction)
 
-        self._books.change(
+        return self._books.change(
             order_id, lambda state, context: paying.record_answer(state, refund_id, leg_id, answer, context)
         )
 

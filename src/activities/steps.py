@@ -63,7 +63,9 @@ class RefundSteps:
     def pay(self, refund_id: str) -> Step:
         with _no_retry_if_unknown(refund_id):
             standing = self._ledger.refunds.get(refund_id)
-            self._payer.attempt(standing.state, refund_id, standing.context)
+            last = self._payer.attempt(standing.state, refund_id, standing.context)
+            if last and not last.state.refunds[refund_id].is_open:  # Time can do nothing more to it.
+                return self._step(Standing(last.state, refund_id, last.context))
             return self._step(self._ledger.refunds.advance(refund_id))
 
     def _step(self, standing: Standing) -> Step:

@@ -77,3 +77,12 @@ def test_pause_waits_for_a_decision_that_is_under_way(shop):
 
         assert shop.ledger.store.write(deciding) is False
     assert shop.ledger.admin.state().paused
+
+
+def test_a_generous_limit_on_auto_refunds_is_counted_to_the_end(shop):
+    shop.ledger.admin.publish(POLICY + "[customers]\nmax_auto_refunds = 25")
+    tiers = []
+    for number in range(26):
+        shop.add_order(str(number))
+        tiers.append(shop.propose(proposal(order_id=str(number))).tier)
+    assert tiers == ["auto"] * 25 + ["review"]

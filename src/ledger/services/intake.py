@@ -19,7 +19,7 @@ from ledger.services.orders import Freshness, Orders
 from ledger.services.standing import Standing
 from ledger.store import personal
 from ledger.store.store import Store
-from ledger.store.streams import CUSTOMER, ORDER
+from ledger.store.streams import CUSTOMER
 from ledger.store.transaction import Transaction
 from ledger.tokens import Session, read_session
 
@@ -188,11 +188,11 @@ def _open(
     transaction: Transaction, message: Inquiry | Confirmation, asking: _Asking
 ) -> tuple[OrderState | None, Asker, Context]:
     customer_id, order_id = message.customer_id, asking.order_id
-    transaction.lock(CUSTOMER + customer_id, ORDER + order_id)
+    recent = transaction.lock_for_a_proposal(customer_id, order_id, message.conversation_id)
     state = transaction.find_order(order_id)
     if asking.lacks_a_session:
         _do_without_a_session(transaction.context)
-    history, signals = transaction.history(customer_id, message.conversation_id, state)
+    history, signals = recent.read(state.order.currency if state else None, transaction.context)
     # Only an outage is the same for every order. Any other answer would tell a stranger that this one exists.
     is_theirs = state is not None and state.order.customer_id == customer_id
     unconfirmed = asking.freshness == "unreachable" or (asking.freshness != "current" and is_theirs)

@@ -1,10 +1,11 @@
 """Statements whose results nobody needs wait here, and travel with the next one whose result is needed.
 
-A decision takes three round trips this way, where a statement at a time would take eighteen. The commit
+A decision takes two round trips this way, where a statement at a time would take eighteen. The commit
 travels with the writes, so no lock that they take is held while an answer crosses the network.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ from pydantic_core import to_json
 
 from ledger.domain.errors import InvariantBroken
 from ledger.store.connection import Connection
+
+Cursor = psycopg.RawCursor[tuple[Any, ...]]
 
 
 class Write(NamedTuple):
@@ -32,12 +35,15 @@ class Batch:
     def __init__(self, connection: Connection, waits: bool = False) -> None:
         self._connection = connection
         self._waits = waits
-        self._waiting: list[tuple[bytes, Sequence[object]]] = []
+        self._waiting: list[tuple[Cursor, bytes, Sequence[object]]] = []
 
-    def add(self, statement: str, *parameters: object) -> None:
-        self._waiting.append((statement.encode(), parameters))
+    def add(self, statement: str, *parameters: object) -> Cursor:
+        """Its rows can be fetched once it has been sent."""
+        cursor = psycopg.RawCursor(self._connection)
+        self._waiting.append((cursor, statement.encode(), parameters))
         if not self._waits:
             self.send()
+        return cursor
 
     def write(self, *writes: Write | None, guard: Write | None = None) -> None:
         """As one statement, so no two may change the same row. `guard` queries the rows as they were."""
@@ -53,26 +59,20 @@ class Batch:
         self.send()
 
     def ask(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
-        self._waiting.append((query.encode(), parameters))
-        return self.send().fetchall()
+        cursor = self.add(query, *parameters)
+        self.send()
+        return cursor.fetchall()
 
-    def send(self) -> psycopg.RawCursor[tuple[Any, ...]]:
+    def send(self) -> None:
         statements, self._waiting = self._waiting, []
-        cursor = psycopg.RawCursor(self._connection)
         try:
-            if len(statements) == 1:
-                cursor.execute(*statements[0], prepare=True)
-            elif statements:
-                with self._connection.pipeline():
-                    for statement, parameters in statements:
-                        cursor = psycopg.RawCursor(self._connection).execute(
-                            statement, parameters, prepare=True
-                        )
+            with self._connection.pipeline() if len(statements) > 1 else nullcontext():
+                for cursor, statement, parameters in statements:
+                    cursor.execute(statement, parameters, prepare=True)
         except (psycopg.errors.UniqueViolation, psycopg.errors.SerializationFailure) as error:
             raise RecordConflictError(error.diag.message_primary) from error
         except psycopg.errors.CheckViolation as error:
             raise InvariantBroken(error.diag.message_primary) from None
-        return cursor
 
 
 @lru_cache(maxsize=1_000)

@@ -2,17 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
 
 from ledger.domain.administration import Context
-from ledger.domain.case import History
 from ledger.domain.events import Event, TierAssigned
 from ledger.domain.invariants import GROWS_A_HOLD
 from ledger.domain.state import OrderState
 from ledger.store.batch import Batch, Write
 
-# The count stops soon after the policy's limit, so a long history costs no more than a short one.
-_COUNTED_PAST_THE_LIMIT = 20
 _ROOM = """
     SELECT ledger.require(
         (SELECT committed + hold.amount <= captured FROM ledger.payments
@@ -23,11 +19,6 @@ _SPEND = """
     INSERT INTO ledger.auto_budget AS budget VALUES ($1, $2, $3::bigint)
     ON CONFLICT (day, currency) DO UPDATE SET spent = budget.spent + excluded.spent
     RETURNING ledger.require(spent <= coalesce($4::bigint, spent), 'serialization_failure', 'auto_budget')"""
-_HISTORY = """
-    SELECT (SELECT count(*) FROM (SELECT FROM ledger.refunds
-            WHERE customer_id = $1 AND proposed_at > $2 AND auto_amount > 0 LIMIT $3) AS recent),
-           coalesce((SELECT spent FROM ledger.auto_budget WHERE day = $4 AND currency = $5), 0),
-           (SELECT signals FROM ledger.conversations WHERE customer_id = $1 AND conversation_id = $6)"""
 
 
 def room_for_holds(order_id: str, events: Sequence[Event]) -> Write | None:
@@ -48,18 +39,3 @@ def spend_auto_budget(batch: Batch, state: OrderState, events: Sequence[Event], 
         if isinstance(event, TierAssigned) and event.tier == "auto":
             amount, budget = state.refunds[event.refund_id].auto_amount, context.policy.daily_budget(currency)
             batch.add(_SPEND, event.at.date(), currency, amount, budget)
-
-
-def history(
-    batch: Batch, customer_id: str, conversation_id: str | None, currency: str | None, context: Context
-) -> tuple[History, frozenset[str]]:
-    """With the signals from screening the conversation so far."""
-    rules = context.policy.customers
-    since, most = (
-        context.now - timedelta(days=rules.window_days),
-        rules.max_auto_refunds + _COUNTED_PAST_THE_LIMIT,
-    )
-    [(recent, spent, signals)] = batch.ask(
-        _HISTORY, customer_id, since, most, context.now.date(), currency, conversation_id
-    )
-    return History(recent, spent), frozenset(signals or ())

@@ -11,7 +11,6 @@ from eventsourcing.persistence import EventStore
 from ledger.domain import administration, customer, discrepancies, notices
 from ledger.domain.administration import Administration, Context
 from ledger.domain.bookings import evolve_and_book
-from ledger.domain.case import History
 from ledger.domain.customer import Customer
 from ledger.domain.discrepancies import Orderless
 from ledger.domain.errors import NotFound, Unavailable
@@ -23,6 +22,7 @@ from ledger.store.batch import Batch
 from ledger.store.connection import Connection
 from ledger.store.mapper import MAPPER, Recorded
 from ledger.store.projections import BOOKINGS, changes, customer_rows, discrepancy_rows, order_rows
+from ledger.store.recent import Recent
 from ledger.store.recorder import Head, StreamRecorder
 from ledger.store.streams import ADMIN, CUSTOMER, EXCEPTION, ORDER
 
@@ -68,13 +68,24 @@ class Transaction:
         Without the order's, a hundred writers would collide and retry a hundred times. Without the
         share in the admin lock, a send could be claimed after `pause` had returned.
         """
+        self._queue_locks(*streams)
+        self._recorder.read_ahead(*streams[:2])
+
+    def lock_for_a_proposal(self, customer_id: str, order_id: str, conversation_id: str | None) -> Recent:
+        """All that a decision reads comes back with the locks."""
+        streams = (CUSTOMER + customer_id, ORDER + order_id)
+        self._queue_locks(*streams)
+        recent = Recent(self._batch, customer_id, conversation_id, self.clock().date())
+        self._recorder.read_ahead(*streams)
+        return recent
+
+    def _queue_locks(self, *streams: str) -> None:
         locks = "".join(
             f", pg_advisory_xact_lock(hashtextextended(${n + 1}, 0))" for n in range(len(streams))
         )
         self._batch.add(
             f"SELECT pg_advisory_xact_lock_shared(hashtextextended('{ADMIN}', 0)){locks}", *streams
         )
-        self._recorder.read_ahead(*streams[:2])
 
     def lock_administration(self) -> None:
         self._batch.add("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", ADMIN)
@@ -123,12 +134,6 @@ class Transaction:
         ):
             return str(order_id)
         raise NotFound(f"No refund {refund_id!r}.")
-
-    def history(
-        self, customer_id: str, conversation_id: str | None, state: OrderState | None
-    ) -> tuple[History, frozenset[str]]:
-        currency = state.order.currency if state else None
-        return guards.history(self._batch, customer_id, conversation_id, currency, self.context)
 
     def version(self, stream: str) -> int:
         return self._recorder.heads.get(stream, Head()).version
