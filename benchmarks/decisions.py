@@ -81,10 +81,10 @@ def _race(rig, route, threads, each_round):
         ("ours", proposals, OurWriters, settings.database),
         ("stock eventsourcing", aggregate_ids, StockWriters, stock_url, events),
     ):
-        with connect(url) as connection:
-            connection.execute("VACUUM ANALYZE")
         processes = [rig.process(kind, route(url), threads, *more) for _ in range(PROCESSES)]
         _round(processes, jobs, each_round)  # Warms the connections and their statements.
+        with connect(url) as connection:
+            connection.execute("VACUUM ANALYZE")  # Only now, or the planner would take tables to be empty.
         contenders.append((Series(name, "a second"), processes, jobs))
     for series, processes, jobs in interleaved(ROUNDS, *contenders):
         series.add_round(*_round(processes, jobs, each_round))
