@@ -5,18 +5,16 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import suppress
 
 import psutil
 
+from benchmarks.rig import open_rig
 from ledger.domain.order import parse_order
 from ledger.services.administration import set_up
 from ledger.store.connection import connect
 from refund_ledger.opening import open_ledger
-from refund_ledger.sandbox.servers import Postgres
 from refund_ledger.sandbox.stripe import Simulator, serve
 from refund_ledger.settings import Settings
 from tests.shops.exports import rows
@@ -72,23 +70,26 @@ def measure(url, simulator, path, format, count):
 
 
 def main(small=10_000):
-    with ExitStack() as cleanup:
-        home = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        postgres = Postgres(home, port=0)
-        cleanup.callback(postgres.destroy)
-        postgres.start()
+    with open_rig() as rig:
         for format, write in FILES.items():
-            figures = []
-            for count in (small, 10 * small):
-                with (home / "orders").open("w", newline="") as file:
-                    write(file, count)
-                with new_database(postgres.url) as url, serve(Simulator()) as simulator:
-                    start_small(url)
-                    figures.append(measure(url, simulator, home / "orders", format, count))
-                words = "{:.1f} s, CPU {:.1f} s and PostgreSQL's {:.1f} s, peak {:.0f} MB"
-                print(f"{format}, {count:,} orders: {words.format(*figures[-1])}", flush=True)
-            ratios = (f"{many / few:.2f}" for few, many in zip(*figures, strict=True))
+            # The small one runs before and after, since a machine's speed drifts over minutes.
+            before, large, after = (_run(rig, format, write, count) for count in (small, 10 * small, small))
+            ratios = (
+                f"{2 * many / (one + two):.2f}" for one, many, two in zip(before, large, after, strict=True)
+            )
             print(f"{format}, ratios of the same: {', '.join(ratios)}", flush=True)
+
+
+def _run(rig, format, write, count):
+    path = rig.home / "orders"
+    with path.open("w", newline="") as file:
+        write(file, count)
+    with new_database(rig.postgres.url) as url, serve(Simulator()) as simulator:
+        start_small(url)
+        figures = measure(url, simulator, path, format, count)
+    words = "{:.1f} s, CPU {:.1f} s and PostgreSQL's {:.1f} s, peak {:.0f} MB"
+    print(f"{format}, {count:,} orders: {words.format(*figures)}", flush=True)
+    return figures
 
 
 if __name__ == "__main__":
