@@ -5,11 +5,11 @@ from datetime import timedelta
 
 import httpx
 
-from activities.signing import signature, signed_headers, signing_key
+from activities.signing import MIN_SECRET_BYTES, signature, signed_headers, signing_key
 from ledger.store import outbox
 from ledger.store.store import Store
 
-__all__ = ["Notifier", "signature", "signing_key"]
+__all__ = ["MIN_SECRET_BYTES", "Notifier", "signature", "signing_key"]
 
 log = logging.getLogger(__name__)
 
