@@ -12,10 +12,10 @@ from pathlib import Path
 from ledger.domain.errors import BadInput
 from ledger.services import Ledger
 from ledger.services.orders import Outcome, Result
-from refund_ledger.order_spool import Spool, spooling
 from refund_ledger.sandbox.payments import SimulatedPayments
 from refund_ledger.settings import Settings
 from refund_ledger.shops import Format, read_orders
+from refund_ledger.shops.order_spool import Spool, spooling
 
 MAX_PROBLEMS_LISTED = 50
 NOTHING_RECORDED = "Nothing was recorded."

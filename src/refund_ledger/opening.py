@@ -8,7 +8,7 @@ from refund_ledger.settings import Settings
 def open_ledger(settings: Settings) -> Ledger:
     source = None
     if settings.order_source:
-        from refund_ledger.order_source import order_source
+        from refund_ledger.shops.order_source import order_source
 
         source = order_source(settings.order_source, settings)
     store = Store(settings.database, settings.providers, pool_size=settings.database_connections)

@@ -6,7 +6,7 @@ import pytest
 
 from ledger.autonomy.evidence import recommend
 from ledger.domain.autonomy import Proof
-from refund_ledger.describing_autonomy import describe_proof
+from refund_ledger.autonomy.describing import describe_proof
 from tests.autonomy.cases import MUGS, NOW, audited, demoted, refunds, reinstated, reviewed, shop
 
 ENOUGH = 121  # right cases, for one category that was never demoted

@@ -2,9 +2,9 @@
 
 import pytest
 
-from ledger.autonomy.metrics import measure
-from ledger.autonomy.metrics_figures import Figures
-from ledger.autonomy.metrics_words import duration, percent
+from ledger.autonomy.metrics.figures import Figures
+from ledger.autonomy.metrics.measuring import measure
+from ledger.autonomy.metrics.words import duration, percent
 from ledger.domain.errors import BadInput, NotFound
 from tests.support.documents import POLICY, proposal
 from tests.support.three_weeks import day, three_weeks
@@ -90,7 +90,7 @@ def test_no_data_is_not_zero_and_bad_filters_are_named(shop, cli):
 
 
 def test_reviews_that_have_stopped_are_a_warning_though_the_total_has_some(shop, monkeypatch):
-    monkeypatch.setattr("ledger.autonomy.metrics.PROPOSALS_WITHOUT_REVIEW", 2)
+    monkeypatch.setattr("ledger.autonomy.metrics.measuring.PROPOSALS_WITHOUT_REVIEW", 2)
     shop.add_order()
     shop.propose(proposal("b"))
     shop.clock.skip(days=7)

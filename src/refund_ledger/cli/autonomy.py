@@ -24,8 +24,8 @@ class Step(StrEnum):
 def status(as_json: Json = False) -> None:
     """Show each category's next steps, the evidence so far, and how many more cases are needed."""
     from ledger.autonomy.promotion import assess
+    from refund_ledger.autonomy.describing import describe_recommendation, recommendation_as_json
     from refund_ledger.cli import backend
-    from refund_ledger.describing_autonomy import describe_recommendation, recommendation_as_json
 
     with backend.ledger() as ledger:
         steps = assess(ledger)
@@ -42,8 +42,8 @@ def accept(
 ) -> None:
     """Take a step that is ready. A promotion publishes a policy version with its evidence."""
     from ledger.autonomy import promotion, reading
+    from refund_ledger.autonomy.describing import describe_step, recommendation_as_json
     from refund_ledger.cli import backend
-    from refund_ledger.describing_autonomy import describe_step, recommendation_as_json
 
     with backend.ledger() as ledger:
         segment, by = reading.segment_named(ledger.store, category), backend.admin_named(ledger, name)
@@ -58,8 +58,8 @@ def check(as_json: Json = False) -> None:
     """Demote each category that sets off an alarm. A schedule does this each day."""
     from ledger.autonomy import demotion
     from ledger.autonomy.classifier import service as classifier
+    from refund_ledger.autonomy.describing import change_as_json
     from refund_ledger.cli import backend
-    from refund_ledger.describing_autonomy import change_as_json
 
     with backend.ledger() as ledger:
         demotions, stopped = demotion.watch(ledger), classifier.watch(ledger)
@@ -97,8 +97,8 @@ def reinstate(category: Category, name: As, as_json: Json = False) -> None:
 @autonomy.command()
 def history(as_json: Json = False) -> None:
     """List every promotion, demotion and reinstatement."""
+    from refund_ledger.autonomy.describing import change_as_json
     from refund_ledger.cli import backend
-    from refund_ledger.describing_autonomy import change_as_json
 
     with backend.ledger() as ledger:
         changes = [change_as_json(change) for change in ledger.admin.state().autonomy.changes]

@@ -15,7 +15,7 @@ classifier = group(app, "classifier", "Train, activate and watch the escalation 
 def train(as_json: Json = False) -> None:
     """Fit a model to what people decided. It changes nothing until it is activated."""
     from ledger.autonomy.classifier import service
-    from refund_ledger.classifier_report import describe_trial
+    from refund_ledger.autonomy.classifier_report import describe_trial
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
@@ -39,7 +39,7 @@ def activate(
 ) -> None:
     """Let a model clear cases inside a band, if later cases show that it is safe."""
     from ledger.autonomy.classifier import service
-    from refund_ledger.classifier_report import describe_trial
+    from refund_ledger.autonomy.classifier_report import describe_trial
     from refund_ledger.cli import backend
 
     tops = _read_band(band)
@@ -63,7 +63,7 @@ def deactivate(name: As, as_json: Json = False) -> None:
 def status(as_json: Json = False) -> None:
     """Show the models, how the latest does in shadow, and how the active one has done."""
     from ledger.autonomy.classifier import service
-    from refund_ledger.classifier_report import describe_status
+    from refund_ledger.autonomy.classifier_report import describe_status
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from refund_ledger.cli.options import Json
-from refund_ledger.cli.output import report
+from refund_ledger.cli.output import aligned, report
 
 if TYPE_CHECKING:
-    from ledger.autonomy.metrics_figures import Metrics
+    from ledger.autonomy.metrics.figures import Metrics
 
 app = typer.Typer()
 
@@ -37,7 +37,7 @@ def metrics(
     as_json: Json = False,
 ) -> None:
     """Show accuracy, rates, time to refund and cost, in total and by week."""
-    from ledger.autonomy.metrics import measure
+    from ledger.autonomy.metrics.measuring import measure
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
@@ -46,11 +46,11 @@ def metrics(
 
 
 def _paragraphs(found: "Metrics") -> Iterator[str]:
-    from ledger.autonomy import metrics_words as words
+    from ledger.autonomy.metrics import words
     from ledger.domain.money import show
 
     yield "\n".join(f"Warning: {warning}" for warning in found.warnings)
-    yield _aligned(words.headlines(found.total))
+    yield aligned(words.headlines(found.total))
     waits = [
         (tier, words.duration(wait.median_seconds), words.duration(wait.p90_seconds), f"{wait.refunds:,}")
         for tier, wait in found.total.time_to_refund.items()
@@ -85,9 +85,4 @@ def _paragraphs(found: "Metrics") -> Iterator[str]:
 
 
 def _table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return _aligned([titles, *rows]) if rows else ""
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return aligned([titles, *rows]) if rows else ""

@@ -30,7 +30,7 @@ def import_(
     from refund_ledger.cli import backend
     from refund_ledger.cli.import_report import report_import
     from refund_ledger.importing import Import
-    from refund_ledger.order_spool import spooling
+    from refund_ledger.shops.order_spool import spooling
 
     with backend.ledger() as ledger, spooling() as spool:
         run = Import(ledger, backend.settings(), spool, skip_invalid)

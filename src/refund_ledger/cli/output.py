@@ -60,9 +60,12 @@ def report_table(records: Sequence[Record], columns: Sequence[str], empty: str, 
         [name.upper() for name in columns],
         *([_cell(record, name) for name in columns] for record in records),
     ]
+    report(records, aligned(rows) if records else empty, as_json)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    report(records, "\n".join(lines) if records else empty, as_json)
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def _cell(record: Record, name: str) -> str:

@@ -88,7 +88,7 @@ def backtest(
 
     from ledger.autonomy.backtest import history
     from ledger.finance import periods
-    from refund_ledger import backtest_report, backtesting
+    from refund_ledger.autonomy import backtest_report, backtesting
     from refund_ledger.cli import backend
     from refund_ledger.files import read_policy
 

@@ -5,7 +5,7 @@ from ledger.autonomy.evidence import Recommendation
 from ledger.domain.auditing import OutcomeReport
 from ledger.domain.policy import default_policy_text
 from ledger.tokens import SigningKey
-from refund_ledger.describing_autonomy import describe_recommendation, describe_step
+from refund_ledger.autonomy.describing import describe_recommendation, describe_step
 from refund_ledger.sandbox.narrator import Narrator
 from refund_ledger.sandbox.sample_history import KETTLES, SampleHistory
 

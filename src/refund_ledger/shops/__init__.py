@@ -1,4 +1,4 @@
-"""Orders as shops export them, in the ledger's own format."""
+"""Orders as shops export or serve them, in the ledger's own format."""
 
 from .formats import Format, to_record
 from .reader import read_orders

@@ -1,11 +1,11 @@
 """Recorded proposals, decided again under one policy."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import reduce
 
 from ledger.autonomy.backtest.carrying import carry_over
 from ledger.autonomy.backtest.rulings import Ruling
+from ledger.autonomy.classifier.band import lot
 from ledger.domain import administration, customer
 from ledger.domain import events as e
 from ledger.domain.administration import Administration, Context, PolicyPublished
@@ -71,4 +71,4 @@ def _luck(refund_id: str, sequel: Sequence[e.Event], review_share: float) -> flo
     """The same in every replay, and on the side of the share where the record says that the draw fell."""
     effect = next((event.score.effect for event in sequel if isinstance(event, e.RefundScored)), "none")
     low, high = {"held_back": (0.0, review_share), "cleared": (review_share, 1.0)}.get(effect, (0.0, 1.0))
-    return low + (high - low) * int.from_bytes(hashlib.sha256(refund_id.encode()).digest()[:6]) / 2**48
+    return low + (high - low) * lot(refund_id)

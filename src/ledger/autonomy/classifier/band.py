@@ -63,14 +63,14 @@ def sample(
         else:
             least = min(least, case.chance)
             reviews.append(case)
-    kept = [case for case in reviews if _lot(case) < least / case.chance]
+    kept = [case for case in reviews if lot(case.refund_id) < least / case.chance]
     counts = Counter(case.segment for case in kept)
     return [case for case in kept if counts[case.segment] >= MIN_CASES_PER_SEGMENT]
 
 
-def _lot(case: Observation) -> float:
+def lot(refund_id: str) -> float:
     """From 0 up to 1, and always the same, so that asking again does not draw again."""
-    return int.from_bytes(hashlib.sha256(case.refund_id.encode()).digest()[:6]) / 2**48
+    return int.from_bytes(hashlib.sha256(refund_id.encode()).digest()[:6]) / 2**48
 
 
 def _auto_limit(policy: Policy, currency: str) -> int:

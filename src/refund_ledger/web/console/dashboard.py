@@ -6,9 +6,9 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
-from ledger.autonomy import metrics_words as words
-from ledger.autonomy.metrics import measure
-from ledger.autonomy.metrics_figures import Metrics
+from ledger.autonomy.metrics import words
+from ledger.autonomy.metrics.figures import Metrics
+from ledger.autonomy.metrics.measuring import measure
 from ledger.domain.money import show
 from ledger.domain.policy import Policy
 from ledger.domain.values import Label

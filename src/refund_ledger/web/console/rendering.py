@@ -9,7 +9,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ledger.autonomy.metrics_words import duration, percent
+from ledger.autonomy.metrics.words import duration, percent
 from ledger.domain.money import show, to_minor
 from refund_ledger.web.console.factors import describe_factor
 

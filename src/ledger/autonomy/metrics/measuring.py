@@ -8,8 +8,8 @@ from itertools import takewhile
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from ledger.autonomy import metrics_queries as queries
-from ledger.autonomy.metrics_figures import (
+from ledger.autonomy.metrics import queries
+from ledger.autonomy.metrics.figures import (
     Accuracy,
     Baseline,
     Comparison,

@@ -15,8 +15,9 @@ from ledger.services.orders import OrderSource
 from refund_ledger.endpoints import shop_endpoint
 from refund_ledger.files import naming
 from refund_ledger.settings import Settings
-from refund_ledger.shops import to_record
 from refund_ledger.user_code import in_a_thread, load_callable
+
+from .formats import to_record
 
 # A call that timed out keeps its thread, so their number needs a bound.
 MAX_CALLS_AT_ONCE = 64

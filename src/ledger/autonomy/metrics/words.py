@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from ledger.autonomy.metrics_figures import Figures, Metrics, Ratio
+from ledger.autonomy.metrics.figures import Figures, Metrics, Ratio
 
 NO_DATA = "no data"
 TIERS = {"auto": "Automatic", "review": "Reviewed", "block": "By exception"}

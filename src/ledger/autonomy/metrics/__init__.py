@@ -1,0 +1,1 @@
+"""How the refunds are going: the figures, the queries behind them, and their words."""
