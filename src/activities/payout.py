@@ -10,7 +10,7 @@ from ledger.domain import observing, paying, progress
 from ledger.domain.administration import Context
 from ledger.domain.events import PayoutClaimed
 from ledger.domain.order import Payment
-from ledger.domain.provider import Reading
+from ledger.domain.provider import STRIPE, Reading
 from ledger.domain.refund import LegPlan
 from ledger.domain.state import OrderState
 from ledger.services.orders import Freshness
@@ -107,5 +107,6 @@ class Payer:
 
     def _provider(self, name: str) -> Provider:
         if name not in self._providers:
-            raise ProviderUnavailable(f"This process has no key for {name}.")
+            setting = "STRIPE_API_KEY" if name == STRIPE else "PAYOUT_URL and PAYOUT_METHODS"
+            raise ProviderUnavailable(f"This process has no key for {name}. Check {setting}.")
         return self._providers[name]

@@ -20,7 +20,7 @@ def load_key(path: Path | str) -> SigningKey:
         key = SigningKey(**json.loads(Path(path).read_bytes()))
         _ = key.public_key
     except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}. `reviewers add` makes a key.") from None
+        raise BadInput(f"{path}: {error.strerror}. `reviewers add` or `hosts add` makes a key.") from None
     except (ValueError, TypeError):
         raise BadInput(f"{path}: not a key file") from None
     return key

@@ -45,7 +45,6 @@ def source(shop, configure):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.orders, server.trouble, server.asked = {"1001": order()}, None, 0
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        shop.stripe.add_payment("pi_1001", 10_000, "usd")
         url, own = f"http://127.0.0.1:{server.server_port}/orders?key=hunter2", shop.ledger
         with open_ledger(configure(order_source=url, order_source_secret=SECRET)) as ledger:
             ask_through(shop, ledger)

@@ -99,4 +99,4 @@ def record(
             attached = [ledger.outcomes.record(parse(OutcomeReport, given | {"kind": kind}))]
     lines = [f"{each.refund_id}: {'recorded' if each.is_new else 'already recorded'}" for each in attached]
     results = [each._asdict() for each in attached]
-    report(results if file else results[0], "\n".join(lines), as_json)
+    report(results if file else results[0], "\n".join(lines) or "The file has no outcomes.", as_json)

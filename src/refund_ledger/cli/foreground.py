@@ -5,8 +5,14 @@ import logging
 import signal
 import socket
 import tempfile
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +66,12 @@ def up(sample: bool) -> None:
             reviewer = add_sample(ledger, stack.settings) if sample else None
             if sample:
                 fill_queues(ledger, stack)
-        services = (running_web(stack.settings, stack.listener), running_worker(stack.settings))
+        health = Health()
+        services = (
+            _monitoring(stack.settings, health),
+            running_web(stack.settings, stack.listener),
+            running_worker(stack.settings, health=health),
+        )
         run_until_stopped(_host(lambda: _announce(stack, reviewer), *services))
 
 
@@ -93,16 +104,11 @@ def _service_settings(monitor: str | None) -> configuration.Settings:
 def _run_service(settings: configuration.Settings, health: Health, service: Service, greeting: str) -> None:
     async def run() -> None:
         async with AsyncExitStack() as stack:
-            lines = [greeting]
             # First in and last out, so that it answers while the service starts and while it drains.
-            if settings.monitor_address:
-                host, _, port = settings.monitor_address.rpartition(":")
-                listener = stack.enter_context(_listen(host.strip("[]"), int(port)))
-                await stack.enter_async_context(serving(create_monitor(health), listener))
-                lines.append(f"Monitoring on http://{host}:{listener.getsockname()[1]}")
+            monitor = await stack.enter_async_context(_monitoring(settings, health))
             await stack.enter_async_context(service)
             stack.callback(health.stopping)
-            say("\n".join(lines))
+            say(f"{greeting}\nMonitoring on {monitor}" if monitor else greeting)
             await asyncio.Event().wait()
 
     start_logging(settings, "INFO")
@@ -118,6 +124,18 @@ def _run_service(settings: configuration.Settings, health: Health, service: Serv
         raise Unavailable(health.cause_of_death or "The service has failed. Its log says where.") from None
 
 
+@asynccontextmanager
+async def _monitoring(settings: configuration.Settings, health: Health) -> AsyncIterator[str | None]:
+    """Yields its address, if it is turned on."""
+    if not settings.monitor_address:
+        yield None
+        return
+    host, _, port = settings.monitor_address.rpartition(":")
+    with _listen(host.strip("[]"), int(port)) as listener:
+        async with serving(create_monitor(health), listener):
+            yield f"http://{host}:{listener.getsockname()[1]}"
+
+
 def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
@@ -128,6 +146,8 @@ def _listen(host: str, port: int) -> socket.socket:
 def _announce(stack: Stack, reviewer: SigningKey | None) -> None:
     stack.announce()
     say("Refund Ledger is up. " + ("The money is simulated." if stack.simulator else "Refunds go to Stripe."))
+    if stack.simulator and stack.settings.payout_url:
+        say("Only Stripe's is: your endpoint gets real requests to pay.")
     say(f"  Temporal     {stack.addresses['temporal_address']}, task queue refunds")
     say(f"  Temporal UI  {stack.addresses['temporal_ui_url']}")
     say(f"  Web          {stack.addresses['web_url']}")

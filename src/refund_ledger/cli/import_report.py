@@ -37,7 +37,7 @@ def report_import(run: Import, dry_run: bool, as_json: bool) -> None:
         if dry_run:
             lists["orders"] = (_data(record, result) for record, result in run.spool.accepted())
         write_out(_json(summary, lists), None)
-    elif dry_run or not run.is_refused:
+    elif (dry_run and not run.unreadable) or not run.is_refused:
         extra = {"older": counts.pop("older"), "invalid": bad}
         shown = counts | {name: number for name, number in extra.items() if number}
         text = ", ".join(f"{number:,} {name}" for name, number in shown.items())

@@ -46,7 +46,7 @@ def sync(
     from refund_ledger.cli import catching_up
 
     read = catching_up.sync(everything)
-    report({"readings": read}, f"Level with Stripe after {read:,} readings.", as_json)
+    report({"readings": read}, f"Level with the providers after {read:,} readings.", as_json)
 
 
 @app.command()

@@ -13,7 +13,7 @@ from ledger.store.migrate import require_current
 from ledger.store.store import Store
 
 CHECK_SECONDS = 2
-_NO_POSTGRES = "PostgreSQL is not available"
+_NO_POSTGRES = "PostgreSQL is not available."
 
 
 class Health:
@@ -47,7 +47,7 @@ class Health:
             self._checking = asyncio.create_task(self._check(self.store))
         checking = self._checking
         await asyncio.wait([checking], timeout=CHECK_SECONDS)
-        return checking.result() if checking.done() else [f"{_NO_POSTGRES}."]
+        return checking.result() if checking.done() else [_NO_POSTGRES]
 
     async def _check(self, store: Store) -> list[str]:
         checks = [asyncio.to_thread(_postgres_problem, store)]
@@ -70,9 +70,12 @@ async def temporal_problem(client: Client, seconds: float) -> str | None:
 def _postgres_problem(store: Store) -> str | None:
     try:
         with store.connection() as connection:
-            require_current(connection)
-    except Unavailable as error:
-        return f"{_NO_POSTGRES}." if str(error).startswith(_NO_POSTGRES) else str(error)
+            try:
+                require_current(connection)
+            except Unavailable as outdated:
+                return str(outdated)
+    except Unavailable:
+        return _NO_POSTGRES
     except psycopg.Error as error:
         return f"PostgreSQL refused a query ({type(error).__name__})."
     return None

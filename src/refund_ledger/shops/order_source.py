@@ -14,6 +14,7 @@ from ledger.domain.order import OrderRecord
 from ledger.services.orders import OrderSource
 from refund_ledger.endpoints import shop_endpoint
 from refund_ledger.files import naming
+from refund_ledger.sandbox.payments import SimulatedPayments
 from refund_ledger.settings import Settings
 from refund_ledger.user_code import in_a_thread, load_callable
 
@@ -37,7 +38,11 @@ def order_source(where: SecretStr, settings: Settings) -> OrderSource:
         data = fetch(order_id)
         if isinstance(data, BaseModel):
             data = data.model_dump(mode="json")
-        return None if data is None else to_record(settings.order_source_format, data)
+        if data is None:
+            return None
+        record = to_record(settings.order_source_format, data)
+        SimulatedPayments(settings).make_for([record])
+        return record
 
     return source
 
