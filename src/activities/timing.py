@@ -1,4 +1,4 @@
-"""Every timer that is not the policy's."""
+"""The worker's timers that can be set. The policy has its own, and the rules fix the rest."""
 
 from dataclasses import dataclass
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""The one stream that is about no order: policy versions, people's keys and the pause."""
+"""The one stream for the whole ledger: policy versions, keys, the pause, closed months and autonomy."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime

@@ -1,1 +1,1 @@
-"""What finance needs: replaying streams and verifying them."""
+"""What finance needs: replay, verification, rebuilding, reconciliation, the journal and the close."""
