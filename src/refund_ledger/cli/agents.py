@@ -51,7 +51,7 @@ def mint(
     as_json: Json = False,
     refund_to: RefundTo = None,
 ) -> None:
-    """Print a token by which a host vouches for a customer, a conversation and its evidence."""
+    """Print a token by which a host vouches for a customer, a conversation, evidence and refund methods."""
     from datetime import UTC, datetime, timedelta
 
     from ledger.tokens import read_session

@@ -42,7 +42,7 @@ def sync(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Read from Stripe whatever has changed."""
+    """Read whatever has changed, from Stripe and from your payout endpoint."""
     from refund_ledger.cli import catching_up
 
     read = catching_up.sync(everything)
@@ -56,7 +56,7 @@ def recover(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """After a restore from backup: pause, and read from Stripe what the backup lacks."""
+    """After a restore from backup: pause, and read from the providers what the backup lacks."""
     from refund_ledger.cli import catching_up
 
     read = catching_up.recover(even_if_unread)

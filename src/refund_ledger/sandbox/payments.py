@@ -1,4 +1,4 @@
-"""With the simulator running, an imported order's Stripe payments are made in it."""
+"""With the simulator running, a recorded order's Stripe payments are made in it."""
 
 from collections.abc import Iterable
 
