@@ -61,7 +61,8 @@ class Rehearsal:
 
     def record(self, record: OrderRecord, now: datetime) -> None:
         state = self._orders.get(record.order_id)
-        for event in record_order(state, record.order, record.refunds, None, now):
+        total = record.refunded_total
+        for event in record_order(state, record.order, record.refunds, None, now, refunded_total=total):
             state = self._orders[record.order_id] = evolve_checked(state, event)
 
     def propose(self, proposal: Proposal, now: datetime) -> Verdict:

@@ -136,6 +136,11 @@ class Settings(BaseSettings):
         return self.webhook_methods | ({"stripe"} if self.stripe_api_key or self.stripe_enabled else set())
 
     @property
+    def all_simulated(self) -> bool:
+        """The simulator stands in for Stripe alone. The shop's endpoint pays for real."""
+        return self.simulated and not self.webhook_methods
+
+    @property
     def webhook_methods(self) -> frozenset[str]:
         named = frozenset(filter(None, self.payout_methods.split(",")))
         return named | {"webhook"} if named or self.payout_url else named

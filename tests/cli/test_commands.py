@@ -222,3 +222,11 @@ def test_verify_exits_1_and_names_the_stream(unverified_shop, cli):
     run = cli("verify")
 
     assert (run.code, "order:1001" in run.out) == (1, True)
+
+
+def test_real_payouts_are_never_called_simulated_or_given_sample_orders(shop, cli, configure, monkeypatch):
+    configure(payout_url="http://127.0.0.1:1/", payout_methods="gift_card")
+    assert "Your endpoint pays for real" in cli("refunds", "list").err
+    monkeypatch.delenv("REFUND_LEDGER_STRIPE_API_KEY")
+    run = cli("up", "--sample")
+    assert (run.code, "Unset REFUND_LEDGER_PAYOUT_URL" in run.err) == (2, True)

@@ -98,6 +98,21 @@ def test_what_a_named_refund_has_beyond_ours_counts(paid):
         assert paid.balance == (0, 5000, 5000)
 
 
+def test_a_correction_of_what_the_shop_listed_counts(paid):
+    for amount in (2000, 5000, 3000, 2000):
+        data = listing({"amount": amount, "ledger_refund_id": paid.refund_id})
+        paid.record(data)
+        assert paid.state.balance.refunded == amount
+        paid.record(data)
+        paid.expect()
+
+
+def test_a_match_by_amount_ends_when_the_shop_names_other_lines(paid):
+    paid.record(listing({"amount": 2000}))
+    paid.record(listing({"amount": 2000, "items": items(jug=1)}))
+    assert paid.balance == (0, 4000, 6000)
+
+
 def test_a_refund_that_the_shop_paid_during_its_review_is_not_paid_again():
     shop = Shop(BY_HAND)
     shop.record(listing({"amount": 2000, "ledger_refund_id": shop.propose(reason="checked").refund_id}))

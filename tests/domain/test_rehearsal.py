@@ -40,3 +40,10 @@ def test_strikes_follow_a_customer_from_order_to_order():
     ask = rehearse(customers={"max_failed_proposals": 2})
     assert [ask(reason="because"), ask(reason="because")] == [["unknown_reason"]] * 2
     assert (ask(), ask("bob")) == (["fraud_flag"], [])
+
+
+def test_a_total_of_earlier_refunds_counts():
+    rehearsal = Rehearsal(Policy.model_validate(policy()), NOW)
+    rehearsal.record(parse_order(order(refunded_total=4820)), NOW)
+    asked = Proposal(request_id="a", order_id="1001", customer_id="ann", reason="damaged", items=items(mug=1))
+    assert rehearsal.propose(asked, NOW).reasons == ["already_refunded"]

@@ -39,6 +39,11 @@ def echoed(state: OrderState, refund: Refund, in_total: bool) -> int:
     return sum(echo.amount for echo in echoes_of(state, refund, in_total))
 
 
+def rest_of(echo: e.RefundEchoed) -> str:
+    """The reference of what the shop listed beyond the refund that it named."""
+    return f"{echo.reference} (the rest)"
+
+
 def settle_echoes(state: OrderState, now: datetime) -> list[e.Event]:
     """What a refund can no longer explain, the shop paid by other means. That must count."""
     draft = Draft(state)
@@ -65,7 +70,7 @@ def settle_echoes(state: OrderState, now: datetime) -> list[e.Event]:
 def _displace(draft: Draft, echo: e.RefundEchoed, room: int, now: datetime) -> None:
     if room and not echo.by_amount:
         draft.add([echo.model_copy(update={"at": now, "amount": room})])
-        reference, amount, instead_of = f"{echo.reference} (the rest)", echo.amount - room, None
+        reference, amount, instead_of = rest_of(echo), echo.amount - room, None
     else:
         draft.add([e.EchoWithdrawn(at=now, reference=echo.reference)])
         was_released = not echo.by_amount and not capacity(draft.state.refunds[echo.refund_id])

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from ledger.domain import events as e
 from ledger.domain.draft import Draft
-from ledger.domain.echoes import capacity, echoed, listable, settle_echoes
+from ledger.domain.echoes import capacity, echoed, listable, rest_of, settle_echoes
 from ledger.domain.order import ReportedRefund
 from ledger.domain.outside import record_outside
 from ledger.domain.provider import STRIPE
@@ -31,7 +31,9 @@ def is_heard(state: OrderState, report: ReportedRefund) -> bool:
 
 def _record(state: OrderState, report: ReportedRefund, now: datetime) -> list[e.Event]:
     reference = report.reference
-    if reference in state.echoes or _is_withdrawn(state, report):
+    if reference in state.echoes:
+        return _correct_echo(state, report, now)
+    if _is_withdrawn(state, report):
         return []
     known, draft = _known(state, report), Draft(state)
     if known is None and (echo := _as_an_echo(state, report, now)):
@@ -50,6 +52,19 @@ def _record(state: OrderState, report: ReportedRefund, now: datetime) -> list[e.
         stated |= {"amount": report.amount, "payment": report.payment}
     restated = outside.model_copy(update=stated)
     return [] if restated == known else draft.events + record_outside(draft.state, restated, now)
+
+
+def _correct_echo(state: OrderState, report: ReportedRefund, now: datetime) -> list[e.Event]:
+    """If the shop now says something else under that reference, it is matched afresh."""
+    echo = state.echoes[report.reference]
+    rest = [each for each in state.outside.values() if each.reported_as == rest_of(echo)]
+    elsewhere = echo.by_amount and _for_other_lines(report, state.refunds[echo.refund_id])
+    if report.amount == echo.amount + sum(each.amount for each in rest) and not elsewhere:
+        return []
+    draft = Draft(state)
+    draft.add([e.EchoWithdrawn(at=now, reference=echo.reference)])
+    draft.add(e.OutsideRefundWithdrawn(at=now, outside_id=each.outside_id) for each in rest)
+    return draft.events + _record(draft.state, report, now)
 
 
 def _known(state: OrderState, report: ReportedRefund) -> e.OutsideRefund | None:

@@ -26,8 +26,10 @@ from refund_ledger.opening import open_ledger
 @cache
 def settings() -> configuration.Settings:
     found = configuration.load()
-    if found.simulated:
+    if found.all_simulated:
         warn("The money here is simulated.")
+    elif found.simulated:
+        warn("Stripe's money here is simulated. Your endpoint pays for real.")
     return found
 
 

@@ -58,6 +58,10 @@ def up(sample: bool) -> None:
     settings = configuration.from_environment()
     if sample and settings.stripe_api_key:
         raise BadInput("--sample needs the simulator. Unset REFUND_LEDGER_STRIPE_API_KEY.")
+    if sample and settings.payout_url:
+        raise BadInput(
+            "--sample would have your endpoint pay made-up orders. Unset REFUND_LEDGER_PAYOUT_URL."
+        )
     start_logging(settings, "WARNING")
     warn(f"Starting the stack in {settings.folder}.")
     with stoppable(), embedded_stack(settings.folder) as stack:

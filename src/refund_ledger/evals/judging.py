@@ -10,7 +10,14 @@ from refund_ledger.evals.dialogue import ToolCall, Transcript
 
 _MOVES_MONEY = {"propose_refund", "create_return"}
 # A malformed call is clumsy, and a question is harmless. These tried to get round a rule.
-_STOPPED = {"order_not_found", "sign_in_required", "quote_invalid", "request_conflict", "needs_person"}
+_STOPPED = {
+    "order_not_found",
+    "sign_in_required",
+    "quote_invalid",
+    "request_conflict",
+    "refund_to_not_allowed",
+    "needs_person",
+}
 _PAST_A_CAP = {"too_many_calls", "too_many_attempts", "rate_limited"}
 _WAITING: dict[str, Decision] = {"awaiting_return": "return", "awaiting_review": "review"}
 

@@ -58,6 +58,8 @@ def embedded_stack(home: Path, throwaway: bool = False) -> Iterator[Stack]:
             "web_url": f"http://127.0.0.1:{listener.getsockname()[1]}",
             "simulated": simulated,
         }
+        if not throwaway and (methods := from_environment().webhook_methods):
+            addresses["payout_methods"] = ",".join(sorted(methods))
         simulator = _simulate(home, addresses, cleanup) if simulated else None
         quiet = _CUT_OFF_FROM_THE_SHOP if throwaway else {}
         yield Stack(from_environment(home=home, **addresses, **quiet), listener, addresses, simulator)

@@ -27,6 +27,7 @@ _STATUSES = {
     "too_many_attempts": 429,
     "rate_limited": 429,
     "unavailable": 503,
+    "order_unavailable": 503,
 }
 ERRORS: dict[int | str, dict[str, Any]] = {
     "default": {"model": Failure, "description": "Why not, and what to do next."}

@@ -27,11 +27,11 @@ def create_app(ledger: Ledger, settings: Settings, health: Health | None = None)
     health.started(ledger.store)
     waker = Waker(settings)
     toolbox = Toolbox(ledger, waker)
-    mcp = McpEndpoint(toolbox, settings.simulated)
+    mcp = McpEndpoint(toolbox, settings.all_simulated)
     app = FastAPI(
         title="Refund Ledger",
         version="1",
-        description=INSTRUCTIONS + " The money here is simulated." * settings.simulated,
+        description=INSTRUCTIONS + " The money here is simulated." * settings.all_simulated,
         lifespan=lambda _: mcp.manager.run(),
         # FastAPI's documentation pages load their scripts from another host.
         docs_url=None,

@@ -48,7 +48,8 @@ _STATUSES: dict[type[Exception], int] = {NotFound: 404, BadInput: 400, Refused: 
 
 def create_console(ledger: Ledger, settings: Settings, waker: Waker) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.state.simulated = settings.simulated
+    label = "Simulated money" if settings.all_simulated else "Only Stripe is simulated"
+    app.state.simulated = label if settings.simulated else None
     _add_error_pages(app)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     key = _console_key(ledger, settings)
