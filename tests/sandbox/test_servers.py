@@ -148,3 +148,15 @@ def test_a_port_in_time_wait_is_free():
             listener.accept()[0].close()
 
     assert free_port(port) == port
+
+
+def test_a_server_that_dies_once_while_starting_is_started_again(tmp_path, monkeypatch):
+    options, launch = iter([["--no-such-option"], []]), Temporal._launch
+
+    def launch_with_the_next(server):
+        monkeypatch.setattr("refund_ledger.sandbox.servers.temporal.SETTINGS", next(options))
+        return launch(server)
+
+    monkeypatch.setattr(Temporal, "_launch", launch_with_the_next)
+    with Temporal(tmp_path, port=0, durable=False) as temporal:
+        assert (temporal.running, list(options)) == (True, [])

@@ -9,10 +9,11 @@ from typing import Self
 
 from refund_ledger.sandbox.servers.errors import ServerError
 from refund_ledger.sandbox.servers.log import POLL_SECONDS, Log
-from refund_ledger.sandbox.servers.ports import free_port, is_free
+from refund_ledger.sandbox.servers.ports import free_port
 from refund_ledger.sandbox.servers.process import Process
 
 START_SECONDS = 120
+START_ATTEMPTS = 3
 
 
 class Server(ABC):
@@ -90,14 +91,15 @@ class Server(ABC):
         self.stop()
 
     def _serve(self) -> None:
-        try:
-            self._serve_on(free_port(self._port))
-        except ServerError:
-            self.stop()
-            if is_free(self._port):
-                raise
-            # Two stacks starting at once chose the same port, and the other got there first.
-            self._serve_on(free_port())
+        # A port can be taken between its choice and its use: this one, or one that Temporal picks for itself.
+        for _ in range(START_ATTEMPTS - 1):
+            try:
+                return self._serve_on(free_port(self._port))
+            except ServerError:
+                if self.running:  # It hangs, which no other port would change.
+                    raise
+                self.stop()
+        return self._serve_on(free_port(self._port))
 
     def _serve_on(self, port: int) -> None:
         self._port = port
