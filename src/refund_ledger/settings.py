@@ -136,6 +136,19 @@ class Settings(BaseSettings):
         return self.webhook_methods | ({"stripe"} if self.stripe_api_key or self.stripe_enabled else set())
 
     @property
+    def why_it_cannot_pay(self) -> list[str]:
+        """A provider is said to be in use, and this process has no way to reach it."""
+        lacking = {
+            "STRIPE_API_KEY": self.stripe_enabled and not self.stripe_api_key,
+            "PAYOUT_URL": self.webhook_methods and not self.payout_url,
+        }
+        return [
+            f"A worker that pays needs REFUND_LEDGER_{name}. Otherwise use --only decisions."
+            for name, is_lacking in lacking.items()
+            if is_lacking
+        ]
+
+    @property
     def all_simulated(self) -> bool:
         """The simulator stands in for Stripe alone. The shop's endpoint pays for real."""
         return self.simulated and not self.webhook_methods

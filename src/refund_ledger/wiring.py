@@ -82,11 +82,8 @@ async def running_worker(
             settings, stack.enter_context(worker_interceptors()), report_undecryptable
         )
         providers = payment_providers(settings)
-        if pays and (missing := settings.providers - providers.keys()):
-            setting = "STRIPE_API_KEY" if "stripe" in missing else "PAYOUT_URL"
-            raise BadInput(
-                f"A worker that pays needs REFUND_LEDGER_{setting}. Otherwise use --only decisions."
-            )
+        if pays and settings.why_it_cannot_pay:
+            raise BadInput(settings.why_it_cannot_pay[0])
         payer = Payer(ledger.store, observed_providers(providers), ledger.orders.refresh)
         steps = RefundSteps(ledger, payer, settings.timing)
         workers, chores = [], []

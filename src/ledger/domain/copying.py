@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 else:
 
     def replace(old, /, **changes):
-        """`dataclasses.replace` at a tenth of the cost: no `__init__` runs. Cached values are left behind."""
+        """`dataclasses.replace` without the cost of running `__init__`. Cached values are left behind."""
         new, fields = object.__new__(type(old)), old.__dataclass_fields__
         values = old.__dict__ | changes
         if len(values) > len(fields):

@@ -72,8 +72,10 @@ def _known(state: OrderState, report: ReportedRefund) -> e.OutsideRefund | None:
 
 
 def _is_about(state: OrderState, report: ReportedRefund, outside: e.OutsideRefund) -> bool:
-    if report.reference != outside.seen_as or report.reference == outside.reported_as:
-        return report.reference == outside.reported_as
+    if report.reference == outside.reported_as:
+        return True
+    if report.reference != outside.seen_as:
+        return False
     # Stripe's references are unique. The shop and each other method may all count from 1.
     at_stripe = any((p.reference, p.provider) == (outside.payment, STRIPE) for p in state.order.payments)
     return outside.via is None and (at_stripe or outside.amount == report.amount)
@@ -95,17 +97,15 @@ def _as_an_echo(state: OrderState, report: ReportedRefund, now: datetime) -> e.R
     refund = named or _paid_alike(state, report)
     if refund is None or not capacity(refund):
         return None
-    # Stripe lists every refund, so the reading before the next send puts a wrong match right.
-    only_stripe = {leg.plan.provider for leg in refund.legs} | {p.provider for p in state.order.payments} == {
-        STRIPE
-    }
+    providers = {leg.plan.provider for leg in refund.legs} | {p.provider for p in state.order.payments}
     return e.RefundEchoed(
         at=now,
         refund_id=refund.refund_id,
         reference=report.reference,
         amount=report.amount,
         by_amount=not named,
-        guessed=not (named or only_stripe),
+        # Stripe lists every refund, so the reading before the next send puts a wrong match right.
+        guessed=not named and providers != {STRIPE},
     )
 
 

@@ -7,6 +7,7 @@ from ledger.domain import events as e
 from ledger.domain.draft import Draft
 from ledger.domain.echoes import echoed, listable
 from ledger.domain.outside import record_outside
+from ledger.domain.refund import Refund
 from ledger.domain.state import OrderState
 
 
@@ -63,11 +64,12 @@ def take_from_remainders(
 
 def _explained(state: OrderState) -> int:
     theirs = sum(each.amount for each in state.outside.values() if each.reported_as or each.in_total)
-    # A list and a total tell of the same money.
-    ours = (
-        max(echoed(state, refund, True), echoed(state, refund, False)) for refund in state.refunds.values()
-    )
-    return theirs + sum(ours)
+    return theirs + sum(_listed(state, refund) for refund in state.refunds.values())
+
+
+def _listed(state: OrderState, refund: Refund) -> int:
+    """A list and a total tell of the same money."""
+    return max(echoed(state, refund, in_total=True), echoed(state, refund, in_total=False))
 
 
 def _not_yet_in_the_total(state: OrderState, now: datetime) -> Iterator[tuple[int, e.Event]]:
@@ -78,9 +80,7 @@ def _not_yet_in_the_total(state: OrderState, now: datetime) -> Iterator[tuple[in
             yield outside.amount, e.OutsideRefundRecorded(at=now, refund=restated)
     for refund in state.refunds.values():
         legs = listable(refund, now)
-        room = sum(leg.plan.amount for leg in legs) - max(
-            echoed(state, refund, True), echoed(state, refund, False)
-        )
+        room = sum(leg.plan.amount for leg in legs) - _listed(state, refund)
         for leg in legs:
             reference, amount = f"total:{leg.plan.leg_id}", leg.plan.amount
             if amount <= room and reference not in state.echoes:

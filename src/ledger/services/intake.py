@@ -224,7 +224,7 @@ def _save(
     details: personal.Sealed | None,
 ) -> OrderState | None:
     if any(isinstance(event, customers.CaseOpened) for event in decision.customer_events):
-        transaction.keep(asker.customer_id, details)
+        personal.keep(transaction.connection, asker.customer_id, details)
     transaction.save_customer(asker.customer_id, asker.customer, decision.customer_events)
     named = any(isinstance(event, RefundProposed | QuoteIssued) for event in decision.order_events)
     return transaction.save_order(state, decision.order_events, details if named else None) if state else None

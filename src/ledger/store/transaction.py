@@ -138,9 +138,6 @@ class Transaction:
     def version(self, stream: str) -> int:
         return self._recorder.heads.get(stream, Head()).version
 
-    def keep(self, customer_id: str, sealed: personal.Sealed | None) -> None:
-        self._batch.write(personal.keeping(customer_id, sealed))
-
     def save_administration(self, events: Sequence[Event]) -> None:
         self._append(ADMIN, events)
         self._batch.write(outbox.add(notices.for_administration(events), self.version(ADMIN)))

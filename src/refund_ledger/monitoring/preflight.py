@@ -81,11 +81,7 @@ def _endpoint(
 
 
 def _paying_problems(settings: Settings) -> Iterator[str]:
-    needs = "A worker that pays needs REFUND_LEDGER_{}. Otherwise use --only decisions."
-    if settings.stripe_enabled and not settings.stripe_api_key:
-        yield needs.format("STRIPE_API_KEY")
-    if settings.webhook_methods and not settings.payout_url:
-        yield needs.format("PAYOUT_URL")
+    yield from settings.why_it_cannot_pay
     if settings.stripe_api_key and settings.stripe_api_key.get_secret_value().startswith("pk_"):
         yield "REFUND_LEDGER_STRIPE_API_KEY is a publishable key. Use a secret or a restricted one."
 
