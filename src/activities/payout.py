@@ -59,9 +59,8 @@ class Payer:
     ) -> tuple[Reading, Change]:
         """`via` asks another method than the payment's own what it has paid out against it."""
         started_at = self._books.clock()
-        reading = (
-            self._provider(via or payment.provider).read(payment, thorough).model_copy(update={"via": via})
-        )
+        provider = self._provider(via or payment.provider)
+        reading = provider.read(payment, thorough).model_copy(update={"via": via, "traits": provider.traits})
         return reading, self._books.change(
             order_id, lambda state, context: observing.record_reading(state, reading, started_at, context)
         )
@@ -71,15 +70,16 @@ class Payer:
         if not self._read_first(state, refund_id, plan):
             return None
 
+        provider = self._provider(plan.provider)
         change = self._books.change(
-            order_id, lambda state, context: paying.claim(state, refund_id, leg_id, context)
+            order_id, lambda state, context: paying.claim(state, refund_id, leg_id, context, provider.traits)
         )
         claim = next((event for event in change.events if isinstance(event, PayoutClaimed)), None)
         # The process may have stalled since the claim, and the provider forgets keys.
         if claim is None or self._books.clock() >= claim.send_before:
             return None
 
-        answer = self._provider(plan.provider).send(claim.instruction)
+        answer = provider.send(claim.instruction)
 
         return self._books.change(
             order_id, lambda state, context: paying.record_answer(state, refund_id, leg_id, answer, context)

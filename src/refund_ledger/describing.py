@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 
 from ledger.domain import events as e
+from ledger.domain import retired_events as retired
 from ledger.domain.money import show
 from ledger.domain.proposal import Request
 from ledger.domain.refund import Breakdown, Refund
@@ -42,9 +43,9 @@ def describe_refund(verdict: Verdict, refund: Refund, details: Mapping[str, obje
 def describe_balance(balance: Balance) -> str:
     amounts = balance.model_dump(exclude={"currency"})
     return ", ".join(
-        f"{name} {show(amount, balance.currency)}"
+        f"{name.replace('_', ' ')} {show(amount, balance.currency)}"
         for name, amount in amounts.items()
-        if amount or name != "lost"
+        if amount or name not in ("lost", "in_doubt")
     )
 
 
@@ -78,6 +79,7 @@ def describe_event(event: e.Event, currency: str) -> str:
             parts = ", ".join(
                 f"{name} {show(part, currency)}"
                 for name, part in Breakdown.of(event.shares)._asdict().items()
+                if part or name != "overpaid"
             )
             return f"{show(event.amount, currency)} ({parts})"
         case e.RefundApproved():
@@ -101,12 +103,22 @@ def describe_event(event: e.Event, currency: str) -> str:
             | e.ReceiptUpdated(receipt=receipt)
         ):
             return f"{show(receipt.amount, currency)}, {receipt.status}, as {receipt.reference}"
-        case e.OutsideRefundRecorded(refund=refund):
+        case e.ExternalRefundObserved(refund=seen):
+            return f"{show(seen.receipt.amount, currency)}, {seen.receipt.status}, as {seen.key}"
+        case e.ShopRefundsListed(changed=changed):
+            entries = [f"{show(r.amount, currency)}, {r.status}, as shop:{r.reference}" for r in changed[:5]]
+            return "; ".join(entries + ["more"] * (len(changed) > 5)) or "no change"
+        case e.DoubtAnswered(ruling=ruling):
+            said = " ".join((ruling.answer.replace("_", " "), *(f"as {key}" for key in ruling.same_as)))
+            return f"{ruling.record} ({show(ruling.amount, currency)}): {said}, says {event.by}"
+        case e.RefundPaidElsewhere():
+            return f"by {', '.join(event.records[:5])}"
+        case retired.OutsideRefundRecorded(refund=refund):
             reference = refund.seen_as or refund.reported_as or "part of the shop's total"
             return f"{show(refund.amount, currency)} as {reference}"
-        case e.RefundTotalReported():
+        case e.ShopTotalListed() | retired.RefundTotalReported():
             return show(event.total, currency)
-        case e.RefundEchoed():
+        case retired.RefundEchoed():
             listed = "in its total" if event.in_total else f"under its own reference {event.reference}"
             return listed + ", going by the amount alone" * event.by_amount
         case e.DisputeObserved(dispute=dispute):

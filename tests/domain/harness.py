@@ -14,6 +14,7 @@ from datetime import UTC, datetime, timedelta
 from functools import reduce
 from itertools import count
 
+from activities.providers.stripe import StripeProvider
 from ledger.domain import administration, customer, observing, paying, progress, proposing, quoting, reviewing
 from ledger.domain.administration import Administration, Context, PolicyPublished, Signer
 from ledger.domain.answers import verdict_of
@@ -23,7 +24,7 @@ from ledger.domain.invariants import evolve_checked
 from ledger.domain.order import parse_order
 from ledger.domain.policy import Policy
 from ledger.domain.proposal import Confirmation, parse_inquiry
-from ledger.domain.provider import Reading, Receipt
+from ledger.domain.provider import Reading, Receipt, Traits
 from ledger.domain.recording import record_order
 from ledger.domain.verdict import Verdict
 from tests.domain.samples import items, order, policy
@@ -176,5 +177,7 @@ class Shop:
     def read(self, *refunds, started_at=None, **fields):
         payment = self.state.order.payments[0]
         usual = {"payment": payment.reference, "currency": "USD", "captured": payment.captured}
+        if self.state.payment(fields.get("payment", payment.reference)).provider == "stripe":
+            usual["traits"] = Traits() if fields.get("via") else StripeProvider.traits
         reading = Reading(**usual | fields, refunds=refunds)
         self.given(observing.record_reading(self.state, reading, started_at or self.now, self.context))

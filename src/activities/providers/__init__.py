@@ -6,7 +6,7 @@ from typing import Protocol
 
 from ledger.domain.errors import Unavailable
 from ledger.domain.order import Payment
-from ledger.domain.provider import Answer, Instruction, Reading
+from ledger.domain.provider import Answer, Instruction, Reading, Traits
 
 
 class ProviderUnavailable(Unavailable):
@@ -14,6 +14,9 @@ class ProviderUnavailable(Unavailable):
 
 
 class Provider(Protocol):
+    @property
+    def traits(self) -> Traits: ...
+
     def read(self, payment: Payment, thorough: bool) -> Reading:
         """All of the payment's refunds and any dispute that blocks. `thorough` adds what costs more calls."""
 

@@ -10,7 +10,7 @@ import stripe
 
 from activities.providers import ProviderUnavailable, stripe_objects
 from ledger.domain.order import Payment
-from ledger.domain.provider import Answer, Instruction, NoAnswer, Reading, Refusal
+from ledger.domain.provider import Answer, Instruction, NoAnswer, Reading, Refusal, Traits
 from ledger.finance.statement import Line
 
 MAX_LISTED = 10_000
@@ -37,6 +37,8 @@ def stripe_client(api_key: str, api_base: str | None, timeout: timedelta) -> str
 
 
 class StripeProvider:
+    traits = Traits(global_ids=True, lists_every_refund=True, failure_is_final=True, own_payments_only=True)
+
     def __init__(self, client: stripe.StripeClient) -> None:
         self._api = client.v1
 

@@ -12,7 +12,16 @@ from activities.shop_endpoint import NoUsableAnswer, ShopEndpoint
 from ledger.domain.errors import BadInput
 from ledger.domain.money import Currency
 from ledger.domain.order import OrderPayment, Payment
-from ledger.domain.provider import Answer, Dispute, DisputeStatus, Instruction, NoAnswer, Reading, Receipt
+from ledger.domain.provider import (
+    Answer,
+    Dispute,
+    DisputeStatus,
+    Instruction,
+    NoAnswer,
+    Reading,
+    Receipt,
+    Traits,
+)
 from ledger.domain.values import Amount, AnyCase, Id, Method, Moment, PositiveAmount, parse
 
 MAX_PAGES = 1_000
@@ -67,6 +76,8 @@ class _Changes(_Answer):
 
 class WebhookProvider:
     """There is one for each method, such as `paypal` or `store_credit`."""
+
+    traits = Traits()
 
     def __init__(self, endpoint: ShopEndpoint, method: str) -> None:
         self._endpoint = endpoint

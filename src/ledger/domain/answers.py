@@ -76,6 +76,8 @@ def verdict_of(state: OrderState, refund_id: str) -> Verdict:
     findings = reasons(refund.findings)
     if refund.status == "blocked":
         message = blocked_message(findings[0])
+    elif refund.paid_elsewhere:
+        message = f"Our team has paid your refund of {show(refund.amount, currency)} another way."
     else:
         amount = describe_sum(refund.amount, currency, refund.request.refund_to)
         message = _BY_STATUS[refund.status].format(amount=amount, rma=refund.rma)
@@ -93,6 +95,7 @@ def verdict_of(state: OrderState, refund_id: str) -> Verdict:
         message=message,
         policy_version=refund.policy_version,
         rma=refund.rma,
+        paid_elsewhere=refund.paid_elsewhere,
         refund_to=refund.request.refund_to,
         legs=[_leg_verdict(refund, leg) for leg in refund.current_legs],
     )

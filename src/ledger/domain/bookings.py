@@ -65,7 +65,7 @@ def _book(state: OrderState, old: Refund, event: e.RefundEvent, version: int) ->
             "approved" if amount >= 0 else "released",
             order.currency,
             amount,
-            *change,
+            *change[:3],
             at,
             event.at,
         )
@@ -80,7 +80,7 @@ def _book(state: OrderState, old: Refund, event: e.RefundEvent, version: int) ->
                 "paid" if amount > 0 else "reversed",
                 order.currency,
                 amount,
-                *_NOTHING,
+                *_NOTHING[:3],
                 at,
                 event.at,
             )
@@ -91,7 +91,7 @@ def _basis(refund: Refund) -> object:
     if refund.stage not in _APPROVED and not any(leg.status == "succeeded" for leg in refund.legs):
         return None
     legs = [(leg.plan, leg.is_open, leg.status == "succeeded") for leg in refund.legs]
-    return refund.stage, refund.closed, refund.shares, legs
+    return refund.stage, refund.closed, refund.paid_elsewhere, refund.shares, legs
 
 
 def _approved(refund: Refund) -> Breakdown:

@@ -1,7 +1,10 @@
 """What a person can sign."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
+from pydantic import Field
+
+from ledger.domain.external_records import DoubtAnswer
 from ledger.domain.order import Items
 from ledger.domain.values import Amount, Flag, Id, Label, PositiveAmount, Value
 
@@ -16,12 +19,16 @@ Action = Literal[
     "resolve",
     "reverse",
     "audit",
+    "answer",
 ]
 Resolution = Literal["paid", "unpaid", "halt", "closed"]
 
 
 class Command(Value):
-    """`amount` is the refund's amount as the person saw it. `approved` is a lower one to pay."""
+    """`amount` is the refund's amount as the person saw it. `approved` is a lower one to pay.
+
+    `seen` is the revision of the order's external records that they saw.
+    """
 
     action: Action
     refund_id: Id
@@ -34,3 +41,7 @@ class Command(Value):
     outcome: Resolution | None = None
     manual: Flag = False
     agrees: Flag | None = None
+    seen: Amount | None = None
+    record: Label | None = None
+    answer: DoubtAnswer | None = None
+    same_as: Annotated[tuple[Label, ...], Field(max_length=50)] = ()

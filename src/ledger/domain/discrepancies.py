@@ -1,10 +1,16 @@
 """Exceptions for finance: raised once, and resolved by a person."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from ledger.domain import ids
 from ledger.domain.errors import Refused
 from ledger.domain.events import DiscrepancyRaised, DiscrepancyResolved, Event
+from ledger.domain.evolve import evolve_all
+from ledger.domain.money import show
+from ledger.domain.order import SURPLUS
+from ledger.domain.state import OrderState
 
 
 @dataclass(frozen=True)
@@ -29,3 +35,29 @@ def resolve(resolved: frozenset[str], discrepancy_id: str, by: str, note: str, n
     if discrepancy_id in resolved:
         raise Refused("wrong_status", "That exception is already resolved.")
     return [DiscrepancyResolved(at=now, discrepancy_id=discrepancy_id, by=by, note=note)]
+
+
+def discrepancy(state: OrderState, kind: str, about: str, detail: str, now: datetime) -> list[Event]:
+    discrepancy_id = ids.derive("ex", state.order.order_id, kind, about)
+    if discrepancy_id in state.discrepancies:
+        return []
+    return [DiscrepancyRaised(at=now, discrepancy_id=discrepancy_id, kind=kind, detail=detail)]
+
+
+def raise_if_overdrawn(before: OrderState, events: Sequence[Event], cause: str, now: datetime) -> list[Event]:
+    """Facts from outside are always recorded, even when they overdraw the order."""
+    after = evolve_all(before, events)
+    overdraft = _overdraft(after)
+    if overdraft <= _overdraft(before):
+        return []
+    excess = show(overdraft, after.order.currency)
+    detail = f"After {cause}, refunds, holds and lost disputes pass what was paid by {excess}."
+    return discrepancy(after, "overdrawn", f"{cause} {overdraft}", detail, now)
+
+
+def _overdraft(state: OrderState) -> int:
+    if not state.payments:
+        return sum(refund.amount for refund in state.elsewhere)
+    by_payment = sum(max(0, -payment.left) for payment in state.payments.values())
+    by_line = sum(max(0, -left.money) for part, left in state.left.items() if part != SURPLUS)
+    return max(by_payment, by_line)

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from ledger.domain.external_records import ExternalRefund, ListedRefund, Ruling
 from ledger.domain.order import Item, Order
 from ledger.domain.proposal import Request
 from ledger.domain.provider import Dispute, Instruction, Receipt
@@ -27,83 +28,43 @@ class LegEvent(RefundEvent):
 
 
 class OrderRecorded(Event):
-    """`updated_at` is when the shop says that it last changed the order."""
+    """`updated_at` is when the shop last changed the order. With `no_refunds`, it said that it has none."""
 
     order: Order
     contact: str | None = None
     updated_at: datetime | None = None
+    no_refunds: bool = False
 
 
 class OrderConfirmed(Event):
     """A later version of the order says nothing new. Versions from before it are now out of date."""
 
     updated_at: datetime
+    no_refunds: bool = False
 
 
-class OutsideRefund(Value):
-    """Money returned without the ledger. `reported_as` is the shop's reference, `seen_as` the provider's."""
-
-    outside_id: str
-    amount: int
-    payment: str | None = None
-    items: tuple[Item, ...] = ()
-    made_at: datetime | None = None
-    reported_as: str | None = None
-    seen_as: str | None = None
-    via: str | None = None  # the method that paid it, if not its payment's
-    receipt: Receipt | None = None
-    unrecognised: bool = False
-    in_total: bool = False  # the shop's total of refunds includes it
-    shares: tuple[Share, ...] = ()
-    by_payment: tuple[tuple[str, int], ...] = ()
-    instead_of: str | None = None  # a refund of the ledger's that the shop says this paid
-
-    @property
-    def is_remainder(self) -> bool:
-        """Nothing is known of it but that the shop's total was this much too high to explain."""
-        return not (self.reported_as or self.seen_as)
+class DispatchNoticed(Event):
+    """A version of the order that is out of date shows that goods had been sent."""
 
 
-class OutsideRefundRecorded(Event):
-    """Also restates one that is already known, under the same id."""
+class ShopRefundsListed(Event):
+    """The shop's list of refunds in its version `as_of`. Only what `changed` is repeated."""
 
-    refund: OutsideRefund
-
-
-class OutsideReceiptUpdated(Event):
-    outside_id: str
-    receipt: Receipt
+    as_of: datetime
+    changed: tuple[ListedRefund, ...]
 
 
-class OutsideRefundWithdrawn(Event):
-    """It failed, as `receipt` says, or it turned out to be what paid the leg `paid_leg`."""
+class ShopTotalListed(Event):
+    """The shop's sum of the order's refunds in its version `as_of`."""
 
-    outside_id: str
-    receipt: Receipt | None = None
-    paid_leg: str | None = None
-
-
-class RefundEchoed(RefundEvent):
-    """The shop lists a refund that the ledger paid, under a reference of its own or `in_total`.
-
-    A match `by_amount` is also `guessed` if no reading of a provider could show it to be wrong.
-    """
-
-    reference: str
-    amount: int
-    in_total: bool = False
-    by_amount: bool = False
-    guessed: bool = False
-
-
-class EchoWithdrawn(Event):
-    """What the shop listed was not the ledger's refund after all."""
-
-    reference: str
-
-
-class RefundTotalReported(Event):
+    as_of: datetime
     total: int
+
+
+class ExternalRefundObserved(Event):
+    """A provider lists a refund that no leg accounts for, or says more about one."""
+
+    refund: ExternalRefund
 
 
 class PaymentRead(Event):
@@ -301,6 +262,23 @@ class ReturnReceived(RefundSized):
 class RefundRetried(RefundEvent):
     by: str
     legs: tuple[LegPlan, ...]
+
+
+class DoubtAnswered(RefundEvent):
+    """A person says what a record of another refund is, with this refund in front of them."""
+
+    by: str
+    ruling: Ruling
+
+
+class RefundPaidElsewhere(RefundEvent):
+    """What the ledger did not pay of this refund, these records did. Nothing is owed."""
+
+    records: tuple[str, ...]
+
+
+class RefundOwedAgain(RefundEvent):
+    """The records that had paid this refund no longer do."""
 
 
 # What is learnt afterwards

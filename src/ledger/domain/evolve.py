@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from functools import reduce
 
 from ledger.domain import events as e
+from ledger.domain import retired_events
 from ledger.domain.copying import replace
 from ledger.domain.errors import InvariantBroken
+from ledger.domain.external_records import LONG_AGO
 from ledger.domain.profiling import profile_of
 from ledger.domain.refund import Leg, Outcome, Refund, Stage
 from ledger.domain.state import OrderState
@@ -20,21 +22,27 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
         return _order_recorded(state, event)
     if state is None:
         raise InvariantBroken(f"an order's stream starts with {type(event).__name__}")
+    if isinstance(event, retired_events.Retired):
+        return replace(state, external=retired_events.facts_after(state, event))
     match event:
         case e.RefundProposed(refund_id=refund_id, request=request):
             refund = Refund(refund_id, event.workflow_id, request, event.at, event.at)
             requests = state.requests | {request.request_id: refund_id}
             return replace(state, refunds=state.refunds | {refund_id: refund}, requests=requests)
         case e.OrderConfirmed():
-            return replace(state, updated_at=event.updated_at)
+            return _new_version(state, event)
         case e.ProposalRepeated():
             return replace(state, requests=state.requests | {event.request_id: event.refund_id})
-        case e.RefundEchoed():
-            return replace(state, echoes=state.echoes | {event.reference: event})
-        case e.EchoWithdrawn(reference=reference):
-            return replace(state, echoes={key: old for key, old in state.echoes.items() if key != reference})
-        case e.RefundTotalReported():
-            return replace(state, reported_total=event.total)
+        case e.DispatchNoticed():
+            return replace(state, goods_left=True)
+        case e.ShopRefundsListed():
+            return replace(state, external=state.external.with_list(event.changed, event.as_of, event.at))
+        case e.ShopTotalListed():
+            return replace(state, external=state.external.with_total(event.total, event.as_of, event.at))
+        case e.ExternalRefundObserved():
+            return replace(state, external=state.external.with_refund(event.refund, event.at))
+        case e.DoubtAnswered():
+            return _doubt_answered(state, event)
         case e.RefundValidated(refund_id=refund_id):
             refund = state.refunds[refund_id]
             profile = profile_of(state.order, refund.request, event.amount, event.facts)
@@ -45,26 +53,14 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
         case e.RefundEvent(refund_id=refund_id):
             refund = _evolve_refund(state.refunds[refund_id], event)
             if isinstance(event, e.RefundHeld):
-                state = _priced_last(state, refund_id)
+                state = replace(state, priced=(*state.priced, refund_id))
+            elif isinstance(event, e.RefundApproved):
+                refund = replace(refund, approved_knowing=state.external)
             return replace(state, refunds=state.refunds | {refund_id: refund})
         case e.ProposalRefused():
             return replace(state, refused=(*state.refused, event))
         case e.QuoteIssued():
             return replace(state, quotes=state.quotes | {event.request.request_id: event})
-        case e.OutsideRefundRecorded(refund=outside):
-            state = _priced_last(state, outside.outside_id)
-            return replace(state, outside=state.outside | {outside.outside_id: outside})
-        case e.OutsideReceiptUpdated(outside_id=outside_id):
-            outside = state.outside[outside_id].model_copy(update={"receipt": event.receipt})
-            return replace(state, outside=state.outside | {outside_id: outside})
-        case e.OutsideRefundWithdrawn():
-            outside = state.outside[event.outside_id]
-            failed_as = None if event.paid_leg else outside.seen_as
-            references = {reference for reference in (outside.reported_as, failed_as) if reference}
-            came_back = (*state.came_back, (outside, event)) if event.receipt else state.came_back
-            return replace(
-                state.without(event.outside_id), withdrawn=state.withdrawn | references, came_back=came_back
-            )
         case e.CaptureObserved():
             return replace(state, captures=state.captures | {event.payment: event.captured})
         case e.DisputeObserved():
@@ -78,18 +74,28 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
     return state
 
 
-def _priced_last(state: OrderState, key: str) -> OrderState:
-    return replace(state, priced=(*(other for other in state.priced if other != key), key))
-
-
 def _order_recorded(state: OrderState | None, event: e.OrderRecorded) -> OrderState:
-    if state is None:
-        return OrderState(event.order, event.contact, event.updated_at)
+    order, state = event.order, state or OrderState(event.order)
     # The shop's news about a payment replaces what was last read from the provider.
-    unchanged = {payment.reference for payment in event.order.payments if payment in state.order.payments}
+    unchanged = {payment.reference for payment in order.payments if payment in state.order.payments}
     captures = {payment: amount for payment, amount in state.captures.items() if payment in unchanged}
-    updated_at = event.updated_at or state.updated_at
-    return replace(state, order=event.order, contact=event.contact, updated_at=updated_at, captures=captures)
+    goods_left = state.goods_left or order.has_left
+    state = replace(state, order=order, contact=event.contact, captures=captures, goods_left=goods_left)
+    return _new_version(state, event)
+
+
+def _new_version(state: OrderState, event: e.OrderRecorded | e.OrderConfirmed) -> OrderState:
+    updated_at, external = event.updated_at or state.updated_at, state.external
+    if event.no_refunds:
+        as_of = updated_at or LONG_AGO
+        external = external.with_list((), as_of, event.at).with_total(0, as_of, event.at)
+    return replace(state, updated_at=updated_at, external=external)
+
+
+def _doubt_answered(state: OrderState, event: e.DoubtAnswered) -> OrderState:
+    ruling, refund = {event.ruling.record: event.ruling}, state.refunds[event.refund_id]
+    refunds = state.refunds | {event.refund_id: replace(refund, rulings=refund.rulings | ruling)}
+    return replace(state, rulings=state.rulings | ruling, refunds=refunds)
 
 
 def _dispute_observed(state: OrderState, event: e.DisputeObserved) -> OrderState:
@@ -147,6 +153,8 @@ def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
             return replace(refund, escalated=True, closed=False)
         case e.RefundClosed():
             return replace(refund, closed=True)
+        case e.RefundPaidElsewhere() | e.RefundOwedAgain():
+            return replace(refund, paid_elsewhere=isinstance(event, e.RefundPaidElsewhere))
         case e.ReviewReminded():
             return replace(refund, reminded_at=event.at)
         case e.CommandAccepted():
@@ -181,7 +189,10 @@ def _release(refund: Refund, stage: Stage, event: e.Event) -> Refund:
 
 
 def _leg_changed(refund: Refund, event: e.LegEvent) -> Refund:
-    legs = tuple(_evolve_leg(leg, event) if leg.plan.leg_id == event.leg_id else leg for leg in refund.legs)
+    changed = _evolve_leg(refund.leg(event.leg_id), event)
+    if isinstance(event, e.PayoutDoubted):  # The backup may have lost an earlier claim.
+        changed = replace(changed, begun_at=refund.proposed_at)
+    legs = tuple(changed if leg.plan.leg_id == event.leg_id else leg for leg in refund.legs)
     # A case that a person closed reopens only if more money has come back.
     closed = refund.closed and not refund.leg(event.leg_id).holds_money
     refund = replace(refund, legs=legs)
@@ -203,12 +214,13 @@ def _evolve_leg(leg: Leg, event: e.LegEvent) -> Leg:
         leg = replace(leg, changed_at=min(made_at or event.at, event.at))
     match event:
         case e.PayoutRequested():
-            return replace(leg, status="awaiting_payout", requested=True)
+            return replace(leg, status="awaiting_payout", requested=True, begun_at=leg.begun_at or event.at)
         case e.PayoutClaimed():
             return replace(
                 leg,
                 status="executing" if leg.claims == 0 else leg.status,
                 claims=leg.claims + 1,
+                begun_at=leg.begun_at or event.at,
                 instruction=event.instruction,
                 send_before=event.send_before,
                 unpaid_after=event.unpaid_after,

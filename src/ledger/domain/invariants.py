@@ -1,8 +1,11 @@
 """What must hold of the money whatever the rules decided. Checked before saving and on verification."""
 
+from dataclasses import replace
+
 from ledger.domain import events as e
 from ledger.domain.errors import InvariantBroken
 from ledger.domain.evolve import evolve
+from ledger.domain.external_records import ExternalRecords
 from ledger.domain.refund import Refund
 from ledger.domain.state import OrderState
 
@@ -18,7 +21,7 @@ def evolve_checked(before: OrderState | None, event: e.Event) -> OrderState:
     if isinstance(event, e.RefundSized):
         _check_sums(refund)
     if isinstance(event, GROWS_A_HOLD):
-        _require(refund, not overdraws(state, refund), "holds more than was paid")
+        _require(refund, not overdraws(_as_then_counted(state), refund), "holds more than was paid")
     elif isinstance(event, e.RefundSized):
         _require(refund, refund.amount <= before.refunds[event.refund_id].amount, "grew after its hold")
     if isinstance(event, e.PayoutClaimed | e.PayoutRequested):
@@ -37,6 +40,11 @@ def overdraws(state: OrderState, refund: Refund) -> bool:
         or any(payments[leg.plan.payment].left < 0 for leg in refund.legs if leg.is_open)
         or any(state.left[share.part].money < 0 for share in refund.taken if share.amount)
     )
+
+
+def _as_then_counted(state: OrderState) -> OrderState:
+    """An older release may have granted a hold on a match that today's rules do not make."""
+    return replace(state, external=ExternalRecords()) if state.external.from_an_older_release else state
 
 
 def _check_sums(refund: Refund) -> None:

@@ -5,20 +5,15 @@ from datetime import datetime
 
 from ledger.domain import events as e
 from ledger.domain.administration import Context
+from ledger.domain.discrepancies import discrepancy, raise_if_overdrawn
+from ledger.domain.doubts import settle
 from ledger.domain.draft import Draft
-from ledger.domain.outside import discrepancy, raise_if_overdrawn, record_outside
-from ledger.domain.provider import STRIPE, Reading, Receipt
-from ledger.domain.recognising import (
-    came_back,
-    has_reference,
-    is_in_a_total,
-    method_read,
-    told_by_the_shop,
-    would_show,
-)
+from ledger.domain.external_records import ExternalRefund
+from ledger.domain.money import show
+from ledger.domain.provider import Dispute, Reading, Receipt
+from ledger.domain.recall import hold_for_a_person
 from ledger.domain.refund import Finding, Leg, Refund
-from ledger.domain.state import OrderState
-from ledger.domain.totals import take_from_remainders
+from ledger.domain.state import OrderState, dispute_key
 
 
 def record_reading(
@@ -29,30 +24,37 @@ def record_reading(
         return []
     if reading.currency != state.order.currency:
         return _wrong_payment(state, reading, now)
-    known = state.captures.get(reading.payment, state.payments[reading.payment].captured)
+    payment = state.payment(reading.payment)
+    known = state.captures.get(payment.reference, None if payment.capture_unconfirmed else payment.captured)
     if reading.captured is not None and reading.captured != known:
         draft.add([e.CaptureObserved(at=now, payment=reading.payment, captured=reading.captured)])
-    draft.add(
-        e.DisputeObserved(at=now, dispute=dispute)
-        for dispute in reading.disputes
-        if dispute != state.disputes.get(dispute.dispute_id)
-    )
+    for dispute in reading.disputes:
+        if dispute != state.disputes.get(dispute.dispute_id):
+            draft.add(_record_dispute(state, dispute, now))
     if reading.fraud_warning and reading.payment not in state.fraud_warnings:
         draft.add([e.FraudWarningObserved(at=now, payment=reading.payment)])
     # Failures first: the money that they release may be what a later refund took.
     for receipt in sorted(reading.refunds, key=lambda receipt: not receipt.failed):
-        if match := _leg_paid_by(draft.state, reading, receipt):
+        seen = ExternalRefund(
+            method=reading.via or payment.provider,
+            payment=reading.payment,
+            receipt=receipt,
+            global_id=reading.traits.global_ids,
+            unrecognised=receipt.ledger_id == context.admin.ledger_id and not receipt.failed,
+        )
+        if match := _leg_paid_by(draft.state, reading, seen):
             refund, leg = match
-            if method_read(state, reading) != STRIPE and _failed_before(leg, started_at):
-                # A shop's code may try a failed payout again, though it must not. That money has left.
-                leg = leg if receipt.failed else replace(leg, receipt=None)
+            failed_at = leg.changed_at if leg.receipt and leg.receipt.failed else None
+            if _is_paid_after_all(reading, receipt, failed_at, started_at):
+                leg = replace(leg, receipt=None)
             draft.add(record_receipt(draft.state, refund, leg, receipt, now))
-        else:
-            draft.add(_not_ours(draft.state, reading, receipt, started_at, context))
+        elif not _is_another_orders(state, receipt, context):
+            draft.add(_made_elsewhere(draft.state, reading, seen, started_at, now))
     draft.add(_crossed_sends(state, draft.state, reading, now))
     draft.add(_confirm_unpaid(draft.state, reading, started_at, now))
     if not draft.events:
         return []
+    draft.add(settle(draft.state, now))
     overdrawn = raise_if_overdrawn(state, draft.events, f"reading {reading.payment}", now)
     return [e.PaymentRead(at=now, payment=reading.payment, via=reading.via), *draft.events, *overdrawn]
 
@@ -65,17 +67,7 @@ def record_receipt(
         return []
     if known is not None and known.status == receipt.status:
         return [e.ReceiptUpdated(at=now, refund_id=refund_id, leg_id=leg_id, receipt=receipt)]
-    # The ledger may have heard of this refund before it knew which leg it pays.
-    events: list[e.Event] = [
-        e.OutsideRefundWithdrawn(at=now, outside_id=outside.outside_id, paid_leg=leg_id)
-        for outside in state.outside.values()
-        if has_reference(state, outside, state.method_of(leg.plan), receipt)
-        or (
-            not receipt.failed
-            and not outside.seen_as
-            and (outside.instead_of, outside.amount) == (refund_id, receipt.amount)
-        )
-    ]
+    events: list[e.Event] = []
     if receipt.failed:
         kind = e.RefundReversed if leg.status == "succeeded" else e.RefundFailed
         code = receipt.status_reason or receipt.status
@@ -84,6 +76,15 @@ def record_receipt(
         progress = e.RefundExecuted if receipt.status == "succeeded" else e.RefundPending
         events.append(progress(at=now, refund_id=refund_id, leg_id=leg_id, receipt=receipt))
     return events + _surprises(state, refund, leg, receipt, now)
+
+
+def _record_dispute(state: OrderState, dispute: Dispute, now: datetime) -> list[e.Event]:
+    events: list[e.Event] = [e.DisputeObserved(at=now, dispute=dispute)]
+    if dispute.status == "prevented":
+        amount = show(dispute.amount, state.order.currency)
+        detail = f"{dispute_key(dispute)} ended as prevented. Find out whether the customer got the {amount}."
+        events += discrepancy(state, "dispute_prevented", dispute.dispute_id, detail, now)
+    return events
 
 
 def _surprises(state: OrderState, refund: Refund, leg: Leg, receipt: Receipt, now: datetime) -> list[e.Event]:
@@ -120,83 +121,58 @@ def _is_stale(receipt: Receipt, known: Receipt) -> bool:
     )
 
 
-def _failed_before(leg: Leg, moment: datetime) -> bool:
-    return bool(leg.receipt and leg.receipt.failed and leg.changed_at and leg.changed_at < moment)
+def _is_paid_after_all(
+    reading: Reading, receipt: Receipt, failed_at: datetime | None, started_at: datetime
+) -> bool:
+    """A shop's code may try a failed payout again, though it must not. That money has left."""
+    is_newer = failed_at is not None and failed_at < started_at
+    return is_newer and not receipt.failed and not reading.traits.failure_is_final
 
 
-def _leg_paid_by(state: OrderState, reading: Reading, receipt: Receipt) -> tuple[Refund, Leg] | None:
+def _would_show(reading: Reading, leg: Leg) -> bool:
+    """A card provider's silence says nothing about store credit that was sent against its payment."""
+    return (leg.plan.payment, leg.plan.to) == (reading.payment, reading.via)
+
+
+def _leg_paid_by(state: OrderState, reading: Reading, seen: ExternalRefund) -> tuple[Refund, Leg] | None:
     legs = [(refund, leg) for refund in state.refunds.values() for leg in refund.legs]
-    method = method_read(state, reading)
+    # Metadata can be edited at the provider, so a reference that is known counts first.
     for refund, leg in legs:
-        # Metadata can be edited at the provider, so a reference that is known counts first.
-        same_reference = leg.receipt is not None and leg.receipt.reference == receipt.reference
-        # A person may have paid any leg in Stripe's dashboard.
-        if same_reference and method in (STRIPE, state.method_of(leg.plan)):
+        if state.is_receipt_of(leg, seen):
             return refund, leg
     for refund, leg in legs:
-        named = (leg.plan.leg_id, leg.plan.amount) == (receipt.leg_id, receipt.amount)
-        if leg.receipt is None and named and would_show(reading, leg):
+        named = (leg.plan.leg_id, leg.plan.amount) == (seen.receipt.leg_id, seen.receipt.amount)
+        if leg.receipt is None and named and _would_show(reading, leg):
             return refund, leg
     return None
 
 
-def _not_ours(
-    state: OrderState, reading: Reading, receipt: Receipt, started_at: datetime, context: Context
+def _is_another_orders(state: OrderState, receipt: Receipt, context: Context) -> bool:
+    """One payment may cover several orders."""
+    is_ours = receipt.ledger_id == context.admin.ledger_id
+    return is_ours and receipt.order_id not in (None, state.order.order_id)
+
+
+def _made_elsewhere(
+    state: OrderState, reading: Reading, seen: ExternalRefund, started_at: datetime, now: datetime
 ) -> list[e.Event]:
-    now, payment, reference = context.now, reading.payment, receipt.reference
-    if receipt.ledger_id == context.admin.ledger_id and receipt.order_id not in (None, state.order.order_id):
-        return []  # One payment covers several orders, and this refund is another's.
-    method = method_read(state, reading)
-    known = next((o for o in state.outside.values() if has_reference(state, o, method, receipt)), None)
-    if receipt.failed:
-        return (
-            [e.OutsideRefundWithdrawn(at=now, outside_id=known.outside_id, receipt=receipt)] if known else []
+    """One that has failed is recorded too, because the shop may have copied it before it did."""
+    known, receipt = state.external.refunds.get(seen.key), seen.receipt
+    is_revived = _is_paid_after_all(reading, receipt, state.external.failed_at.get(seen.key), started_at)
+    if known and _is_stale(receipt, known.receipt) and not is_revived:
+        if known.global_id == seen.global_id:
+            return []
+        seen = known.model_copy(update={"global_id": seen.global_id})  # Older releases did not record it.
+    events: list[e.Event] = [e.ExternalRefundObserved(at=now, refund=seen)]
+    if seen.unrecognised and known is None:
+        detail = (
+            f"{receipt.reference} carries this ledger's metadata, and the ledger has no record of sending it."
         )
-    if known and known.receipt and not _is_stale(receipt, known.receipt):
-        return [e.OutsideReceiptUpdated(at=now, outside_id=known.outside_id, receipt=receipt)]
-    if came_back(state, method, receipt, started_at) or (known and known.seen_as):
-        return []
-    draft, name = Draft(state), reference if method == STRIPE else f"{method}:{reference}"
-    outside = e.OutsideRefund(outside_id=f"provider:{name}", amount=0, made_at=receipt.created_at)
-    if told := known or told_by_the_shop(state, reading, receipt):
-        outside = told
-    elif is_in_a_total(state, reading, receipt):
-        draft.add(take_from_remainders(state, receipt.amount, receipt.created_at, now))
-        outside = outside.model_copy(update={"in_total": True})
-    unrecognised = receipt.ledger_id == context.admin.ledger_id
-    seen = {"seen_as": reference, "payment": payment, "amount": receipt.amount, "unrecognised": unrecognised}
-    events = draft.events + record_outside(
-        draft.state, outside.model_copy(update=seen | {"receipt": receipt, "via": reading.via}), now
-    )
-    if unrecognised:
-        detail = f"{reference} carries this ledger's metadata, and the ledger has no record of sending it."
-        events += discrepancy(state, "unrecognised_refund", name, detail, now)
-        events += _recall_unsent(state, Finding(code="unrecognised_refund", kind="risk", detail=detail), now)
-    return events
-
-
-def _recall_unsent(state: OrderState, finding: Finding, now: datetime) -> list[e.Event]:
-    """Any refund of this order may be that one, asked for again. None is sent until a person looks."""
-    events: list[e.Event] = []
-    for refund in state.refunds.values():
-        refund_id, open_legs = (
-            refund.refund_id,
-            [leg for leg in refund.legs if leg.is_open and leg.receipt is None],
-        )
-        if not open_legs:
-            continue
-        if len(open_legs) == len(refund.legs) and not any(leg.claims for leg in open_legs):
-            events.append(e.RefundRecalled(at=now, refund_id=refund_id, finding=finding))
-            continue
-        for leg in open_legs:
-            if leg.claims and not leg.halted:
-                events.append(
-                    e.PayoutHalted(at=now, refund_id=refund_id, leg_id=leg.plan.leg_id, code=finding.code)
-                )
-            elif leg.status == "held":
-                events.append(
-                    e.RefundFailed(at=now, refund_id=refund_id, leg_id=leg.plan.leg_id, code=finding.code)
-                )
+        events += discrepancy(state, "unrecognised_refund", seen.key, detail, now)
+        # Any refund of this order may be that one, asked for again.
+        finding = Finding(code="unrecognised_refund", kind="risk", detail=detail)
+        for refund in state.refunds.values():
+            events += hold_for_a_person(refund, [finding], now)
     return events
 
 
@@ -213,18 +189,19 @@ def _crossed_sends(before: OrderState, state: OrderState, reading: Reading, now:
     def came_before(theirs: Receipt, leg: Leg) -> bool:
         if leg.receipt is None:
             return True
-        if would_show(reading, leg):
+        if _would_show(reading, leg):
             return positions[theirs.reference] < positions.get(leg.receipt.reference, -1)
         # Another method paid the leg, so only the clocks can say.
         sent_at = leg.receipt.created_at or leg.changed_at
         return bool(theirs.created_at and sent_at and theirs.created_at <= sent_at)
 
     events: list[e.Event] = []
-    for outside in state.outside.values():
-        is_news = outside.outside_id not in before.outside and not (outside.unrecognised or outside.in_total)
-        if is_news and outside.receipt and any(came_before(outside.receipt, leg) for leg in sent):
-            detail = f"{outside.seen_as} was made elsewhere while the ledger was sending a refund of its own."
-            events += discrepancy(state, "possible_duplicate", outside.outside_id, detail, now)
+    for key, seen in state.external_refunds.items():
+        is_news = key not in before.external.refunds and not (seen.unrecognised or seen.receipt.failed)
+        if is_news and any(came_before(seen.receipt, leg) for leg in sent):
+            reference = seen.receipt.reference
+            detail = f"{reference} was made elsewhere while the ledger was sending a refund of its own."
+            events += discrepancy(state, "possible_duplicate", key, detail, now)
     return events
 
 
@@ -235,7 +212,7 @@ def _confirm_unpaid(
         e.RefundFailed(at=now, refund_id=refund.refund_id, leg_id=leg.plan.leg_id, code="called_unpaid")
         for refund in state.refunds.values()
         for leg in refund.legs
-        if would_show(reading, leg)
+        if _would_show(reading, leg)
         and leg.status == "unknown"
         and leg.called_unpaid_at is not None
         and leg.called_unpaid_at <= started_at

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from datetime import timedelta
 from functools import cached_property
 from typing import Annotated, Literal, NamedTuple
 
@@ -26,8 +27,13 @@ from ledger.domain.values import (
 )
 
 MAX_LINES = 5_000
+# No clock or time zone puts a date further ahead than this.
+MAX_CLOCK_LEAD = timedelta(days=1)
 
 OrderStatus = Annotated[Literal["pending", "shipped", "delivered", "cancelled"], AnyCase]
+
+# Only `paid` says that money moved. `unconfirmed` is a record that a shop makes whether or not it did.
+EntryStatus = Literal["paid", "pending", "unconfirmed", "failed"]
 
 # A refund draws on parts: each line, the shipping, and whatever was captured beyond the order's total.
 SHIPPING = "shipping"
@@ -64,6 +70,12 @@ class Line(Value):
     irreversible: Flag = False
 
     @property
+    def is_irreversible(self) -> bool:
+        """A gift card may be spent by the time that it is refunded."""
+        category = "".join(filter(str.isalpha, self.category or "")).casefold()
+        return self.irreversible or category in ("giftcard", "giftcards")
+
+    @property
     def discounted(self) -> int:
         return self.unit_price * self.quantity - self.discount
 
@@ -83,6 +95,7 @@ class Payment(Value):
     reference: Id
     captured: Amount
     account: Id | None = None
+    capture_unconfirmed: Flag = False
 
     def of(self, order: "Order") -> "OrderPayment":
         return OrderPayment(**dict(self), order_id=order.order_id, currency=order.currency)
@@ -104,6 +117,7 @@ class Order(Value):
     status: OrderStatus
     placed_at: Moment
     promised_by: Moment | None = None
+    shipped_at: Moment | None = None
     delivered_at: Moment | None = None
     customer_tier: Label | None = None
     shipping_events: Annotated[tuple[ShippingEvent, ...], Field(max_length=500)] = ()
@@ -128,6 +142,11 @@ class Order(Value):
     def total(self) -> int:
         return sum(part.paid for part in self.parts.values())
 
+    @property
+    def has_left(self) -> bool:
+        """Whether this version shows that goods have been sent."""
+        return self.status in ("shipped", "delivered") or bool(self.shipped_at or self.delivered_at)
+
     def _part(self, units: int, price: int, tax: int) -> Part:
         return Part(units, price if self.tax_included else price + tax, tax)
 
@@ -141,6 +160,8 @@ class ReportedRefund(Value):
     items: Items = ()
     at: Moment | None = None
     ledger_refund_id: Id | None = None
+    provider_reference: Id | None = None
+    status: Annotated[EntryStatus, AnyCase] = "paid"
 
 
 class OrderRecord(Order):
@@ -148,7 +169,7 @@ class OrderRecord(Order):
 
     email: Label | None = None
     postal_code: Label | None = None
-    refunds: Annotated[tuple[ReportedRefund, ...], Field(max_length=1_000)] = ()
+    refunds: Annotated[tuple[ReportedRefund, ...], Field(max_length=1_000)] | None = None
     refunded_total: Amount | None = None
     updated_at: Moment | None = None
 
@@ -204,8 +225,8 @@ def _check_sums(order: Order) -> None:
 def _check_references(record: OrderRecord) -> None:
     payments = [payment.reference for payment in record.payments]
     require_unique("payments.reference", payments)
-    require_unique("refunds.reference", (refund.reference for refund in record.refunds))
-    for index, refund in enumerate(record.refunds):
+    require_unique("refunds.reference", (refund.reference for refund in record.refunds or ()))
+    for index, refund in enumerate(record.refunds or ()):
         if refund.payment is not None and refund.payment not in payments:
             raise BadInput(f"refunds.{index}.payment: the order has no payment {refund.payment!r}")
         require_unique(f"refunds.{index}.items.line_id", (item.line_id for item in refund.items))

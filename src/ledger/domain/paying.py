@@ -1,21 +1,32 @@
 """The rules that pay a leg once: claiming a send, and what each kind of answer means."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 
+from ledger.domain import doubts, recall
 from ledger.domain import events as e
 from ledger.domain.administration import Context
+from ledger.domain.discrepancies import raise_if_overdrawn
 from ledger.domain.errors import Refused
+from ledger.domain.evolve import evolve_all
 from ledger.domain.invariants import overdraws
 from ledger.domain.observing import record_receipt
-from ledger.domain.outside import raise_if_overdrawn
-from ledger.domain.provider import Answer, Instruction, Receipt, Refusal
+from ledger.domain.provider import Answer, Instruction, Receipt, Refusal, Traits
 from ledger.domain.refund import Leg, Refund
 from ledger.domain.state import OrderState
 
-# Stripe may forget a key after 24 hours. Sends stop well before that, and only after it can
-# a person say that nothing is still on its way.
+# Sends stop well before the provider may forget their key. Only after that can a person say that
+# nothing is still on its way. A longer-lived key changes neither: by then a person should be looking.
+LONGEST_KEY = timedelta(hours=24)
 SEND_WINDOW = timedelta(hours=20)
-KEY_LIFETIME = timedelta(hours=24)
+
+
+def _key_lifetime(traits: Traits | None) -> timedelta:
+    return min(traits.key_lifetime, LONGEST_KEY) if traits else LONGEST_KEY
+
+
+def _send_window(traits: Traits | None) -> timedelta:
+    return SEND_WINDOW * (_key_lifetime(traits) / LONGEST_KEY)
 
 
 def obstacle(state: OrderState, refund: Refund) -> Refused | None:
@@ -25,19 +36,21 @@ def obstacle(state: OrderState, refund: Refund) -> Refused | None:
     live = [leg.plan.start for leg in refund.legs if leg.holds_money]
     if len(live) > len(set(live)):
         return Refused("already_refunded", "An earlier send of this refund went through after all.")
-    if any(outside.instead_of == refund.refund_id for outside in state.outside.values()):
-        return Refused("already_refunded", "The shop says that it has paid this refund itself.")
+    if _is_paid_instead(state, refund):
+        return Refused("already_refunded", "This refund was paid another way.")
     if overdraws(state, refund):
         return Refused("exceeds_refundable", "The order no longer has this much left.")
     return None
 
 
+def _is_paid_instead(state: OrderState, refund: Refund) -> bool:
+    return bool((state.external.revision or refund.rulings) and state.paid_instead(refund))
+
+
 def caution(state: OrderState, refund: Refund) -> Refused | None:
     """What a person should know before paying by hand. They may have paid already, so it releases nothing."""
-    listed = any(echo.refund_id == refund.refund_id for echo in state.echoes.values())
-    return obstacle(state, refund) or (
-        Refused("listed_by_shop", "The shop already lists a refund like this one.") if listed else None
-    )
+    news = [Refused("listed_by_shop", finding.detail) for finding in recall.new_refunds(state, refund)]
+    return obstacle(state, refund) or next(iter(news), None)
 
 
 def require_no_obstacle(state: OrderState, refund_id: str) -> None:
@@ -45,7 +58,9 @@ def require_no_obstacle(state: OrderState, refund_id: str) -> None:
         raise refusal
 
 
-def claim(state: OrderState, refund_id: str, leg_id: str, context: Context) -> list[e.Event]:
+def claim(
+    state: OrderState, refund_id: str, leg_id: str, context: Context, traits: Traits | None = None
+) -> list[e.Event]:
     """Only a `PayoutClaimed` among the events permits a send, and it permits one."""
     refund, now = state.refunds[refund_id], context.now
     leg = refund.leg(leg_id)
@@ -54,7 +69,14 @@ def claim(state: OrderState, refund_id: str, leg_id: str, context: Context) -> l
     if refusal := obstacle(state, refund):
         if leg.claims:
             return [e.PayoutHalted(at=now, refund_id=refund_id, leg_id=leg_id, code=refusal.code)]
-        return [e.RefundFailed(at=now, refund_id=refund_id, leg_id=leg_id, code=refusal.code)]
+        failed = [e.RefundFailed(at=now, refund_id=refund_id, leg_id=leg_id, code=refusal.code)]
+        return [*failed, *doubts.settle(evolve_all(state, failed), now)]
+    findings = recall.new_refunds(state, refund)
+    # Once part of it may be on its way, only the risk of paying twice is worth stopping the rest for.
+    if not any(each.may_have_been_sent or each.requested for each in refund.legs):
+        findings += recall.checks_now_failing(state, refund, context)
+    if findings:
+        return recall.hold_for_a_person(refund, findings, now)
     if leg.is_manual:
         return [e.PayoutRequested(at=now, refund_id=refund_id, leg_id=leg_id)]
     claimed = e.PayoutClaimed(
@@ -62,8 +84,8 @@ def claim(state: OrderState, refund_id: str, leg_id: str, context: Context) -> l
         refund_id=refund_id,
         leg_id=leg_id,
         instruction=leg.instruction or _instruction(state, refund, leg, context),
-        send_before=leg.send_before or now + SEND_WINDOW,
-        unpaid_after=leg.unpaid_after or now + KEY_LIFETIME,
+        send_before=leg.send_before or now + _send_window(traits),
+        unpaid_after=leg.unpaid_after or now + LONGEST_KEY,
     )
     return [claimed]
 
@@ -82,6 +104,13 @@ def may_send(refund: Refund, leg: Leg, context: Context) -> bool:
 def record_answer(
     state: OrderState, refund_id: str, leg_id: str, answer: Answer, context: Context
 ) -> list[e.Event]:
+    events = _outcome(state, refund_id, leg_id, answer, context)
+    return events + doubts.settle(evolve_all(state, events), context.now)
+
+
+def _outcome(
+    state: OrderState, refund_id: str, leg_id: str, answer: Answer, context: Context
+) -> list[e.Event]:
     refund, now = state.refunds[refund_id], context.now
     leg = refund.leg(leg_id)
     if leg.receipt is not None:
@@ -98,15 +127,18 @@ def record_answer(
     return [e.PayoutUnknown(at=now, refund_id=refund_id, leg_id=leg_id, code=answer.code)]
 
 
-def doubt_open_legs(state: OrderState, context: Context) -> list[e.Event]:
+def doubt_open_legs(
+    state: OrderState, context: Context, traits: Mapping[str, Traits] | None = None
+) -> list[e.Event]:
     """After a restore, any approved leg may have been sent at any time since its approval."""
     return [
         e.PayoutDoubted(
             at=context.now,
             refund_id=refund.refund_id,
             leg_id=leg.plan.leg_id,
-            send_before=leg.send_before or refund.stage_since + SEND_WINDOW,
-            unpaid_after=context.now + KEY_LIFETIME,
+            send_before=leg.send_before
+            or refund.stage_since + _send_window((traits or {}).get(leg.plan.provider)),
+            unpaid_after=context.now + LONGEST_KEY,
         )
         for refund in state.refunds.values()
         for leg in refund.legs

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from ledger.domain import ids
 from ledger.domain.administration import Context
 from ledger.domain.money import allocate, fill
-from ledger.domain.order import SHIPPING, Item, line_part
+from ledger.domain.order import SHIPPING, SURPLUS, Item, line_part
 from ledger.domain.policy import Reason
 from ledger.domain.proposal import Request
-from ledger.domain.refund import LegPlan, Refund, Share
-from ledger.domain.state import Left, OrderState
+from ledger.domain.refund import Left, LegPlan, Refund, Share
+from ledger.domain.state import OrderState
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ def price(state: OrderState, request: Request, rule: Reason) -> Price:
     amount = request.amount or maximum
     if not 0 < amount <= maximum:
         return Price(worth, maximum, ())
+    if any(share.overpaid for share in worth):
+        return Price(worth, maximum, _overpayment_first(state, worth, amount))
     if amount == value:
         return Price(worth, maximum, scale(state, worth, amount))
     weighted = [
@@ -58,7 +60,11 @@ def returning(part: str, left: Left, units: int) -> Share:
 
 
 def everything_left(state: OrderState) -> tuple[Share, ...]:
-    return tuple(Share(part=part, amount=left.money) for part, left in state.left.items() if left.money > 0)
+    return tuple(
+        Share(part=part, amount=left.money, overpaid=part == SURPLUS)
+        for part, left in state.left.items()
+        if left.money > 0
+    )
 
 
 def takes_every_unit(state: OrderState, items: Sequence[Item]) -> bool:
@@ -109,6 +115,13 @@ def trim_legs(refund: Refund, amount: int) -> tuple[LegPlan, ...]:
     return tuple(
         plan.model_copy(update={"amount": cut}) for plan, cut in zip(plans, amounts, strict=True) if cut
     )
+
+
+def _overpayment_first(state: OrderState, worth: Sequence[Share], amount: int) -> tuple[Share, ...]:
+    """Giving back a second capture must not use up what the goods are worth."""
+    goods, excess = ([share for share in worth if share.overpaid == kind] for kind in (False, True))
+    given_back = min(amount, sum(share.amount for share in excess))
+    return scale(state, goods, amount - given_back) + scale(state, excess, given_back)
 
 
 def _worth(state: OrderState, request: Request, rule: Reason) -> tuple[Share, ...]:

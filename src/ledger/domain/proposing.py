@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 from ledger.domain import customer as customers
 from ledger.domain import events as e
@@ -11,6 +10,7 @@ from ledger.domain.administration import Context
 from ledger.domain.answers import reasons, refusal
 from ledger.domain.case import Case, History
 from ledger.domain.checks import Judgement, judge
+from ledger.domain.checks.history import REPEAT_WINDOW, signals_on_the_order
 from ledger.domain.pricing import plan_legs
 from ledger.domain.proposal import Request
 from ledger.domain.refund import Refund
@@ -18,7 +18,6 @@ from ledger.domain.returns import approval
 from ledger.domain.state import OrderState
 from ledger.domain.verdict import Verdict
 
-REPEAT_WINDOW = timedelta(hours=24)
 MAX_REQUESTS_PER_ORDER = 2_000
 # These say nothing new about the customer's conduct.
 _NOT_STRIKES = {
@@ -67,7 +66,7 @@ def propose(
     if twin := look_alike(state, request, context):
         repeated = e.ProposalRepeated(at=context.now, refund_id=twin.refund_id, request_id=request.request_id)
         return Decision(twin.refund_id, [repeated])
-    request = request.with_signals(asker.signals)
+    request = request.with_signals(asker.signals | signals_on_the_order(state))
     return _decide(
         Case.gather(state, asker.customer, request, asker.history, context), asker, workflow_id, context
     )

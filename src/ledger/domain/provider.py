@@ -1,6 +1,6 @@
 """What passes between the ledger and a payment provider, in the ledger's own units and words."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from ledger.domain.values import Value
@@ -9,7 +9,23 @@ MANUAL = "manual"
 STRIPE = "stripe"
 
 ReceiptStatus = Literal["pending", "requires_action", "succeeded", "failed", "canceled"]
-DisputeStatus = Literal["inquiry", "open", "won", "lost"]
+# A `prevented` dispute is over, and its provider does not say whether the customer got the money.
+DisputeStatus = Literal["inquiry", "open", "won", "lost", "prevented"]
+
+
+class Traits(Value):
+    """What a provider states about itself. The defaults claim as little as the payout protocol allows."""
+
+    # No other system could give one of its refunds' references by chance.
+    global_ids: bool = False
+    # A refund that it does not list was not paid through it.
+    lists_every_refund: bool = False
+    # A refund that has failed never succeeds later.
+    failure_is_final: bool = False
+    # It refunds only payments that it took, so it cannot stand in for another method.
+    own_payments_only: bool = False
+    # For this long, a request that repeats an idempotency key is not paid again.
+    key_lifetime: timedelta = timedelta(hours=24)
 
 
 class Instruction(Value):
@@ -82,6 +98,7 @@ class Reading(Value):
     payment: str
     currency: str | None
     via: str | None = None
+    traits: Traits = Traits()
     captured: int | None = 0
     refunds: tuple[Receipt, ...] = ()
     disputes: tuple[Dispute, ...] = ()

@@ -9,6 +9,7 @@ from ledger.domain.administration import Context
 from ledger.domain.answers import blocked_message, describe_sum, reasons, refusal
 from ledger.domain.case import Case, rule_for
 from ledger.domain.checks import judge
+from ledger.domain.checks.history import signals_on_the_order
 from ledger.domain.policy import hours
 from ledger.domain.pricing import price
 from ledger.domain.proposal import Confirmation, Request
@@ -41,7 +42,7 @@ def quote(state: OrderState | None, asker: Asker, request: Request, context: Con
         return _declined(refuse(state, request, "too_many_requests", context))
     if look_alike(state, request, context):
         return _declined(refuse(state, request, "already_requested", context))
-    request = request.with_signals(asker.signals)
+    request = request.with_signals(asker.signals | signals_on_the_order(state))
     case = Case.gather(state, asker.customer, request, asker.history, context)
     judgement, currency = judge(case), state.order.currency
     findings = reasons(judgement.failed)

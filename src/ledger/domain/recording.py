@@ -1,20 +1,19 @@
 """Recording an order, or news of it, from the shop."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from ledger.domain import events as e
+from ledger.domain.discrepancies import discrepancy, raise_if_overdrawn
+from ledger.domain.doubts import settle
 from ledger.domain.draft import Draft
 from ledger.domain.errors import BadInput
+from ledger.domain.external_records import LONG_AGO
 from ledger.domain.money import show
-from ledger.domain.order import Order, ReportedRefund
-from ledger.domain.outside import discrepancy, raise_if_overdrawn, record_outside
-from ledger.domain.reporting import is_heard, record_reports
+from ledger.domain.order import MAX_CLOCK_LEAD, Order, ReportedRefund
+from ledger.domain.shop_list import record_list, says_none
 from ledger.domain.state import OrderState
-from ledger.domain.totals import record_total
 
-# A version dated far ahead would shut out every real one until then.
-MAX_CLOCK_LEAD = timedelta(days=1)
 _FROZEN = ("customer_id", "currency", "discount", "shipping", "tax_included")
 _FROZEN_PER_LINE = ("line_id", "quantity", "unit_price", "discount", "tax")
 
@@ -22,7 +21,7 @@ _FROZEN_PER_LINE = ("line_id", "quantity", "unit_price", "discount", "tax")
 def record_order(
     state: OrderState | None,
     order: Order,
-    reported: Sequence[ReportedRefund],
+    reported: Sequence[ReportedRefund] | None,
     contact: str | None,
     now: datetime,
     *,
@@ -33,30 +32,35 @@ def record_order(
     """A change to frozen terms is refused. With `keep_terms`, for a sender that no person is watching,
     it is raised for finance and the rest of the news is recorded.
     """
+    # A version dated far ahead would shut out every real one until then.
     if updated_at and updated_at > now + MAX_CLOCK_LEAD:
         raise BadInput(f"updated_at: {updated_at:%Y-%m-%d %H:%M} UTC is in the future")
     before = state or OrderState(order, contact)
-    draft = Draft(before)
+    draft, no_refunds = Draft(before), says_none(reported, refunded_total)
     if is_older(state, updated_at):
-        # Money that left is a fact, however late the news of it comes.
         if order.currency != before.order.currency:
             return []
-        reported = [report for report in reported if not is_heard(before, report)]
-        refunded_total = max(refunded_total or 0, before.reported_total)
-    elif state is None:
-        draft.add([e.OrderRecorded(at=now, order=order, contact=contact, updated_at=updated_at)])
+        if order.has_left and not before.goods_left:
+            draft.add([e.DispatchNoticed(at=now)])
     else:
-        if state.is_frozen and (change := _frozen_change(state, order)):
-            if not keep_terms or order.currency != state.order.currency:
+        if before.is_frozen and (change := _frozen_change(before, order)):
+            if not keep_terms or order.currency != before.order.currency:
                 raise BadInput(change)
-            draft.add(_report_change(state, order, change, now))
-            order = _with_old_terms(state.order, order)
-        draft.add(_update(state, order, contact, updated_at, now))
-    draft.add(record_reports(draft.state, reported, now))
-    if refunded_total is not None:
-        draft.add(record_total(draft.state, refunded_total, now))
-    if state is None and not draft.state.outside:
+            draft.add(_report_change(before, order, change, now))
+            order = _with_old_terms(before.order, order)
+        if state is None or (state.order, state.contact) != (order, contact):
+            recorded = e.OrderRecorded(
+                at=now, order=order, contact=contact, updated_at=updated_at, no_refunds=no_refunds
+            )
+            draft.add([recorded])
+        elif updated_at and updated_at != state.updated_at:
+            draft.add([e.OrderConfirmed(at=now, updated_at=updated_at, no_refunds=no_refunds)])
+    as_of = updated_at or draft.state.updated_at or LONG_AGO
+    draft.add(record_list(draft.state.external, reported, refunded_total, as_of, updated_at, now))
+    if not draft.events or (state is None and not draft.state.external.revision):
         return draft.events
+    draft.add(settle(draft.state, now))
+    draft.add(_shipped_after_a_refund(before, draft.state, now))
     return draft.events + raise_if_overdrawn(before, draft.events, "the shop's update", now)
 
 
@@ -65,19 +69,14 @@ def is_older(state: OrderState | None, updated_at: datetime | None) -> bool:
     return bool(state and state.updated_at and updated_at and updated_at < state.updated_at)
 
 
-def _update(
-    state: OrderState, order: Order, contact: str | None, updated_at: datetime | None, now: datetime
-) -> list[e.Event]:
-    if (state.order, state.contact) == (order, contact):
-        if updated_at is None or updated_at == state.updated_at:
-            return []
-        return [e.OrderConfirmed(at=now, updated_at=updated_at)]
-    draft = Draft(state)
-    draft.add([e.OrderRecorded(at=now, order=order, contact=contact, updated_at=updated_at)])
-    if (state.order.parts, list(state.payments)) != (order.parts, list(draft.state.payments)):
-        for outside in state.outside.values():
-            draft.add(record_outside(draft.state, outside, now))
-    return draft.events
+def _shipped_after_a_refund(before: OrderState, state: OrderState, now: datetime) -> list[e.Event]:
+    if before.goods_left or not state.goods_left or any(left.units for left in state.left.values()):
+        return []
+    for refund in state.refunds.values():
+        if any(leg.holds_money and (leg.may_have_been_sent or leg.requested) for leg in refund.legs):
+            detail = f"The order was shipped after {refund.refund_id} had refunded it as not yet sent."
+            return discrepancy(state, "shipped_after_refund", "", detail, now)
+    return []
 
 
 def _frozen_change(state: OrderState, new: Order) -> str | None:

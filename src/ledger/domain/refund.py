@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from ledger.domain.external_records import ExternalRecords, Ruling
 from ledger.domain.order import SHIPPING, Item
 from ledger.domain.proposal import Request
 from ledger.domain.provider import MANUAL, Instruction, Receipt
@@ -65,7 +66,8 @@ class Share(Value):
 
     A `partial` share uses money and leaves the units. `absorbed` is what earlier partial refunds
     had already paid on the units that this share takes. After 5.00 off a chipped 20.00 mug (partial),
-    returning that mug is a share of one unit and 15.00, which has absorbed 5.00.
+    returning that mug is a share of one unit and 15.00, which has absorbed 5.00. An `overpaid` share
+    gives back money that was captured beyond the order's total, and so was never revenue.
     """
 
     part: str
@@ -74,18 +76,35 @@ class Share(Value):
     units: int = 0
     partial: bool = False
     absorbed: int = 0
+    overpaid: bool = False
+
+
+class Left(NamedTuple):
+    """What one part of the order has left. `partial` was paid on units that have not come back."""
+
+    units: int
+    money: int
+    tax: int
+    partial: int = 0
+
+    def less(self, share: Share) -> "Left":
+        partial = self.partial + (share.amount if share.partial else -share.absorbed)
+        units = max(0, self.units - share.units)
+        return Left(units, self.money - share.amount, self.tax - share.tax, max(0, partial))
 
 
 class Breakdown(NamedTuple):
     net: int
     tax: int
     shipping: int
+    overpaid: int = 0
 
     @classmethod
     def of(cls, shares: tuple[Share, ...]) -> "Breakdown":
         tax = sum(share.tax for share in shares)
         shipping = sum(share.amount - share.tax for share in shares if share.part == SHIPPING)
-        return cls(sum(share.amount for share in shares) - tax - shipping, tax, shipping)
+        overpaid = sum(share.amount for share in shares if share.overpaid)
+        return cls(sum(share.amount for share in shares) - tax - shipping - overpaid, tax, shipping, overpaid)
 
 
 class LegPlan(Value):
@@ -110,6 +129,7 @@ class Leg:
     plan: LegPlan
     status: LegStatus = "held"
     claims: int = 0
+    begun_at: datetime | None = None  # the earliest that it can have been paid
     instruction: Instruction | None = None
     send_before: datetime | None = None
     unpaid_after: datetime | None = None
@@ -172,6 +192,9 @@ class Refund:
     received: tuple[Item, ...] | None = None
     escalated: bool = False
     closed: bool = False
+    paid_elsewhere: bool = False
+    approved_knowing: ExternalRecords = field(default_factory=ExternalRecords)
+    rulings: dict[str, Ruling] = field(default_factory=dict)
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     profile: Profile | None = None
     score: Score | None = None
@@ -182,6 +205,9 @@ class Refund:
 
     def leg(self, leg_id: str) -> Leg:
         return next(leg for leg in self.legs if leg.plan.leg_id == leg_id)
+
+    def has_answer(self, record: str, amount: int) -> bool:
+        return record in self.rulings and self.rulings[record].amount == amount
 
     @cached_property
     def current_legs(self) -> tuple[Leg, ...]:
@@ -210,11 +236,13 @@ class Refund:
         return any(leg.holds_money for leg in self.legs)
 
     @property
+    def unpaid_legs(self) -> tuple[Leg, ...]:
+        """Legs that were approved and did not reach the customer."""
+        return tuple(leg for leg in self.current_legs if self.stage == "approved" and not leg.holds_money)
+
+    @property
     def owed_legs(self) -> tuple[Leg, ...]:
-        """Legs that were approved and did not reach the customer, until a person closes the case."""
-        if self.stage != "approved" or self.closed:
-            return ()
-        return tuple(leg for leg in self.current_legs if not leg.holds_money)
+        return () if self.closed or self.paid_elsewhere else self.unpaid_legs
 
     @property
     def queue(self) -> Queue | None:
@@ -253,8 +281,7 @@ class Refund:
             low = min(max(plan.start - position, 0), share.amount)
             high = min(max(plan.start + plan.amount - position, 0), share.amount)
             tax = share.tax * high // share.amount - share.tax * low // share.amount if high > low else 0
-            cuts.append(
-                Share(part=share.part, amount=high - low, tax=plan.taxes[index] if plan.taxes else tax)
-            )
+            tax = plan.taxes[index] if plan.taxes else tax
+            cuts.append(Share(part=share.part, amount=high - low, tax=tax, overpaid=share.overpaid))
             position += share.amount
         return tuple(cuts)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
+from ledger.domain import doubts, ids
 from ledger.domain import events as e
-from ledger.domain import ids
 from ledger.domain.administration import Context
 from ledger.domain.commands import Command
+from ledger.domain.discrepancies import raise_if_overdrawn
 from ledger.domain.errors import Refused
 from ledger.domain.evolve import evolve
 from ledger.domain.observing import record_receipt
-from ledger.domain.outside import raise_if_overdrawn
 from ledger.domain.paying import require_no_obstacle
 from ledger.domain.pricing import with_amount
 from ledger.domain.provider import MANUAL, Receipt
@@ -34,33 +34,22 @@ def record_payout(
 
 def retry(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:
     """A leg that is known to have failed may have a successor, with a key of its own."""
+    if refund.paid_elsewhere:
+        raise Refused("already_refunded", "This refund was paid another way.")
     if not refund.owed_legs:
         raise Refused("wrong_status", "No part of this refund has failed and is still owed.")
     if any(leg.failure == "approval_missing" for leg in refund.owed_legs):
         raise Refused(
             "approval_missing", "This part may never have been approved. Close it, and propose it again."
         )
-    if twin := _asked_again(state, refund):
-        raise Refused("already_requested", f"{twin.refund_id} has since refunded the same thing.")
     retried = e.RefundRetried(at=context.now, refund_id=refund.refund_id, by=by, legs=())
     for owed in refund.owed_legs:
         successor = _successor(evolve(state, retried), refund.refund_id, owed, command.manual, context)
         retried = retried.model_copy(update={"legs": (*retried.legs, successor)})
-    require_no_obstacle(evolve(state, retried), refund.refund_id)
+    held = evolve(state, retried)
+    require_no_obstacle(held, refund.refund_id)
+    doubts.require_answers(held, held.refunds[refund.refund_id], doubts.unanswered_for_a_retry(state, refund))
     return [retried]
-
-
-def _asked_again(state: OrderState, refund: Refund) -> Refund | None:
-    """The failure released the units, so the customer may have had them refunded by a new proposal."""
-    released_at = min(leg.changed_at or refund.proposed_at for leg in refund.owed_legs)
-    for other in state.without(refund.refund_id).refunds.values():
-        if (
-            other.proposed_at >= released_at
-            and other.holds_money
-            and other.request.is_about_the_same(refund.request)
-        ):
-            return other
-    return None
 
 
 def _successor(state: OrderState, refund_id: str, owed: Leg, manual: bool, context: Context) -> LegPlan:
@@ -114,12 +103,21 @@ def reverse(state: OrderState, refund: Refund, command: Command, by: str, contex
 def _paid(state: OrderState, refund: Refund, leg: Leg, command: Command, context: Context) -> list[e.Event]:
     if command.reference is None:
         raise Refused("incomplete", "Give the payment's reference.")
-    known = (other.receipt for each in state.refunds.values() for other in each.legs if not other.is_manual)
-    if any(receipt and receipt.reference == command.reference for receipt in known):
-        raise Refused("reference_taken", "That reference belongs to another refund.")
-    for outside in state.outside.values():
-        if command.reference in (outside.seen_as, outside.reported_as) and outside.amount != leg.plan.amount:
-            raise Refused("amount_differs", "The refund with that reference is for another amount.")
+    for each in state.refunds.values():
+        # One transfer may pay several legs of a refund by hand.
+        receipts = (other.receipt for other in each.legs if each is not refund or not other.is_manual)
+        if any(receipt and receipt.reference == command.reference for receipt in receipts):
+            raise Refused("reference_taken", "That reference belongs to another refund.")
+    amounts = [
+        seen.receipt.amount
+        for seen in state.external_refunds.values()
+        if seen.receipt.reference == command.reference
+    ]
+    amounts += [
+        entry.amount for entry in state.books.entries.values() if command.reference in entry.references
+    ]
+    if any(amount != leg.plan.amount for amount in amounts):
+        raise Refused("amount_differs", "The refund with that reference is for another amount.")
     receipt = Receipt(reference=command.reference, amount=leg.plan.amount, status="succeeded", by_hand=True)
     events = record_receipt(state, refund, leg, receipt, context.now)
     return events + raise_if_overdrawn(state, events, command.reference, context.now)

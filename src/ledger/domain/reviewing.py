@@ -4,14 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from ledger.domain import auditing, remedies, returns
+from ledger.domain import auditing, doubts, remedies, returns
 from ledger.domain import events as e
 from ledger.domain.administration import Context, Signer
 from ledger.domain.case import Case, History
 from ledger.domain.checks.hard import HARD_CHECKS
 from ledger.domain.commands import Action, Command
 from ledger.domain.customer import Customer
-from ledger.domain.echoes import settle_echoes
 from ledger.domain.errors import Refused
 from ledger.domain.evolve import evolve_all
 from ledger.domain.money import show, to_minor
@@ -22,7 +21,7 @@ from ledger.domain.refund import Outcome, Refund, Status
 from ledger.domain.state import OrderState
 
 MAX_REFUSALS_RECORDED = 25
-_SENIOR_ONLY = {"exception", "resolve", "reverse"}
+_SENIOR_ONLY = {"exception", "resolve", "reverse", "answer"}
 _PAYS = {"approve", "exception", "retry"}
 
 
@@ -58,8 +57,7 @@ def present(
         action=token.command.action,
         note=token.note,
     )
-    if state.echoes:
-        effects += settle_echoes(evolve_all(state, effects), context.now)
+    effects += doubts.settle(evolve_all(state, effects), context.now)
     return Outcome(), [accepted, *effects]
 
 
@@ -94,6 +92,8 @@ def _authorise(state: OrderState, refund: Refund, token: Token, context: Context
     if command.amount != refund.amount:
         signed, actual = show(command.amount, currency), show(refund.amount, currency)
         raise Refused("amount_changed", f"The token was signed for {signed}; the refund is for {actual}.")
+    if command.action in _PAYS and command.seen not in (None, state.external.revision):
+        raise Refused("records_changed", "There is news of refunds made elsewhere. Look at the order again.")
     limits = next((sums for role, sums in context.policy.review.limits.items() if role == signer.role), None)
     if limits is not None and command.action in _PAYS:
         # A role that has limits, and none in this currency, may approve nothing in it.
@@ -130,7 +130,10 @@ def _approve(state: OrderState, refund: Refund, command: Command, by: str, conte
         events.append(
             e.RefundCut(at=now, refund_id=refund.refund_id, amount=amount, shares=shares, legs=legs)
         )
-    require_no_obstacle(evolve_all(state, events), refund.refund_id)
+    held = evolve_all(state, events)
+    require_no_obstacle(held, refund.refund_id)
+    naming_it = doubts.unanswered(held, refund, known=held.external)
+    doubts.require_answers(held, held.refunds[refund.refund_id], naming_it)
     if _needs_a_second_person(refund, amount, state.order.currency, context):
         key = context.admin.signers[by].public_key
         return [*events, e.FirstApprovalGiven(at=now, refund_id=refund.refund_id, by=by, public_key=key)]
@@ -214,4 +217,5 @@ _ACTIONS: dict[Action, Callable[[OrderState, Refund, Command, str, Context], lis
     "resolve": remedies.resolve,
     "reverse": remedies.reverse,
     "audit": auditing.judge,
+    "answer": doubts.answer,
 }

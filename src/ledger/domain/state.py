@@ -1,31 +1,27 @@
 """An order's state, and the balances that follow from it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from ledger.domain.events import (
-    DiscrepancyRaised,
-    OutsideRefund,
-    OutsideRefundWithdrawn,
-    ProposalRefused,
-    QuoteIssued,
-    RefundEchoed,
+from ledger.domain import attribution
+from ledger.domain.attribution import Elsewhere
+from ledger.domain.books import Books, compare
+from ledger.domain.events import DiscrepancyRaised, ProposalRefused, QuoteIssued
+from ledger.domain.external_records import (
+    CLOCK_SKEW,
+    LONG_AGO,
+    ExternalRecords,
+    ExternalRefund,
+    Payout,
+    Ruling,
 )
-from ledger.domain.order import SURPLUS, Order, Part, Payment
-from ledger.domain.provider import Dispute
-from ledger.domain.refund import LegPlan, Refund
+from ledger.domain.order import SURPLUS, Item, Order, Part, Payment
+from ledger.domain.provider import Dispute, DisputeStatus
+from ledger.domain.refund import Left, Leg, LegPlan, Refund
 from ledger.domain.values import Value
-
-
-class Left(NamedTuple):
-    """What one part of the order has left. `partial` was paid on units that have not come back."""
-
-    units: int
-    money: int
-    tax: int
-    partial: int = 0
 
 
 class PaymentBalance(NamedTuple):
@@ -44,12 +40,19 @@ class PaymentBalance(NamedTuple):
 
 
 class Balance(Value):
+    """`refunded` is the least that the customer has had, and `in_doubt` how much more it could be."""
+
     captured: int
     held: int
     refunded: int
+    in_doubt: int = 0
     lost: int
     refundable: int
     currency: str
+
+
+def dispute_key(dispute: Dispute) -> str:
+    return f"dispute:{dispute.dispute_id}"
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,11 @@ class OrderState:
     requests: dict[str, str] = field(default_factory=dict)  # request id to refund id
     refused: tuple[ProposalRefused, ...] = ()
     quotes: dict[str, QuoteIssued] = field(default_factory=dict)
-    outside: dict[str, OutsideRefund] = field(default_factory=dict)
-    priced: tuple[str, ...] = ()  # refunds and outside refunds, in the order in which they were priced
-    withdrawn: frozenset[str] = frozenset()  # references of outside refunds that no longer count
-    came_back: tuple[tuple[OutsideRefund, OutsideRefundWithdrawn], ...] = ()  # those that failed
-    echoes: dict[str, RefundEchoed] = field(default_factory=dict)
-    reported_total: int = 0
+    priced: tuple[str, ...] = ()  # refunds, in the order in which they were priced
+    goods_left: bool = False  # any version of the order has said so
+    external: ExternalRecords = field(default_factory=ExternalRecords)
+    rulings: dict[str, Ruling] = field(default_factory=dict)  # the latest about each record
+    doubts_count: bool = False
     captures: dict[str, int] = field(default_factory=dict)  # the provider's figures
     disputes: dict[str, Dispute] = field(default_factory=dict)
     fraud_warnings: frozenset[str] = frozenset()
@@ -74,11 +76,47 @@ class OrderState:
     resolved: frozenset[str] = frozenset()
 
     @cached_property
-    def payments(self) -> dict[str, PaymentBalance]:
+    def external_refunds(self) -> dict[str, ExternalRefund]:
+        """Those that the providers list, less any that turned out to be what paid a leg."""
+        legs = [leg for refund in self.refunds.values() for leg in refund.legs]
         return {
-            payment.reference: self._payment_balance(payment.reference, payment.captured)
-            for payment in self.order.payments
+            key: seen
+            for key, seen in self.external.refunds.items()
+            if not any(self.is_receipt_of(leg, seen) for leg in legs)
         }
+
+    @cached_property
+    def books(self) -> Books:
+        return compare(list(self._payouts()), self.external.entries.values(), self.rulings)
+
+    @cached_property
+    def elsewhere(self) -> list[Elsewhere]:
+        """What the customer is proved to have had without the ledger."""
+        if not self.external.revision:
+            return []
+        books = self.books
+        copies = {payout: books.entries[key] for key, payouts in books.links.items() for payout in payouts}
+        found = [
+            Elsewhere(key, payout.amount, payout.payment, copies[key].items if key in copies else ())
+            for key, payout in books.payouts.items()
+            if payout.refund_id is None and not payout.failed_at
+        ]
+        found += [
+            Elsewhere(key, amount, entry.payment, entry.items)
+            for key, entry in books.entries.items()
+            if (amount := books.adds(key) if self.doubts_count else books.proved.get(key, 0))
+        ]
+        paid_for = self._items_paid_instead()
+        found.sort(key=lambda each: each.key)
+        return [each._replace(items=each.items or paid_for.get(each.key, ())) for each in found]
+
+    @cached_property
+    def payments(self) -> dict[str, PaymentBalance]:
+        own = {p.reference: self._own_balance(p.reference, p.captured) for p in self.order.payments}
+        if not self.elsewhere:
+            return own
+        taken = attribution.by_payment(self.elsewhere, {key: balance.left for key, balance in own.items()})
+        return {key: balance._replace(refunded=balance.refunded + taken[key]) for key, balance in own.items()}
 
     @cached_property
     def balance(self) -> Balance:
@@ -87,6 +125,7 @@ class OrderState:
             captured=sum(payment.captured for payment in payments),
             held=sum(payment.held for payment in payments),
             refunded=sum(payment.refunded for payment in payments),
+            in_doubt=self.books.in_doubt if self.external.revision else 0,
             lost=sum(payment.lost for payment in payments),
             # An overdrawn payment counts against the others: the order as a whole is the limit too.
             refundable=max(0, sum(payment.left for payment in payments)),
@@ -100,21 +139,11 @@ class OrderState:
     @cached_property
     def left(self) -> dict[str, Left]:
         left = {name: Left(*part) for name, part in self.parts.items()}
-        taken = {key: refund.shares for key, refund in self.outside.items()}
-        taken |= {key: refund.taken for key, refund in self.refunds.items()}
         # The order matters: a share can absorb only the partial refunds that came before it.
-        for key in self.priced:
-            for share in taken.get(key, ()):
-                # An outside refund can name a line that the shop is in the middle of replacing.
-                before = left.get(share.part, Left(0, 0, 0))
-                partial = before.partial + (share.amount if share.partial else -share.absorbed)
-                left[share.part] = Left(
-                    max(0, before.units - share.units),
-                    before.money - share.amount,
-                    before.tax - share.tax,
-                    max(0, partial),
-                )
-        return left
+        for refund in (self.refunds[key] for key in self.priced if key in self.refunds):
+            for share in refund.taken:
+                left[share.part] = left[share.part].less(share)
+        return attribution.take_from_parts(self.elsewhere, self.parts, left) if self.elsewhere else left
 
     @property
     def is_frozen(self) -> bool:
@@ -122,7 +151,7 @@ class OrderState:
 
     @property
     def is_disputed(self) -> bool:
-        return any(dispute.status in ("open", "lost") for dispute in self.disputes.values())
+        return any(self.status_of(each) not in ("inquiry", "won") for each in self.disputes.values())
 
     @property
     def request_count(self) -> int:
@@ -141,24 +170,91 @@ class OrderState:
         approved = [refund for refund in earlier if refund.stage in ("approved", "awaiting_return")]
         return (approved or earlier)[-1] if earlier else None
 
+    def status_of(self, dispute: Dispute) -> DisputeStatus:
+        """A person says whether a prevented dispute cost the shop the money."""
+        ruling = self.rulings.get(dispute_key(dispute))
+        if dispute.status != "prevented" or ruling is None:
+            return dispute.status
+        return "won" if ruling.answer == "never_paid" else "lost"
+
+    def is_receipt_of(self, leg: Leg, seen: ExternalRefund) -> bool:
+        """Methods that number their own payouts may each have a number 1."""
+        same_method = seen.global_id or seen.method == self.method_of(leg.plan)
+        return leg.receipt is not None and leg.receipt.reference == seen.receipt.reference and same_method
+
+    def paid_instead(self, refund: Refund) -> dict[str, int]:
+        """The records that the shop or a person says paid this refund, while their money still counts."""
+        books = self.books
+        keys = [key for key, refund_id in books.instead_of.items() if refund_id == refund.refund_id]
+        keys += [key for key, ruling in refund.rulings.items() if ruling.answer == "paid_refund"]
+        paid = {}
+        for key in keys:
+            if key in self.refunds:
+                paid[key] = sum(share.amount for share in self.refunds[key].taken)
+            elif key in books.payouts:
+                paid[key] = 0 if books.payouts[key].failed_at else books.payouts[key].amount
+            elif key in books.entries:
+                copied = (books.payouts[each] for each in books.links.get(key, ()) if each in books.payouts)
+                theirs = (p.amount for p in copied if p.refund_id is None and not p.failed_at)
+                paid[key] = books.adds(key) + sum(theirs)
+        return {key: amount for key, amount in paid.items() if amount}
+
     def without(self, refund_id: str) -> "OrderState":
-        """The order as if this refund, or outside refund, had not been made."""
+        """The order as if this refund had not been made."""
         return replace(
-            self,
-            refunds={key: refund for key, refund in self.refunds.items() if key != refund_id},
-            outside={key: refund for key, refund in self.outside.items() if key != refund_id},
+            self, refunds={key: refund for key, refund in self.refunds.items() if key != refund_id}
         )
 
-    def _payment_balance(self, reference: str, stated: int) -> PaymentBalance:
+    def if_every_doubt_were_real(self) -> "OrderState":
+        return replace(self, doubts_count=True)
+
+    def _payouts(self) -> Iterator[Payout]:
+        for refund in self.refunds.values():
+            for leg in refund.legs:
+                if leg.receipt or (leg.is_open and leg.begun_at):
+                    yield Payout(
+                        key=leg.plan.leg_id,
+                        amount=leg.plan.amount,
+                        payment=leg.plan.payment,
+                        begun_at=leg.begun_at or refund.proposed_at,
+                        reference=leg.receipt.reference if leg.receipt else None,
+                        is_confirmed=leg.receipt is not None,
+                        failed_at=None if leg.holds_money else leg.changed_at,
+                        refund_id=refund.refund_id,
+                        refund_amount=refund.amount,
+                    )
+        own_methods = {(payment.reference, payment.provider) for payment in self.order.payments}
+        for key, seen in self.external_refunds.items():
+            receipt = seen.receipt
+            # A shop may list a refund under its payment's own number for it, and never under store credit's.
+            is_listable = seen.global_id or (seen.payment, seen.method) in own_methods
+            yield Payout(
+                key=key,
+                amount=receipt.amount,
+                payment=seen.payment,
+                begun_at=(receipt.created_at or LONG_AGO) - CLOCK_SKEW,
+                reference=receipt.reference if is_listable else None,
+                failed_at=self.external.failed_at.get(key),
+            )
+
+    def _items_paid_instead(self) -> dict[str, tuple[Item, ...]]:
+        """A record that paid a refund of ours uses up that refund's items, once."""
+        return {
+            key: refund.request.items
+            for refund in self.refunds.values()
+            if not refund.holds_money
+            for key in list(self.paid_instead(refund))[:1]
+        }
+
+    def _own_balance(self, reference: str, stated: int) -> PaymentBalance:
         legs = [
             leg for refund in self.refunds.values() for leg in refund.legs if leg.plan.payment == reference
         ]
-        outside = [dict(refund.by_payment).get(reference, 0) for refund in self.outside.values()]
         disputes = [dispute for dispute in self.disputes.values() if dispute.payment == reference]
         return PaymentBalance(
             # The provider can only lower the shop's figure: one payment may cover several orders.
             captured=min(stated, self.captures.get(reference, stated)),
             held=sum(leg.plan.amount for leg in legs if leg.is_open),
-            refunded=sum(leg.plan.amount for leg in legs if leg.status == "succeeded") + sum(outside),
-            lost=sum(dispute.amount for dispute in disputes if dispute.status == "lost"),
+            refunded=sum(leg.plan.amount for leg in legs if leg.status == "succeeded"),
+            lost=sum(dispute.amount for dispute in disputes if self.status_of(dispute) == "lost"),
         )

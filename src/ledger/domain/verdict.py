@@ -38,6 +38,7 @@ class Verdict(Answer):
     message: str
     policy_version: int
     rma: str | None = None
+    paid_elsewhere: bool = False
     refund_to: str | None = None
     legs: list[LegVerdict] = []
 

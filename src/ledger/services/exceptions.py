@@ -6,7 +6,6 @@ from ledger.domain import discrepancies as rules
 from ledger.domain import ids
 from ledger.domain.errors import BadInput, NotFound
 from ledger.domain.events import DiscrepancyRaised
-from ledger.domain.outside import discrepancy
 from ledger.domain.values import Label, Value, parse
 from ledger.store import personal
 from ledger.store.projections import DISCREPANCIES, DiscrepancyRow
@@ -33,7 +32,7 @@ class Exceptions:
     def raise_once(self, order_id: str | None, kind: str, about: str, detail: str) -> bool:
         if order_id is not None:
             change = self._store.change(
-                order_id, lambda state, context: discrepancy(state, kind, about, detail, context.now)
+                order_id, lambda state, context: rules.discrepancy(state, kind, about, detail, context.now)
             )
             return bool(change.events)
         discrepancy_id = ids.derive("ex", "", kind, about)

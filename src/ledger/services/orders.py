@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Literal, TypeVar
 
 from ledger.domain.errors import BadInput, Unavailable
-from ledger.domain.events import Event, OrderConfirmed, OrderRecorded
+from ledger.domain.events import Event, OrderConfirmed, OrderRecorded, ShopRefundsListed, ShopTotalListed
 from ledger.domain.evolve import evolve
 from ledger.domain.order import OrderRecord
 from ledger.domain.recording import is_older, record_order
@@ -167,4 +167,8 @@ def _result(state: OrderState | None, record: OrderRecord, events: list[Event]) 
         return "new"
     if is_older(state, record.updated_at):
         return "older"
-    return "unchanged" if all(isinstance(event, OrderConfirmed) for event in events) else "updated"
+    after = reduce(evolve, events, state)
+    is_news = after.external.revision != state.external.revision or not all(
+        isinstance(event, OrderConfirmed | ShopRefundsListed | ShopTotalListed) for event in events
+    )
+    return "updated" if is_news else "unchanged"

@@ -121,13 +121,16 @@ class Refunds:
         return self._store.write(work)
 
     def present(self, refund_id: str, token: str) -> tuple[Outcome, Standing]:
+        seen = None
         if self._orders.has_source:
             # A review can take days, and no reading comes between an approval and a payout by hand.
-            self._orders.refresh(self.get(refund_id).state.order.order_id)
+            before = self.get(refund_id).state
+            self._orders.refresh(before.order.order_id)
+            seen = before.external.revision  # Nobody has been shown what that has just brought.
 
         def work(transaction: Transaction) -> tuple[Outcome, Standing]:
             state = _open(transaction, refund_id)
-            outcome, events = _decide(transaction, state, refund_id, token)
+            outcome, events = _decide(transaction, state, refund_id, token, seen)
             return outcome, Standing(transaction.save_order(state, events), refund_id, transaction.context)
 
         return self._store.write(work)
@@ -140,7 +143,7 @@ def _open(transaction: Transaction, refund_id: str) -> OrderState:
 
 
 def _decide(
-    transaction: Transaction, state: OrderState, refund_id: str, token: str
+    transaction: Transaction, state: OrderState, refund_id: str, token: str, seen: int | None
 ) -> tuple[Outcome, list[Event]]:
     context = transaction.context
     try:
@@ -152,8 +155,11 @@ def _decide(
         fingerprint = f"sha256:{hashlib.sha256(ascii(token).encode()).hexdigest()[:32]}"
         return reviewing.refuse(state.refunds[refund_id], fingerprint, None, refusal, context)
     note = personal.seal({"note": claims.command.note} if claims.command.note else {})
+    command = claims.command
+    if command.seen is None:
+        command = command.model_copy(update={"seen": seen})
     signed = reviewing.Token(
-        claims.jti, signer, claims.expires_at, claims.command, note.digest if note else None, console
+        claims.jti, signer, claims.expires_at, command, note.digest if note else None, console
     )
     outcome, events = reviewing.present(state, refund_id, signed, context)
     if any(isinstance(event, CommandAccepted) for event in events):

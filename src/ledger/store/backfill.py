@@ -1,4 +1,4 @@
-"""Fills the projections that a migration adds, from the events that were there before it."""
+"""Fills the projections that a migration adds or changes, from the events that were there before it."""
 
 from collections.abc import Collection
 from functools import reduce
@@ -10,11 +10,14 @@ from ledger.store.connection import Connection, scan
 from ledger.store.mapper import MAPPER
 from ledger.store.streams import ORDER
 
-_ADDED_BY = {"0005_autonomy.sql": (projections.OBSERVATIONS, projections.ORDERS)}
+_ADDED_BY = {
+    "0005_autonomy.sql": (projections.OBSERVATIONS, projections.ORDERS),
+    "0009_external_refunds.sql": (projections.PAYMENTS, projections.ORDERS, projections.TRANSFERS),
+}
 
 
 def backfill(connection: Connection, migrations: Collection[str]) -> None:
-    tables = [table for name in migrations for table in _ADDED_BY.get(name, ())]
+    tables = {table for name in migrations for table in _ADDED_BY.get(name, ())}
     if not tables:
         return
     query = (

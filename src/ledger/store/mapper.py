@@ -8,13 +8,13 @@ from typing import Any
 from eventsourcing.domain import DomainEventProtocol
 from eventsourcing.persistence import JSONTranscoder, Mapper, StoredEvent
 
-from ledger.domain import administration, autonomy, customer, events
+from ledger.domain import administration, autonomy, customer, events, retired_events
 from ledger.domain.errors import InvariantBroken
 from ledger.domain.events import Event
 
 EVENT_TYPES: dict[str, type[Event]] = {
     name: member
-    for module in (events, customer, administration, autonomy)
+    for module in (events, retired_events, customer, administration, autonomy)
     for name, member in vars(module).items()
     if isinstance(member, type) and issubclass(member, Event)
 }

@@ -115,7 +115,7 @@ Rows = dict[Table, Sequence[Row]]
 
 def order_rows(state: OrderState) -> Rows:
     order, order_id, balances = state.order, state.order.order_id, state.payments
-    outside = sum(refund.amount for refund in state.outside.values())
+    outside = sum(refund.amount for refund in state.elsewhere)
     return {
         ORDERS: [
             OrderRow(order_id, order.customer_id, order.currency, order.placed_at, order.total, outside)
@@ -151,13 +151,9 @@ def discrepancy_rows(stream: str, order_id: str | None, state: OrderState | Orde
 
 
 def _transfers(state: OrderState) -> Iterator[Transfer]:
-    for outside in state.outside.values():
-        if outside.receipt:
-            made_at = outside.receipt.created_at or state.order.placed_at
-            yield from _transfer(state, outside.payment, outside.via, outside.receipt, None, made_at)
-    for outside, withdrawn in state.came_back:
-        if withdrawn.receipt:
-            yield from _transfer(state, outside.payment, outside.via, withdrawn.receipt, None, withdrawn.at)
+    for key, seen in state.external_refunds.items():
+        changed_at = state.external.failed_at.get(key) or seen.receipt.created_at or state.order.placed_at
+        yield from _transfer(state, seen.payment, seen.method, seen.receipt, None, changed_at)
     for refund in state.refunds.values():
         for leg in refund.legs:
             if leg.receipt and leg.changed_at and not (leg.is_manual and leg.receipt.by_hand):

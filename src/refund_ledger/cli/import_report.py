@@ -50,7 +50,7 @@ def report_import(run: Import, dry_run: bool, as_json: bool) -> None:
 
 
 def _refunded(record: OrderRecord) -> int:
-    return max(sum(refund.amount for refund in record.refunds), record.refunded_total or 0)
+    return max(sum(refund.amount for refund in record.refunds or ()), record.refunded_total or 0)
 
 
 def _line(record: OrderRecord, result: Result) -> str:

@@ -50,7 +50,7 @@ def from_refund(ledger: Ledger, refund_id: str) -> Draft:
     with ledger.store.connection() as connection:
         postal_code = personal.reveal(connection, state.contact).get("postal_code")
         details = personal.reveal(connection, refund.request.details)
-    notes = ["Refunds made elsewhere are left out."] if state.outside else []
+    notes = ["Refunds made elsewhere are left out."] if state.elsewhere else []
     if words := details.get("customer_message"):
         references = [each["ref"] for each in details.get("evidence", ())]
         turn = _scrub(words, state.order.order_id, postal_code, references)

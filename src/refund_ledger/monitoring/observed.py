@@ -85,6 +85,7 @@ class _CountingProvider:
     def __init__(self, name: str, provider: Provider) -> None:
         self._name = name
         self._provider = provider
+        self.traits = provider.traits
 
     def read(self, payment: Payment, thorough: bool) -> Reading:
         try:

@@ -11,9 +11,9 @@ from ledger.domain import returns
 from ledger.domain.administration import Context
 from ledger.domain.case import rule_for
 from ledger.domain.errors import Refused
-from ledger.domain.outside import record_outside
 from ledger.domain.pricing import plan_legs, price, scale, trim_legs
 from ledger.domain.refund import Refund
+from ledger.domain.retired_events import RefundEchoed
 from ledger.domain.state import OrderState
 
 
@@ -21,9 +21,7 @@ def carry_over(
     event: e.Event, recorded: OrderState, state: OrderState, context: Context
 ) -> Sequence[e.Event]:
     """`recorded` is the real order just before the event, and `state` the replayed one."""
-    if isinstance(event, e.OutsideRefundRecorded):
-        return record_outside(state, event.refund, event.at)  # Its shares depend on what is left.
-    if not isinstance(event, e.RefundEvent):
+    if not isinstance(event, e.RefundEvent) or isinstance(event, RefundEchoed):
         return [event]
     refund = state.refunds.get(event.refund_id)
     if refund is None:  # The replay took the proposal for a repeat.
@@ -44,7 +42,7 @@ def carry_over(
 
 def _could_happen(event: e.RefundEvent, recorded: Refund, refund: Refund, context: Context) -> bool:
     match event:
-        case e.RefundEchoed():
+        case e.DoubtAnswered():
             return True
         case e.RefundApproved() | e.RefundRejected() | e.RefundExpired(waiting_for="review"):
             return refund.stage == "awaiting_review"
@@ -55,6 +53,8 @@ def _could_happen(event: e.RefundEvent, recorded: Refund, refund: Refund, contex
         case e.ReturnRequested():
             return refund.stage == "approved" and rule_for(context.policy, refund.request).return_required
         case e.LegEvent() | e.RefundRetried() | e.RefundRecalled() | e.RefundClosed():
+            return _payout(refund) == _payout(recorded)
+        case e.RefundPaidElsewhere() | e.RefundOwedAgain():
             return _payout(refund) == _payout(recorded)
     return False
 

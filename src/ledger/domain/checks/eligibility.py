@@ -50,9 +50,8 @@ def final_sale(case: Case) -> str | None:
 
 
 def excluded_category(case: Case) -> str | None:
-    excluded = {name.casefold() for name in case.rule.excluded_categories}
     for category in dict.fromkeys(line.category for line in case.lines):
-        if category and (category.casefold() in excluded or case.policy.category(category).excluded):
+        if case.is_excluded(category):
             return f"The category {category!r} is excluded."
     return None
 
@@ -72,7 +71,10 @@ def shipping_not_refundable(case: Case) -> str | None:
 
 
 def whole_order_required(case: Case) -> str | None:
-    if case.rule.whole_order and not takes_every_unit(case.state, case.request.items):
+    is_whole = takes_every_unit(case.state, case.request.items) and (
+        case.request.amount is None or case.request.amount >= case.price.maximum
+    )
+    if case.rule.whole_order and not is_whole:
         return "This reason applies only to everything left on the order."
     return None
 

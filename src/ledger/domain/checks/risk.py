@@ -3,10 +3,10 @@
 from collections.abc import Collection
 
 from ledger.domain.case import Case
-from ledger.domain.events import OutsideRefund
+from ledger.domain.checks.history import in_doubt, order_history, repeated_claim, unrecognised_refund
 from ledger.domain.levels import level_of, stated_limit
 from ledger.domain.money import to_minor
-from ledger.domain.order import Order, line_part
+from ledger.domain.order import MAX_CLOCK_LEAD
 from ledger.domain.screening import SUSPICIOUS, THREATS
 
 
@@ -65,7 +65,7 @@ def daily_budget(case: Case) -> str | None:
 
 
 def irreversible(case: Case) -> str | None:
-    lines = [line.line_id for line in case.lines if line.irreversible]
+    lines = [line.line_id for line in case.lines if line.is_irreversible]
     return f"Cannot be taken back: {', '.join(lines[:10])}." if lines else None
 
 
@@ -96,6 +96,8 @@ def low_confidence(case: Case) -> str | None:
 def amount_only(case: Case) -> str | None:
     if not (case.request.items or case.request.shipping or case.rule.amount_only):
         return "The proposal names a sum and no items."
+    if case.request.shipping and not case.request.items and any(map(case.is_restricted, case.order.lines)):
+        return "The proposal names shipping and no items, and the order has items that this reason excludes."
     return None
 
 
@@ -111,6 +113,8 @@ def fact_missing(case: Case) -> str | None:
         return "The order has no delivery date."
     if not all(line.category for line in case.lines) and _a_category_could_matter(case):
         return "A line has no category, and the policy restricts some."
+    if any(p.capture_unconfirmed and p.reference not in case.state.captures for p in order.payments):
+        return "The shop does not know whether the payment was captured, and its provider has not said."
     return None
 
 
@@ -122,32 +126,18 @@ def _a_category_could_matter(case: Case) -> bool:
     )
 
 
-def order_history(case: Case) -> str | None:
-    for refund in case.state.refunds.values():
-        if refund.stage == "rejected" or refund.was_cut:
-            return f"A person rejected or cut {refund.refund_id} on this order."
-        if refund.owed_legs:
-            return f"{refund.refund_id} on this order failed and is still owed."
-    if any(not outside.items for outside in case.state.outside.values()):
-        return "A refund was made elsewhere, and nothing says what it was for."
-    if not all(_explained_by_its_items(case.order, outside) for outside in case.state.outside.values()):
-        return "A refund was made elsewhere for more or less than its items cost."
-    for echo in case.state.echoes.values():
-        if echo.guessed:
-            return f"The shop lists {case.show(echo.amount)}, taken for {echo.refund_id} by its amount alone."
+def date_in_the_future(case: Case) -> str | None:
+    """A window that starts next year would never close."""
+    for name, moment in (("placed", case.order.placed_at), ("delivered", case.order.delivered_at)):
+        if moment and moment > case.now + MAX_CLOCK_LEAD:
+            return f"The shop says that the order was {name} on {moment:%Y-%m-%d}, which is still to come."
     return None
 
 
-def _explained_by_its_items(order: Order, outside: OutsideRefund) -> bool:
-    """Otherwise the lines have too much or too little left. A shop may round each line its own way."""
-    parts = ((order.parts.get(line_part(item.line_id)), item.quantity) for item in outside.items)
-    cost = sum(part.paid * quantity // part.units for part, quantity in parts if part)
-    return abs(outside.amount - cost) <= len(outside.items)
-
-
-def unrecognised_refund(case: Case) -> str | None:
-    if any(outside.unrecognised for outside in case.state.outside.values()):
-        return "The provider holds a refund from this ledger that the ledger has no record of."
+def goods_have_left(case: Case) -> str | None:
+    """Shops put an order on hold or cancel it when a payment is disputed, long after it was sent."""
+    if case.state.goods_left and case.order.status in ("pending", "cancelled"):
+        return f"The order is {case.order.status}, but its goods had been sent."
     return None
 
 
@@ -185,7 +175,11 @@ RISK_CHECKS = (
     amount_only,
     additional_refund,
     fact_missing,
+    date_in_the_future,
+    goods_have_left,
+    in_doubt,
     order_history,
+    repeated_claim,
     unrecognised_refund,
     order_changed,
     order_unconfirmed,
