@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REQUIREMENTS := --quiet --constraint constraints.txt --editable '.[dev]'
 
-.PHONY: install demo test lint check-deploy check-alerts simulate chaos cross-check histories stored-database tau2 uci recall tsa bench bench-import years
+.PHONY: install demo test lint check-deploy check-alerts simulate simulate-staff chaos cross-check histories stored-database tau2 uci recall tsa bench bench-import years
 
 install: .venv/installed
 
@@ -49,6 +49,9 @@ SEED ?= 0
 
 simulate: install
 	$(BIN)/python -m tests.campaigns.simulate $(HISTORIES) $(SEED)
+
+simulate-staff: install
+	$(BIN)/python -m tests.campaigns.simulate_staff $(HISTORIES) $(SEED)
 
 chaos: install
 	$(BIN)/python -m tests.campaigns.chaos $(REFUNDS) $(SEED)

@@ -1,0 +1,194 @@
+"""One order: the truth, the shop's list, the news that is on its way, and the real ledger."""
+
+import random
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from functools import cache, reduce
+from itertools import count
+from typing import NamedTuple
+
+from activities.payout import Payer
+from ledger.domain import events as e
+from ledger.domain import observing, reviewing
+from ledger.domain.administration import Administration, Context, PolicyPublished, Signer
+from ledger.domain.commands import Command
+from ledger.domain.invariants import evolve_checked
+from ledger.domain.policy import Policy
+from ledger.store.store import Change
+from tests.domain.samples import ANY_STATUS, policy
+from tests.staff_simulation import adapter, storefront
+from tests.staff_simulation.oracle import Oracle
+from tests.staff_simulation.provider import Provider
+from tests.staff_simulation.told import Told
+from tests.staff_simulation.truth import Entry, Money, Version
+
+START = datetime(2026, 12, 10, 12, tzinfo=UTC)
+SENIOR = Signer("sam", "senior", "key", False)
+
+
+def _administration():
+    rules = policy()
+    for reason in rules["reasons"].values():
+        reason["order_status"] = ANY_STATUS
+    published = PolicyPublished(at=START, policy_version=0, policy=Policy.model_validate(rules), source="")
+    return Administration("shop", (published,))
+
+
+ADMINISTRATION = _administration()
+
+
+class Setting(NamedTuple):
+    """The ledger pays `stripe` itself, `paypal` by the shop's endpoint, and any other gateway by hand."""
+
+    formats: tuple[str, ...]
+    gateway: str
+    total: int
+
+
+@cache
+def _new_order(setting):
+    record = storefront.read(Version(0, START, setting.formats[0], (), ()), setting.gateway, setting.total)
+    return reduce(evolve_checked, adapter.record(None, record, START), None)
+
+
+class World:
+    """Also the `Books` that the real payment steps write to."""
+
+    def __init__(self, setting):
+        self.formats, self.gateway, self.total = setting
+        self.random, self.now, self.admin = random.Random(0), START, ADMINISTRATION
+        self.payments, self.entries, self.on_its_way = [], [], []
+        self.goods, self.instead_of = {}, {}  # what each of the ledger's refunds is really for
+        self.told, self.provider = Told(), Provider(self)
+        self.oracle = Oracle(self.payments, self.told)
+        self.providers = {self.gateway: self.provider} if self.gateway in ("stripe", "paypal") else {}
+        self.payer = Payer(self, self.providers)
+        self.state, self.trace, self.faults = _new_order(setting), [], {}
+        self.counts, self.doubted, self.questioned = Counter(), set(), set()
+        self._numbers, self._records, self._asked_at = count(1), {}, {}
+
+    def number(self):
+        return next(self._numbers)
+
+    def say(self, words):
+        self.trace.append(words)
+
+    def complain(self, promise, complaint):
+        if complaint and promise not in self.faults:
+            self.faults[promise] = complaint
+            self.say(f"BROKEN: {complaint}")
+
+    # The truth
+
+    def pay(self, amount, at_provider=False, **facts):
+        reference = f"{'re' if at_provider else 'cash'}_{self.number()}"
+        self.payments.append(Money(reference, amount, self.now, at_provider=at_provider, **facts))
+        return self.payments[-1]
+
+    def pay_leg(self, refund_id, leg_id, amount, **facts):
+        purpose = {"goods": self.goods[refund_id], "instead_of": self.instead_of.get(refund_id)}
+        origin = {"refund_id": refund_id, "leg_id": leg_id, "asked_at": self._asked_at[leg_id]}
+        money = self.pay(amount, **origin, **purpose, **facts)
+        self.say(f"{money.reference} pays {amount} for {refund_id}")
+        return money
+
+    def payment_for(self, leg_id):
+        return next((money for money in self.payments if money.leg_id == leg_id), None)
+
+    # The shop
+
+    @property
+    def unlisted_total(self):
+        return self.total - sum(entry.money.amount for entry in self.entries)
+
+    def list_in_shop(self, money, **details):
+        """Shops refuse to list more than the order's total."""
+        if money.amount <= self.unlisted_total:
+            entry = Entry(self.number(), money, self.now, **details)
+            self.entries.append(entry)
+            self.say(f"the shop lists {money.reference} as entry {entry.number} {details}")
+            self.export()
+
+    def export(self):
+        pending = tuple(entry for entry in self.entries if entry.money.status == "pending")
+        format = self.random.choice(self.formats)
+        version = Version(self.number(), self.now, format, tuple(self.entries), pending)
+        if self.random.random() < 0.5:
+            self.deliver(version)
+        else:
+            self.on_its_way.append(version)
+
+    # News for the ledger: a version of the order, or a snapshot of the provider
+
+    def deliver(self, news):
+        self.say(f"the ledger gets {describe(news)}")
+        self.note_told(news)
+        self.save(self.events_for(self.state, news))
+
+    def note_told(self, news):
+        if isinstance(news, Version):
+            self.told.of_version(news)
+        else:
+            for money, status in news.statuses.items():
+                self.told.of_payment(money, status)
+
+    def events_for(self, state, news):
+        if not isinstance(news, Version):
+            return observing.record_reading(state, self.provider.reading(news), news.at, self.context)
+        if news not in self._records:
+            self._records[news] = storefront.read(news, self.gateway, self.total)
+        return adapter.record(state, self._records[news], self.now)
+
+    # The ledger
+
+    @property
+    def context(self):
+        return Context(self.admin, self.now, frozenset(self.providers))
+
+    def clock(self):
+        return self.now
+
+    def change(self, order_id, rule):
+        context = self.context
+        events = rule(self.state, context)
+        self.save(events)
+        return Change(self.state, events, context)
+
+    def sign(self, action, refund_id, **fields):
+        amount = self.state.refunds[refund_id].amount
+        command = Command(action=action, refund_id=refund_id, amount=amount, **fields)
+        token = reviewing.Token(f"token-{self.number()}", SENIOR, self.now + timedelta(hours=1), command)
+        outcome, events = reviewing.present(self.state, refund_id, token, self.context)
+        self.say(f"a person signs {action} {refund_id} {fields or ''}: {outcome.refusal or 'accepted'}")
+        self.save(events)
+        return outcome
+
+    def save(self, events):
+        self.state = reduce(evolve_checked, events, self.state)
+        if events:
+            self.say(f"    {' '.join(type(event).__name__ for event in events)}")
+        for event in events:
+            self._watch(event)
+
+    def _watch(self, event):
+        if isinstance(event, e.RefundApproved):
+            self.told.of_approval(event.refund_id, by_person=event.by is not None)
+        elif isinstance(event, e.RefundRetried):
+            self.told.of_retry(event.refund_id)
+        elif isinstance(event, e.RefundRecalled):
+            self.counts["recalls"] += 1
+        elif isinstance(event, e.PayoutClaimed | e.PayoutRequested):
+            refund_id, leg = event.refund_id, self.state.refunds[event.refund_id].leg(event.leg_id)
+            goods = self.goods[refund_id]
+            self._asked_at.setdefault(event.leg_id, self.now)
+            self.complain(
+                "unseen", self.oracle.check_payout(refund_id, leg.plan.amount, goods, leg.claims > 1)
+            )
+
+
+def describe(news):
+    if isinstance(news, Version):
+        entries = [f"{entry.number}{' pending' * (entry in news.pending)}" for entry in news.entries]
+        return f"{news.format} version {news.number} with entries [{', '.join(entries)}]"
+    refunds = ", ".join(f"{money.reference} {status}" for money, status in news.statuses.items())
+    return f"the reading of {news.at:%d %H:%M} [{refunds}]"
