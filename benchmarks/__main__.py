@@ -5,7 +5,7 @@ A missed target is printed as one, and is no failure: these figures depend on th
 
 import sys
 
-from benchmarks import decisions, flows, scale, startup
+from benchmarks import decisions, flows, listing, scale, startup
 from benchmarks.rig import open_rig
 
 BENCHMARKS = {
@@ -14,6 +14,7 @@ BENCHMARKS = {
     "decisions": decisions.nearby,
     "distant": decisions.distant,
     "scale": scale.at_size,
+    "listing": listing.listed_refunds,
     "waiting": flows.waiting,
     "help": startup.help_page,
 }

@@ -62,7 +62,7 @@ def test_a_changed_decision_has_its_knock_on_effects(shop, cli, write):
         result = cli("policy", "backtest", write("draft.toml", draft), "--json").json
         assert changes(result) == [
             ("late", "block 3000", "auto 3000"),
-            ("unwanted", "auto 3000", "block 0"),
+            ("unwanted", "review 3000", "block 0"),
             ("first try", "block 3000", "auto 3000"),
             ("second try", "block 3000", "repeat 0"),
             ("third", "auto 3000", "review 3000"),

@@ -126,7 +126,7 @@ class Story:
 def test_the_only_policy_reproduces_a_varied_history(unverified_shop, cli, write):
     shop = unverified_shop
     shop.ledger.admin.publish(POLICY)
-    Story(shop, seed=1).run(250)
+    Story(shop, seed=4).run(250)
     live = write("live.toml", POLICY)
 
     for against in (["--against", "recorded"], []):
@@ -144,7 +144,7 @@ def test_the_only_policy_reproduces_a_varied_history(unverified_shop, cli, write
 
     assert {name for (name,) in shop.sql("SELECT DISTINCT name FROM ledger.events")} >= {
         *("RefundCut", "RefundRejected", "RefundCancelled", "ExceptionGranted", "RefundExpired"),
-        *("RefundFailed", "RefundRetried", "RefundClosed", "ReturnReceived", "OutsideRefundRecorded"),
+        *("RefundFailed", "RefundRetried", "RefundClosed", "ReturnReceived", "ShopRefundsListed"),
         *("ProposalTurnedAway", "ProposalRepeated", "CustomerFlagged", "CustomerUnflagged"),
     }
     checks = " ".join(text for (text,) in shop.sql("SELECT checks FROM ledger.refunds"))

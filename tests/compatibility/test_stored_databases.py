@@ -70,3 +70,8 @@ def test_its_waiting_refund_is_approved_with_a_new_key_and_paid_once(upgraded, r
     assert (shop.at_stripe(), shop.stripe.requests["POST"]) == ([verdict.amount], 1)
     assert shop.balance(verdict.order_id).refunded == verdict.amount
     assert verify(shop.ledger.store).problems == []
+
+
+def test_a_match_that_was_made_by_amount_is_now_a_doubt(upgraded):
+    balance = upgraded.balance("auto_paid")
+    assert (balance.refunded, balance.in_doubt) == (3190, 3190)

@@ -63,6 +63,11 @@ class Shop:
         """Held, refunded and refundable."""
         return self.state.balance.held, self.state.balance.refunded, self.state.balance.refundable
 
+    @property
+    def had(self):
+        """What the customer has had at least, and how much more it could be."""
+        return self.state.balance.refunded, self.state.balance.in_doubt
+
     def expect(self, *expected):
         """What the last command added to the order's stream: each a name, or a name and some fields."""
         wanted = [(each, {}) if isinstance(each, str) else each for each in expected]
@@ -152,6 +157,9 @@ class Shop:
     def sign(self, action, refund_id=None, **fields):
         self.refund_id = refund_id or self.refund_id
         return self.present(self.token(action, **fields))
+
+    def rule(self, record, answer, *same_as, refund_id=None, **fields):
+        return self.sign("answer", refund_id, record=record, answer=answer, same_as=same_as, **fields)
 
     # The provider. Legs are numbered from 1.
 

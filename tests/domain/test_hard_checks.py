@@ -44,7 +44,7 @@ def test_units_held_for_a_review_cannot_be_refunded_again():
     shop = Shop()
     shop.propose(reason="checked")
     assert outcome(shop.propose(items=items(mug=2))) == ("block", "already_refunded")
-    assert outcome(shop.propose(items=items(mug=1))) == ("auto",)
+    assert outcome(shop.propose(items=items(mug=1))) == ("review", "repeated_claim")
 
 
 def test_shipping_comes_back_once():

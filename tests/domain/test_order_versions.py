@@ -34,11 +34,11 @@ def test_a_version_of_the_same_second_or_with_no_time_applies():
     assert (shop.state.order.status, shop.state.updated_at) == ("delivered", NOW + timedelta(minutes=1))
 
 
-def test_an_older_version_adds_a_refund_and_restates_none():
+def test_an_older_version_adds_a_deleted_refund_and_restates_none():
     shop = Shop(version(2, refunds=[{"reference": "a", "amount": 300}]))
     shop.record(version(1, refunds=[{"reference": "a", "amount": 100}, {"reference": "b", "amount": 50}]))
-    shop.expect("OutsideRefundRecorded")
-    assert shop.state.balance.refunded == 350
+    shop.expect("ShopRefundsListed")
+    assert shop.had == (300, 50)
 
 
 def test_a_version_from_the_future_is_refused():
@@ -52,7 +52,7 @@ def test_a_changed_price_from_a_webhook_is_raised_and_the_rest_of_the_news_is_ke
     news = {"status": "cancelled", "refunds": [{"reference": "a", "amount": 500}], "payments": [card(9000)]}
     edited = order(lines=mugs(unit_price=4000), **news)
     shop.record(edited, keep_terms=True)
-    shop.expect(("DiscrepancyRaised", {"kind": "order_changed"}), "OrderRecorded", "OutsideRefundRecorded")
+    shop.expect(("DiscrepancyRaised", {"kind": "order_changed"}), "OrderRecorded", "ShopRefundsListed")
     raised = shop.events[0]
     assert "lines.0.unit_price" in raised.detail
     assert (shop.state.order.total, shop.state.order.status) == (4820, "cancelled")

@@ -124,8 +124,8 @@ def test_a_hard_check_that_fails_after_a_claim_keeps_the_hold_and_ends_sending_f
     assert (shop.refund.queue, shop.balance) == ("stuck", HELD)
 
 
-@pytest.mark.parametrize(("elsewhere", "event"), [(2660, "PayoutClaimed"), (2661, "RefundFailed")])
-def test_a_dashboard_refund_stops_a_send_that_no_longer_fits(shop, elsewhere, event):
+@pytest.mark.parametrize(("elsewhere", "event"), [(2660, "RefundRecalled"), (2661, "RefundFailed")])
+def test_a_dashboard_refund_recalls_a_send_and_fails_one_that_no_longer_fits(shop, elsewhere, event):
     shop.read(dashboard_refund(elsewhere))
     shop.claim()
     shop.expect(event)

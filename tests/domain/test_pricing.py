@@ -82,11 +82,11 @@ def test_a_value_is_capped_at_what_the_payments_have_left():
     assert shop.propose(items=items(mug=2)).amount == 3000
 
 
-def test_a_sum_is_spread_over_lines_shipping_and_surplus_by_what_each_has_left():
+def test_a_sum_takes_an_overpayment_first_and_is_then_spread_by_what_each_has_left():
     shop = Shop(order_of(line("a", 3000), line("b", 4000), paid=8000, shipping={"price": 500}))
     shop.propose(items=items(b=1), amount=3000)
     shop.propose(reason="goodwill", items=[], amount=1001)
-    assert shares(shop) == {"line:a": 601, "line:b": 200, "shipping": 100, "surplus": 100}
+    assert shares(shop) == {"line:a": 334, "line:b": 111, "shipping": 56, "surplus": 500}
 
 
 def test_a_sum_lowers_every_unit_alike():

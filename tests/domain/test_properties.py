@@ -52,14 +52,15 @@ def move_a_leg_on(shop, draw):
 
 
 def refund_outside(shop, draw):
-    order = shop.state.order
+    order, earlier = shop.state.order, list(shop.state.external.listed.values())
     report = {
         "reference": f"outside-{len(shop.stream)}",
         "amount": draw(amounts(shop.state)),
+        "at": order.placed_at,  # Before any refund of ours, so it is a copy of none.
         "items": draw(some_items({line.line_id: line.quantity for line in order.lines})),
         "payment": draw(st.sampled_from([None, *shop.state.payments])),
     }
-    shop.record(order.model_dump() | {"refunds": [report]})
+    shop.record(order.model_dump() | {"refunds": [*(each.model_dump() for each in earlier), report]})
 
 
 def live_through(shop, draw, steps):
@@ -69,11 +70,8 @@ def live_through(shop, draw, steps):
 
 
 def given_back(state):
-    """Money and tax by part, and money by payment, added up here rather than read from the balances."""
-    money, tax, by_payment = Counter(), Counter(), Counter()
-    shares = [share for outside in state.outside.values() for share in outside.shares]
-    for outside in state.outside.values():
-        by_payment.update(dict(outside.by_payment))
+    """By the ledger: money and tax by part, and money by payment, added up apart from the balances."""
+    money, tax, by_payment, shares = Counter(), Counter(), Counter(), []
     for refund in state.refunds.values():
         for leg in refund.legs:
             if leg.status not in ("failed", "reversed", "released"):
@@ -88,8 +86,11 @@ def given_back(state):
 
 def overdraft(state):
     money, _, by_payment = given_back(state)
+    for listed in state.external.listed.values():
+        by_payment[listed.payment] += listed.amount
     excesses = [money[name] - part.paid for name, part in state.order.parts.items()]
     excesses += [by_payment[payment.reference] - payment.captured for payment in state.order.payments]
+    excesses.append(by_payment.total() - sum(payment.captured for payment in state.order.payments))
     return sum(max(0, excess) for excess in excesses)
 
 
@@ -103,7 +104,7 @@ def test_only_an_outside_refund_can_overdraw_and_then_finance_is_told(order, dat
     for _ in live_through(shop, data.draw, [*OWN_STEPS, *OWN_STEPS, refund_outside]):
         after = overdraft(shop.state)
         if after > before:
-            assert type(shop.events[0]).__name__ == "OutsideRefundRecorded"
+            assert type(shop.events[0]).__name__ == "ShopRefundsListed"
             assert shop.state.discrepancies
         before = after
 
@@ -113,7 +114,7 @@ def test_only_an_outside_refund_can_overdraw_and_then_finance_is_told(order, dat
 def test_returning_everything_afterwards_pays_what_was_paid_to_the_cent(order, data):
     shop = Shop(order)
     for _ in live_through(shop, data.draw, [*OWN_STEPS, *OWN_STEPS, refund_outside]):
-        if overdraft(shop.state):
+        if shop.state.discrepancies:
             return
     for line in shop.state.order.lines:
         units = max(1, shop.state.left[f"line:{line.line_id}"].units)
@@ -125,8 +126,9 @@ def test_returning_everything_afterwards_pays_what_was_paid_to_the_cent(order, d
         shop.propose(reason="goodwill", items=[], amount=surplus, additional=True)
 
     money, tax, by_payment = given_back(shop.state)
-    assert +by_payment == +Counter({each["reference"]: each["captured"] for each in order["payments"]})
-    if captured >= total:
+    elsewhere = sum(listed.amount for listed in shop.state.external.listed.values())
+    assert (by_payment.total() + elsewhere, overdraft(shop.state)) == (captured, 0)
+    if captured >= total and not elsewhere:
         for name, part in shop.state.order.parts.items():
             assert money[name] == part.paid
             assert tax[name] == part.tax

@@ -69,7 +69,7 @@ def test_a_pending_refund_that_fails_was_never_paid(shop):
 def test_a_dashboard_refund_of_money_that_came_back_is_no_overdraft(shop):
     shop.answer(shop.receipt())
     shop.read(dashboard_refund(4820), shop.receipt("failed"))
-    shop.expect("PaymentRead", "RefundReversed", "OutsideRefundRecorded")
+    shop.expect("PaymentRead", "RefundReversed", "ExternalRefundObserved")
 
 
 def test_a_dashboard_refund_that_fails_stops_counting_for_good():
@@ -122,7 +122,7 @@ def test_our_metadata_on_an_unknown_refund_sends_the_orders_refunds_to_a_person(
     shop.read(dashboard_refund(100, ledger_id="shop", leg_id="rf_lost-1"))
     shop.expect(
         "PaymentRead",
-        "OutsideRefundRecorded",
+        "ExternalRefundObserved",
         ("DiscrepancyRaised", {"kind": "unrecognised_refund"}),
         "RefundRecalled",
     )
@@ -150,7 +150,7 @@ def test_goods_that_came_back_are_not_asked_for_again_after_a_recall():
 def test_another_ledgers_refund_is_an_ordinary_outside_one():
     shop = Shop()
     shop.read(dashboard_refund(100, ledger_id="other"))
-    shop.expect("PaymentRead", "OutsideRefundRecorded")
+    shop.expect("PaymentRead", "ExternalRefundObserved")
 
 
 @pytest.mark.parametrize(("currency", "code"), [(None, "payment_not_found"), ("EUR", "currency_mismatch")])

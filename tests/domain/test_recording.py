@@ -14,7 +14,7 @@ def with_a_hold():
 def test_an_identical_order_changes_nothing():
     data = order(refunds=[{"reference": "r1", "amount": 100}])
     shop = Shop(data)
-    shop.expect("OrderRecorded", "OutsideRefundRecorded")
+    shop.expect("OrderRecorded", "ShopRefundsListed")
     shop.record(data)
     shop.expect()
 
@@ -77,7 +77,7 @@ def test_an_outside_refund_follows_a_change_of_lines():
     refunds = [{"reference": "r1", "amount": 482}]
     shop = Shop(order(refunds=refunds))
     shop.record(order(lines=[line("hat", 4320)], refunds=refunds))
-    shop.expect("OrderRecorded", "OutsideRefundRecorded")
+    shop.expect("OrderRecorded")
     assert {part: left.money for part, left in shop.state.left.items()} == {
         "line:hat": 3888,
         "shipping": 450,

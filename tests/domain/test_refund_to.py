@@ -67,12 +67,12 @@ def test_only_what_leaves_its_own_method_is_booked_as_credit():
     assert paid == [("credit:gift_card", 7000), ("gift_card", 2000)]
 
 
-def test_cash_that_the_shop_lists_is_never_taken_for_store_credit(shop):
+def test_cash_that_the_shop_lists_after_store_credit_is_a_doubt(shop):
     shop.propose(refund_to="store_credit")
     shop.advance()
     shop.sign("record_payout", reference="credit-1")
     shop.record(order(refunds=[{"reference": "shop-1", "amount": 2160}]))
-    assert shop.state.balance.refunded == 4320
+    assert shop.had == (2160, 2160)
 
 
 @pytest.mark.parametrize("method", ["stripe", "Manual"])

@@ -160,7 +160,7 @@ def test_a_retry_is_refused_once_a_new_proposal_has_replaced_the_refund():
     shop.sign("approve")
     shop.pay()
 
-    assert shop.sign("retry", first) == "already_requested"
+    assert shop.sign("retry", first) == "answer_needed"
 
 
 def test_a_retry_takes_the_tax_that_is_left():
@@ -168,7 +168,7 @@ def test_a_retry_takes_the_tax_that_is_left():
     first = shop.propose().refund_id
     shop.claim()
     shop.answer(Refusal(code="declined"))
-    shop.propose(items=items(mug=2))
+    shop.rule(shop.propose(items=items(mug=2)).refund_id, "separate", refund_id=first)
 
     assert shop.sign("retry", first) is None
     assert (shop.state.left["line:mug"].money, shop.state.left["line:mug"].tax) == (0, 0)

@@ -84,7 +84,11 @@ def test_an_additional_refund_is_reviewed():
     shop = Shop()
     shop.propose()
     verdict = shop.propose(additional=True)
-    assert (verdict.tier, verdict.reasons, shop.balance) == ("review", ["additional_refund"], (4320, 0, 500))
+    assert (verdict.tier, verdict.reasons, shop.balance) == (
+        "review",
+        ["additional_refund", "repeated_claim"],
+        (4320, 0, 500),
+    )
 
 
 def test_requests_on_one_order_are_bounded_and_old_ones_still_answer(monkeypatch):

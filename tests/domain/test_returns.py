@@ -61,6 +61,7 @@ def test_a_short_return_loses_shipping_that_came_with_the_whole_order():
 def test_a_short_return_still_deducts_an_earlier_partial():
     shop = Shop()
     shop.propose(amount=500)
+    shop.wait(days=1)
     shop.propose(reason="unwanted", items=items(mug=2))
     shop.sign("receive", items=items(mug=1))
     assert (shop.verdict.amount, shop.propose().amount) == (1660, 2160)
@@ -69,6 +70,7 @@ def test_a_short_return_still_deducts_an_earlier_partial():
 def test_a_short_return_that_is_worth_nothing_can_still_be_cancelled():
     shop = Shop()
     shop.propose(items=items(mug=2), amount=3000)
+    shop.wait(days=1)
     shop.propose(reason="unwanted", items=items(mug=2))
     assert (shop.sign("receive", items=items(mug=1)), shop.sign("cancel")) == ("nothing_to_pay", None)
 

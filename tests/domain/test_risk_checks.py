@@ -132,6 +132,7 @@ def test_after_a_rejection_or_a_cut_the_order_stays_with_people(action, fields, 
     shop = Shop()
     shop.propose(reason="checked")
     shop.sign(action, **fields)
+    shop.wait(days=1)
     assert reviewed_for(shop) == expected
 
 

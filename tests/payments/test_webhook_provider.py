@@ -102,7 +102,7 @@ def test_a_payout_is_paid_once_whatever_becomes_of_the_request(shop, books, rela
     provider = shop.providers["gift_card"]
     for mishap in (each.value for each in Mishap if each != Mishap.DELIVER_TWICE):
         sender = impatient if mishap == Mishap.TIME_OUT else provider
-        shop.providers["gift_card"] = SimpleNamespace(read=provider.read, send=sender.send)
+        shop.providers["gift_card"] = SimpleNamespace(read=provider.read, send=sender.send, traits=provider.traits)
         shop.add_order(mishap, mishap, payments=[gift_card(10_000) | {"reference": mishap}])
         verdict = shop.propose(proposal(order_id=mishap, customer_id=mishap))
         relay.on_sends.append(mishap)
@@ -228,6 +228,8 @@ def test_two_methods_may_each_number_their_payouts_from_1(shop, books):
     staffs = books.staff_pay("store_credit", "gc_1", 500)
     verdict = shop.propose(proposal())
     shop.catch_up()
+    assert shop.pay(verdict).reasons == ["refunded_since_approval"]
+    shop.command(verdict, "approve")
 
     assert shop.pay(verdict).legs[0].reference == staffs["reference"] == "1"
     assert shop.balance().refunded == 3500

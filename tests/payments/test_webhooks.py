@@ -65,7 +65,7 @@ def test_an_old_webhook_that_comes_again_changes_nothing(shop, webhooks):
 def test_dashboard_refunds_disputes_and_warnings_enter_the_stream(shop, webhooks, delivery):
     webhooks.choose_delivery = lambda event: delivery
     happenings = {
-        "OutsideRefundRecorded": lambda: shop.stripe.refund_in_dashboard("pi_1001", 500),
+        "ExternalRefundObserved": lambda: shop.stripe.refund_in_dashboard("pi_1001", 500),
         "FraudWarningObserved": lambda: shop.stripe.warn_of_fraud("pi_1001"),
         "DisputeObserved": lambda: shop.stripe.open_dispute("pi_1001"),
     }

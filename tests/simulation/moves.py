@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from ledger.domain import paying, proposing, reviewing
+from ledger.domain import doubts, paying, proposing, reviewing
 from ledger.domain.administration import Signer
 from ledger.domain.case import History
 from ledger.domain.commands import Command
@@ -126,17 +126,27 @@ def a_person_acts(world):
     choice = (
         refund.queue if refund.queue and world.random.random() < 0.7 else pick(world, [*commands, "cancel"])
     )
-    command = Command(refund_id=refund.refund_id, amount=refund.amount, **commands[choice])
-    token = reviewing.Token(f"token-{len(world.trace)}", SENIOR, world.now + timedelta(hours=1), command)
-    outcome, events = reviewing.present(world.state, refund.refund_id, token, world.context)
-    world.save(events)
-    if outcome.refusal is None:
+    if choice in ("review", "owed") and world.random.random() < 0.7:
+        for record in doubts.unanswered_for_a_retry(world.state, refund):
+            # Every entry of this shop's is a copy, and staff never pay on the ledger's behalf.
+            answer = "never_paid" if record.key in world.state.books.entries else "separate"
+            _sign(world, refund, action="answer", record=record.key, answer=answer)
+    if _sign(world, refund, **commands[choice]):
         if choice == "review":
-            world.approved[refund.refund_id] = command.approved or refund.amount
+            world.approved[refund.refund_id] = commands[choice]["approved"] or refund.amount
         if choice == "stuck":
             doubted = [leg.plan for leg in refund.legs if leg.status == "unknown"]
             world.called_unpaid |= {plan.leg_id for plan in doubted if plan.provider == "stripe"}
         world.spawn(world.attempt, refund.refund_id)
+
+
+def _sign(world, refund, **fields):
+    command = Command(refund_id=refund.refund_id, amount=refund.amount, **fields)
+    token_id = f"token-{len(world.trace)}-{len(world.events)}"
+    token = reviewing.Token(token_id, SENIOR, world.now + timedelta(hours=1), command)
+    outcome, events = reviewing.present(world.state, refund.refund_id, token, world.context)
+    world.save(events)
+    return outcome.refusal is None
 
 
 def time_passes(world):
@@ -202,10 +212,6 @@ def the_shop_exports(world):
         return
     listed = [sent for sent in world.sent() if sent.is_live and sent.method != "store_credit"]
     world.exported |= {sent.name for sent in listed}
-    legs = [leg for refund in world.state.refunds.values() for leg in refund.legs if not leg.plan.to]
-    believed_sent = {leg.plan.leg_id for leg in legs if leg.may_have_been_sent and leg.holds_money}
-    world.exported_in_doubt |= believed_sent != {sent.leg_id for sent in listed if sent.leg_id}
-    world.exported_in_doubt |= any(not sent.is_live and not sent.leg_id for sent in world.sent())
     reports, total = [], None
     if world.export == "total":
         total = sum(sent.amount for sent in listed)

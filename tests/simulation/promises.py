@@ -81,18 +81,11 @@ def _check_counted_once(world):
     for leg in (leg for refund in state.refunds.values() for leg in refund.legs):
         if leg.receipt and leg.holds_money and not leg.is_manual:
             recorded[leg.plan.payment, state.method_of(leg.plan)] += leg.plan.amount
-    for outside in state.outside.values():
-        if outside.seen_as:
-            recorded[outside.payment, outside.via or state.payment(outside.payment).provider] += (
-                outside.amount
-            )
+    for seen in state.external_refunds.values():
+        recorded[seen.payment, seen.method] += seen.receipt.amount * (not seen.receipt.failed)
     for sent in everything:
         in_the_books[sent.payment, sent.method] += sent.amount * sent.is_live
     assert recorded == in_the_books, f"the ledger has {recorded}; the books have {in_the_books}"
-    # An export names no leg. If it came while the ledger was wrong about what was paid, or lists a refund
-    # that then failed unseen, part of it may go on counting: the order has too little left, never too much.
-    if not world.exported_in_doubt and all(
-        sent.is_live for sent in everything if sent.name in world.exported
-    ):
-        extra = [outside.outside_id for outside in state.outside.values() if not outside.seen_as]
-        assert not extra, f"{extra} is counted twice"
+    # One that failed after an export may be in a total for good, which only a person can say.
+    if all(sent.is_live for sent in everything if sent.name in world.exported):
+        assert not state.books.proved, f"{list(state.books.proved)} is counted twice"

@@ -4,9 +4,9 @@ import pytest
 
 from activities.providers.webhook import WebhookProvider
 from examples import payout_receiver
-from ledger.domain import observing, paying
+from ledger.domain import books, observing, paying
 from ledger.domain.events import PayoutClaimed
-from ledger.domain.provider import NoAnswer, Refusal
+from ledger.domain.provider import NoAnswer, Refusal, Traits
 from tests.simulation.history import Broken, routes_paid, run_history
 from tests.simulation.world import World
 
@@ -32,7 +32,10 @@ def test_the_promises_hold_through_every_kind_of_trouble():
     assert paid_by >= {"stripe", "paypal", "stripe + gift_card", "gift_card + paypal"}
     assert paid_by >= {"stripe as store_credit", "stripe as store_credit + gift_card as store_credit"}
     assert events >= {
-        "RefundEchoed",
+        "ShopRefundsListed",
+        "ShopTotalListed",
+        "RefundRecalled",
+        "DoubtAnswered",
         "PayoutUnknown",
         "PayoutHalted",
         "PayoutDoubted",
@@ -45,7 +48,7 @@ def test_the_promises_hold_through_every_kind_of_trouble():
         "RefundRetried",
         "RefundCancelled",
         "RefundExpired",
-        "OutsideRefundRecorded",
+        "ExternalRefundObserved",
         "DisputeObserved",
         "DiscrepancyRaised",
     }
@@ -71,8 +74,9 @@ def test_it_fails_without_the_claim(monkeypatch):
 def test_it_fails_without_the_metadata_look_up(monkeypatch):
     look_up = observing._leg_paid_by
 
-    def by_reference_only(state, payment, receipt):
-        return look_up(state, payment, receipt.model_copy(update={"leg_id": None}))
+    def by_reference_only(state, reading, seen):
+        receipt = seen.receipt.model_copy(update={"leg_id": None})
+        return look_up(state, reading, seen.model_copy(update={"receipt": receipt}))
 
     monkeypatch.setattr(observing, "_leg_paid_by", by_reference_only)
 
@@ -119,18 +123,14 @@ def test_it_fails_if_the_receiver_ignores_the_key(monkeypatch):
 
 
 def test_it_fails_if_a_reference_counts_across_methods(monkeypatch):
-    monkeypatch.setattr(
-        observing,
-        "has_reference",
-        lambda state, outside, method, receipt: outside.seen_as == receipt.reference,
-    )
+    monkeypatch.setattr(WebhookProvider, "traits", Traits(global_ids=True))
 
     with pytest.raises(Broken, match=r"seed \d+: .*the books have"):
         run_all(first=9)
 
 
-def test_it_fails_if_an_export_is_not_matched_with_a_reading(monkeypatch):
-    monkeypatch.setattr(observing, "told_by_the_shop", lambda *arguments: None)
+def test_it_fails_if_an_export_is_never_taken_for_a_copy(monkeypatch):
+    monkeypatch.setattr(books, "_overlap", lambda originals, copies: {})
 
     with pytest.raises(Broken, match=r"seed \d+: .*counted twice"):
         run_all(first=9)

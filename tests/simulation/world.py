@@ -152,7 +152,7 @@ class World:
         self.reads_due = set()
         # What people did, kept apart from the ledger so that the promises can be checked against it.
         self.approved, self.called_unpaid, self.forgotten = {}, set(), set()
-        self.exported, self.exported_in_doubt = set(), False
+        self.exported = set()
 
     @property
     def context(self):

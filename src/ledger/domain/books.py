@@ -43,7 +43,8 @@ def compare(payouts: Sequence[Payout], listed: Iterable[Entry], rulings: Mapping
     said = {key: ruling.answer for key, ruling in ruled.items()}
 
     books.links.update({key: ruling.same_as for key, ruling in ruled.items() if ruling.answer == "same"})
-    _link_by_proof(books, [entry for entry in entries if entry.key not in said])
+    seen_linked = {key for ruling in ruled.values() for key in ruling.beside}
+    _link_by_proof(books, [entry for entry in entries if entry.key not in said], seen_linked)
     unlinked = {entry.key: entry.amount for entry in entries if said.get(entry.key) != "never_paid"}
     uncopied = {payout.key: payout.amount for payout in payouts}
     for key, copied in books.links.items():
@@ -90,7 +91,7 @@ def compare(payouts: Sequence[Payout], listed: Iterable[Entry], rulings: Mapping
     return books
 
 
-def _link_by_proof(books: Books, entries: Sequence[Entry]) -> None:
+def _link_by_proof(books: Books, entries: Sequence[Entry], seen_linked: set[str]) -> None:
     """An entry carries a payout's reference, or names a refund of ours that was paid for that amount."""
     by_reference: dict[str | None, list[Payout]] = {}
     by_refund: dict[str | None, list[Payout]] = {}
@@ -108,7 +109,8 @@ def _link_by_proof(books: Books, entries: Sequence[Entry]) -> None:
     for entry in entries:
         if entry.names and entry.key not in books.links:
             legs = by_refund.get(entry.names, [])
-            legs = [leg for leg in legs if leg.key not in taken and leg.begun_at <= entry.made_by]
+            legs = [leg for leg in legs if leg.begun_at <= entry.made_by]
+            legs = [leg for leg in legs if leg.key not in taken or entry.key in seen_linked]
             # A shop may list each leg, or all of them as one sum.
             for group in (*([leg] for leg in legs), legs):
                 if sum(leg.amount for leg in group) == entry.amount:

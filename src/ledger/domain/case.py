@@ -91,9 +91,9 @@ class Case:
         return profile_of(self.order, self.request, self.price.amount, self.facts)
 
     def is_restricted(self, line: Line) -> bool:
-        """Whether a request for this line would be blocked or reviewed for what the line is."""
+        """Whether a request for this line would be blocked for what the line is."""
         final_sale = line.final_sale and not self.rule.allow_final_sale
-        return final_sale or line.is_irreversible or self.is_excluded(line.category)
+        return final_sale or self.is_excluded(line.category)
 
     def is_excluded(self, category: str | None) -> bool:
         excluded = {name.casefold() for name in self.rule.excluded_categories}

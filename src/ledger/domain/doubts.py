@@ -81,11 +81,12 @@ def answer(state: OrderState, refund: Refund, command: Command, by: str, context
     """A later answer about the same record replaces an earlier one."""
     if command.record is None or command.answer is None:
         raise Refused("incomplete", "Name the record, and answer same, separate, never_paid or paid_refund.")
-    amount, allowed = _record(state, refund, command.record)
+    amount, allowed = possible_answers(state, refund, command.record)
     if command.answer not in allowed:
         raise Refused("wrong_answer", f"For {command.record}, the answer is {' or '.join(allowed)}.")
     same_as = _originals(state, command.same_as) if command.answer == "same" else ()
-    ruling = Ruling(record=command.record, amount=amount, answer=command.answer, same_as=same_as)
+    beside = tuple(key for key, copied in state.books.links.items() if set(copied) & set(same_as))
+    ruling = Ruling(record=command.record, amount=amount, answer=command.answer, same_as=same_as, beside=beside)
     now, refund_id = context.now, refund.refund_id
     events: list[e.Event] = [e.DoubtAnswered(at=now, refund_id=refund_id, by=by, ruling=ruling)]
     if command.answer == "paid_refund" and refund.stage in ("awaiting_review", "awaiting_return"):
@@ -99,8 +100,8 @@ def answer(state: OrderState, refund: Refund, command: Command, by: str, context
     return events
 
 
-def _record(state: OrderState, refund: Refund, key: str) -> tuple[int, tuple[str, ...]]:
-    """Its amount, and the answers that it can have. Only a provider can say that a payment failed."""
+def possible_answers(state: OrderState, refund: Refund, key: str) -> tuple[int, tuple[str, ...]]:
+    """A record's amount, and the answers it can have. Only a provider can say that a payment failed."""
     books = state.books
     was_paid = refund.status == "succeeded" or refund.stage == "blocked"
     about_this = ("separate",) if was_paid else ("separate", "paid_refund")

@@ -51,12 +51,16 @@ class ListedRefund(Value):
 
 
 class Ruling(Value):
-    """A person's answer about one record, which was for `amount` when they gave it."""
+    """A person's answer about one record, which was for `amount` when they gave it.
+
+    `beside` are the entries that were already linked to the payouts in `same_as`. They stay so.
+    """
 
     record: str
     amount: int
     answer: DoubtAnswer
     same_as: tuple[str, ...] = ()
+    beside: tuple[str, ...] = ()
 
 
 class Total(NamedTuple):

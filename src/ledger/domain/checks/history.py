@@ -54,9 +54,10 @@ def repeated_claim(case: Case) -> str | None:
             return f"{refund.refund_id} was for the same items, and {why}."
     lines = {line.line_id for line in case.lines}
     for request, codes in _blocked_requests(case.state):
-        same_items = not request.items or lines.intersection(item.line_id for item in request.items)
+        # A sum touches every line, and was refused for those that are final sale.
+        named = [item.line_id for item in request.items] or [x.line_id for x in case.lines if x.final_sale]
         blocks = sorted(_BLOCKS_ON_THE_ITEM.intersection(codes))
-        if same_items and blocks and request.reason != case.request.reason:
+        if lines.intersection(named) and blocks and request.reason != case.request.reason:
             return f"The same items were refused as {request.reason}: {blocks[0].replace('_', ' ')}."
     return None
 
@@ -64,10 +65,8 @@ def repeated_claim(case: Case) -> str | None:
 def _still_matters(case: Case, refund: Refund) -> str | None:
     if refund.stage == "awaiting_review":
         return "waits for a review"
-    if refund.stage == "cancelled":
-        return "a person cancelled it"
-    if refund.stage == "expired" and refund.tier == "review" and not refund.reviewer_agrees:
-        return "expired before anyone reviewed it"
+    if refund.stage in ("expired", "cancelled") and refund.tier == "review" and not refund.reviewer_agrees:
+        return "ended before anyone approved it"
     if refund.holds_money and case.now - refund.proposed_at < REPEAT_WINDOW:
         return "was asked for within the last day"
     return None

@@ -96,8 +96,8 @@ def low_confidence(case: Case) -> str | None:
 def amount_only(case: Case) -> str | None:
     if not (case.request.items or case.request.shipping or case.rule.amount_only):
         return "The proposal names a sum and no items."
-    if case.request.shipping and not case.request.items and any(map(case.is_restricted, case.order.lines)):
-        return "The proposal names shipping and no items, and the order has items that this reason excludes."
+    if case.request.shipping and not case.request.items and all(map(case.is_restricted, case.order.lines)):
+        return "The proposal names shipping and no items, and this reason excludes every item of the order."
     return None
 
 

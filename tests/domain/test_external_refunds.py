@@ -26,7 +26,7 @@ def test_an_outside_refund_comes_from_the_payment_it_names_or_else_the_first(fie
 
 def test_an_outside_refund_that_overdraws_is_recorded_and_raised_once():
     shop = Shop(reporting(4821))
-    shop.expect("OrderRecorded", "OutsideRefundRecorded", ("DiscrepancyRaised", {"kind": "overdrawn"}))
+    shop.expect("OrderRecorded", "ShopRefundsListed", ("DiscrepancyRaised", {"kind": "overdrawn"}))
     assert shop.balance == (0, 4821, 0)
     shop.record(reporting(4821))
     shop.expect()
@@ -36,7 +36,7 @@ def test_an_outside_refund_of_held_items_stops_the_ledgers_own():
     shop = Shop()
     shop.propose(items=items(mug=2))
     shop.record(reporting(100, items=items(mug=2)))
-    shop.expect("OutsideRefundRecorded", "DiscrepancyRaised")
+    shop.expect("ShopRefundsListed", "DiscrepancyRaised")
     shop.claim()
     shop.expect(("RefundFailed", {"code": "exceeds_refundable"}))
 
@@ -47,21 +47,24 @@ def test_a_corrected_report_replaces_the_first():
     assert shop.balance == (0, 100, 4720)
 
 
-def test_a_report_that_is_later_left_out_still_counts():
+def test_a_version_with_no_list_says_nothing_about_refunds():
     shop = Shop(reporting(1000))
     shop.record(order())
     assert shop.balance == (0, 1000, 3820)
 
 
-@pytest.mark.parametrize("reference", ["re_dashboard", "shop-1"])
+@pytest.mark.parametrize(
+    ("clue", "in_doubt"),
+    [({"reference": "re_dashboard"}, 0), ({"provider_reference": "re_dashboard"}, 0), ({}, 1000)],
+)
 @pytest.mark.parametrize("shop_first", [True, False])
-def test_a_refund_that_both_the_shop_and_the_provider_list_counts_once(reference, shop_first):
-    data = reporting(1000, reference=reference)
+def test_a_refund_that_both_the_shop_and_the_provider_list_counts_once(clue, in_doubt, shop_first):
+    data = reporting(1000, **clue)
     shop = Shop(data if shop_first else order())
     for _ in range(2):
         shop.read(dashboard_refund(1000))
         shop.record(data)
-    assert shop.balance == (0, 1000, 3820)
+    assert shop.had == (1000, in_doubt)
 
 
 def test_two_refunds_of_one_amount_are_two():
@@ -78,7 +81,7 @@ def test_a_refund_that_the_ledger_paid_is_not_counted_again(known_by):
     clues = {"reference": shop.receipt().reference, "ledger_refund_id": shop.refund_id, "amount": 2160}
     data = reporting(**{"amount": 2160, known_by: clues[known_by]})
     shop.record(data)
-    shop.expect(("RefundEchoed", {"refund_id": shop.refund_id}))
+    assert shop.had == (2160, 2160 if known_by == "amount" else 0)
     shop.record(data)
     shop.expect()
     assert shop.balance == (0, 2160, 2660)
@@ -89,14 +92,14 @@ def test_one_paid_refund_explains_only_one_report():
     shop.propose()
     shop.pay()
     shop.record(order(refunds=[{"reference": name, "amount": 2160} for name in ("a", "b")]))
-    shop.expect("RefundEchoed", "OutsideRefundRecorded")
+    assert shop.had == (4320, 2160)
 
 
 def test_a_refund_that_was_not_sent_explains_no_report_by_its_amount():
     shop = Shop()
     shop.propose()
     shop.record(reporting(2160))
-    shop.expect("OutsideRefundRecorded")
+    assert shop.had == (2160, 0)
 
 
 @pytest.mark.parametrize("reported_before_the_release", [False, True])
@@ -114,20 +117,30 @@ def test_a_refund_of_two_legs_that_the_shop_lists_as_one_sum_is_not_counted_agai
     shop.propose(items=items(coat=1))
     shop.pay(leg=1)
     shop.pay(leg=2)
-    shop.record(reporting(9000, split_order()))
-    shop.expect("RefundEchoed")
+    shop.record(reporting(9000, split_order(), ledger_refund_id=shop.refund_id))
+    assert shop.had == (9000, 0)
 
 
 def test_a_refund_on_an_order_with_no_payment_is_raised():
     shop = Shop(reporting(100, order(payments=[])))
-    shop.expect("OrderRecorded", "OutsideRefundRecorded", ("DiscrepancyRaised", {"kind": "overdrawn"}))
+    shop.expect("OrderRecorded", "ShopRefundsListed", ("DiscrepancyRaised", {"kind": "overdrawn"}))
 
 
-@pytest.mark.parametrize("other", [{"at": "2026-12-08T00:00:00Z"}, {"items": items(jug=1)}])
-def test_a_refund_from_before_or_for_other_lines_is_not_the_one_sent_to_stripe(other):
+@pytest.mark.parametrize(
+    ("other", "had"), [({"at": "2026-12-08T00:00:00Z"}, (4000, 0)), ({"items": items(jug=1)}, (2000, 2000))]
+)
+def test_an_earlier_date_proves_another_refund_and_other_lines_do_not(other, had):
     data = order_of(line("mug", 2000), line("jug", 2000), paid=4000)
     shop = Shop(data)
     shop.propose()
     shop.pay()
     shop.record(reporting(2000, data, **other))
-    assert shop.balance == (0, 4000, 0)
+    assert shop.had == had
+
+
+def test_a_sum_from_elsewhere_takes_only_what_the_ledger_left():
+    shop = Shop()
+    shop.propose(items=items(mug=2))
+    shop.pay()
+    shop.read(shop.receipt(), dashboard_refund(500))
+    assert ([left.money for left in shop.state.left.values()], shop.state.discrepancies) == ([0, 0, 0], {})

@@ -1,6 +1,7 @@
 """What the shop's next export says about refunds that no reading of a provider could confirm."""
 
 from datetime import timedelta
+from itertools import permutations
 
 import pytest
 from hypothesis import given, settings
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from ledger.domain.paying import caution
 from tests.domain.harness import NOW, Shop
-from tests.domain.samples import card, dashboard_refund, gift_card, items, line, order
+from tests.domain.samples import dashboard_refund, gift_card, items, line, order
 
 BY_HAND = order(lines=[line("mug", 2000, 2), line("jug", 2000, 3)], shipping={}, payments=[gift_card(10_000)])
 
@@ -36,13 +37,13 @@ def paid():
 
 
 @pytest.mark.parametrize("export", [listing({"amount": 2000}), totalling(2000)])
-def test_a_payout_by_hand_is_matched_by_its_amount_and_a_person_reviews_what_follows(paid, export):
+def test_a_payout_by_hand_and_an_entry_of_its_amount_are_a_doubt(paid, export):
     paid.record(export)
-    assert (type(paid.events[-1]).__name__, paid.events[-1].guessed) == ("RefundEchoed", True)
+    assert paid.had == (2000, 2000)
     paid.record(export)
     paid.expect()
     assert paid.balance == (0, 2000, 8000)
-    assert paid.propose(items=items(jug=1)).reasons == ["order_history"]
+    assert paid.propose(items=items(jug=1)).reasons == ["in_doubt"]
 
 
 @pytest.mark.parametrize("clue", ["reference", "ledger_refund_id"])
@@ -52,11 +53,18 @@ def test_a_payout_that_the_shop_names_is_no_guess(paid, clue):
 
 
 @pytest.mark.parametrize(
-    "other", [{"at": NOW - timedelta(hours=1)}, {"items": items(jug=1)}, {"amount": 1999}]
+    ("other", "had"),
+    [
+        ({"at": NOW - timedelta(hours=1)}, (4000, 0)),
+        ({"at": NOW - timedelta(minutes=4)}, (2000, 2000)),
+        ({"amount": 1999}, (2000, 1999)),
+        ({"status": "pending", "at": NOW - timedelta(hours=1)}, (2000, 2000)),
+        ({"status": "failed"}, (2000, 0)),
+    ],
 )
-def test_a_refund_from_before_or_for_something_else_is_another_one(paid, other):
+def test_only_a_date_well_before_the_payment_proves_that_a_paid_entry_is_another(paid, other, had):
     paid.record(listing({"amount": 2000} | other))
-    paid.expect("OutsideRefundRecorded")
+    assert paid.had == had
 
 
 def test_whoever_is_about_to_pay_by_hand_is_told_that_the_shop_lists_it():
@@ -107,28 +115,13 @@ def test_a_correction_of_what_the_shop_listed_counts(paid):
         paid.expect()
 
 
-def test_a_match_by_amount_ends_when_the_shop_names_other_lines(paid):
-    paid.record(listing({"amount": 2000}))
-    paid.record(listing({"amount": 2000, "items": items(jug=1)}))
-    assert paid.balance == (0, 4000, 6000)
-
-
 def test_a_refund_that_the_shop_paid_during_its_review_is_not_paid_again():
     shop = Shop(BY_HAND)
     shop.record(listing({"amount": 2000, "ledger_refund_id": shop.propose(reason="checked").refund_id}))
     assert shop.sign("approve") == "already_refunded"
 
 
-def test_beside_another_method_a_match_with_a_stripe_refund_is_a_guess_too():
-    data = BY_HAND | {"payments": [card(5000), gift_card(5000)]}
-    shop = Shop(data)
-    shop.propose()
-    shop.pay()
-    shop.record(data | {"refunds": [{"reference": "shop-1", "amount": 2000}]})
-    assert shop.propose(items=items(jug=1)).reasons == ["order_history"]
-
-
-def test_a_dashboard_refund_replaces_a_total_that_was_partly_taken_for_ours():
+def test_a_total_may_include_both_ours_and_a_dashboard_refund():
     shop = Shop()
     shop.propose(items=[], shipping=True)
     shop.pay()
@@ -146,12 +139,12 @@ def test_the_same_total_again_does_not_revive_a_refund_that_failed():
     assert shop.balance == (0, 0, 4820)
 
 
-def test_a_total_that_falls_with_our_failure_and_rises_again_is_another_refund(paid):
+def test_a_total_that_falls_with_our_failure_and_rises_again_is_a_doubt(paid):
     paid.record(totalling(2000))
     paid.sign("reverse")
     for total in (0, 2000):
         paid.record(totalling(total))
-    assert paid.balance == (0, 2000, 8000)
+    assert paid.had == (0, 4000)
 
 
 def test_a_list_draws_on_several_totals():
@@ -163,24 +156,24 @@ def test_a_list_draws_on_several_totals():
 
 def test_an_old_total_does_not_become_a_later_refund_of_the_same_amount():
     shop = Shop(totalling(2000))
+    shop.wait(seconds=1)
     pay_by_hand(shop, reason="goodwill", items=[], amount=2000)
     shop.record(totalling(2000))
     shop.expect()
     assert shop.balance == (0, 4000, 6000)
     shop.record(totalling(4000))
-    shop.expect("RefundTotalReported", "RefundEchoed")
+    assert shop.had == (4000, 2000)
 
 
 def test_a_total_grows_by_ours_and_by_another(paid):
     paid.record(totalling(2500))
-    paid.expect("RefundTotalReported", "RefundEchoed", "OutsideRefundRecorded")
-    assert paid.balance == (0, 2500, 7500)
+    assert paid.had == (2500, 2000)
 
 
-def test_a_total_that_falls_undoes_nothing():
+def test_a_total_that_falls_leaves_the_difference_in_doubt():
     shop = Shop(totalling(3000))
     shop.record(totalling(1000))
-    assert shop.balance == (0, 3000, 7000)
+    assert shop.had == (1000, 2000)
 
 
 def test_a_total_includes_what_was_seen_at_the_provider():
@@ -219,19 +212,41 @@ def test_each_refund_counts_once_whichever_kind_of_export_follows_it(story):
 
 
 @pytest.mark.parametrize(
-    ("statuses", "seen", "via", "refunded"),
+    ("statuses", "seen", "via", "had"),
     [
-        (["succeeded"], 200, "store_credit", 900),
-        (["succeeded"], 700, "store_credit", 1400),
-        (["succeeded"], 200, None, 900),
-        (["succeeded"], 700, None, 700),
-        (["succeeded", "failed"], 200, None, 700),
-        (["succeeded", "failed"], 700, None, 0),
+        (["succeeded"], 200, "store_credit", (700, 200)),
+        (["succeeded"], 700, "store_credit", (700, 700)),
+        (["succeeded"], 200, None, (700, 200)),
+        (["succeeded"], 700, None, (700, 0)),
+        (["succeeded", "failed"], 200, None, (700, 0)),
+        (["succeeded", "failed"], 700, None, (0, 0)),
     ],
 )
-def test_the_shop_and_a_method_may_both_count_from_one(statuses, seen, via, refunded):
+def test_the_shop_and_a_method_may_both_count_from_one(statuses, seen, via, had):
     shop = Shop(BY_HAND)
     for status in statuses:
         shop.read(dashboard_refund(seen, "1", status), via=via, captured=None)
     shop.record(listing({"reference": "1", "amount": 700}))
-    assert shop.state.balance.refunded == refunded
+    assert shop.had == had
+
+
+@pytest.mark.parametrize(
+    ("versions", "had"),
+    [
+        ([listing({"amount": 700}), listing()], (0, 700)),
+        ([listing(), listing({"amount": 700}), BY_HAND], (700, 0)),
+        (
+            [listing({"amount": 700}), listing({"amount": 700}, {"amount": 50}), listing({"amount": 700})],
+            (700, 50),
+        ),
+        ([totalling(700), totalling(0), totalling(700), totalling(0)], (0, 1400)),
+        ([totalling(300), listing({"amount": 300}, {"amount": 50}), totalling(450)], (450, 0)),
+    ],
+)
+def test_versions_give_the_same_figures_in_any_order(versions, had):
+    dated = [data | {"updated_at": NOW - timedelta(hours=9 - hour)} for hour, data in enumerate(versions)]
+    for first, *rest in permutations(dated):
+        shop = Shop(first)
+        for data in rest:
+            shop.record(data)
+        assert shop.had == had

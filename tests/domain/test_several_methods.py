@@ -29,23 +29,23 @@ def test_a_gift_card_leg_that_a_person_paid_in_stripes_dashboard_counts_once():
 
     shop.read(dashboard_refund(2160), payment="pi_1", captured=2420)
 
-    assert (refunded(shop), shop.state.outside) == (2160, {})
+    assert (shop.had, shop.state.external_refunds) == ((2160, 0), {})
 
 
-def test_a_payout_is_not_the_shops_refund_of_the_same_number():
+def test_a_payout_is_not_linked_by_its_number_to_another_amount():
     shop = Shop(order(payments=[gift_card(4820)], refunds=[{"reference": "1", "amount": 700}]))
 
     shop.read(dashboard_refund(200, "1"))
 
-    assert refunded(shop) == 900
+    assert shop.had == (700, 200)
 
 
-def test_store_credit_is_not_the_shops_refund_of_the_same_amount():
-    shop = Shop(order(refunds=[{"reference": "shop-1", "amount": 700}]))
+def test_store_credit_is_not_linked_by_a_number_that_the_shop_uses_too():
+    shop = Shop(order(refunds=[{"reference": "1", "amount": 700}]))
 
     shop.read(dashboard_refund(700, "1"), via="store_credit")
 
-    assert refunded(shop) == 1400
+    assert shop.had == (700, 700)
 
 
 def test_a_failure_at_one_method_does_not_hide_anothers_payout_of_that_number():
@@ -81,7 +81,7 @@ def test_a_total_that_a_reading_shows_to_be_two_refunds_counts_once():
 def test_a_refund_made_after_a_total_is_not_in_it():
     shop = with_a_total(1000)
 
-    shop.read(dashboard_refund(1000, created_at=LATER))
+    shop.read(dashboard_refund(1000, created_at=NOW + timedelta(hours=1)))
 
     assert refunded(shop) == 2000
 
