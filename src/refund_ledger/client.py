@@ -97,8 +97,13 @@ class RefundClient:
             raise Refused(answer["refusal"]["code"], answer["refusal"]["message"])
         return Verdict.model_validate(answer)
 
-    async def approve(self, verdict: Verdict, key: SigningKey, amount: int | None = None) -> Verdict:
-        command = Command(action="approve", refund_id=_id(verdict), amount=verdict.amount, approved=amount)
+    async def approve(
+        self, verdict: Verdict, key: SigningKey, amount: int | None = None, seen: int | None = None
+    ) -> Verdict:
+        """`seen` is the revision of the order's records that the person saw. It is refused if out of date."""
+        command = Command(
+            action="approve", refund_id=_id(verdict), amount=verdict.amount, approved=amount, seen=seen
+        )
         return await self.decide(verdict, key.sign(command))
 
     async def reject(self, verdict: Verdict, key: SigningKey, note: str) -> Verdict:
@@ -170,8 +175,10 @@ class SyncRefundClient:
     def decide(self, verdict: Verdict, token: str) -> Verdict:
         return self._run(self._client.decide(verdict, token))
 
-    def approve(self, verdict: Verdict, key: SigningKey, amount: int | None = None) -> Verdict:
-        return self._run(self._client.approve(verdict, key, amount))
+    def approve(
+        self, verdict: Verdict, key: SigningKey, amount: int | None = None, seen: int | None = None
+    ) -> Verdict:
+        return self._run(self._client.approve(verdict, key, amount, seen))
 
     def reject(self, verdict: Verdict, key: SigningKey, note: str) -> Verdict:
         return self._run(self._client.reject(verdict, key, note))

@@ -1,11 +1,12 @@
 """Events, verdicts and balances in plain words."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ledger.domain import events as e
 from ledger.domain import retired_events as retired
 from ledger.domain.money import show
+from ledger.domain.order import Item
 from ledger.domain.proposal import Request
 from ledger.domain.refund import Breakdown, Refund
 from ledger.domain.scoring import Score
@@ -16,9 +17,8 @@ from ledger.domain.verdict import Verdict
 def describe_verdict(verdict: Verdict) -> str:
     amount = show(verdict.amount, verdict.currency) if verdict.currency else "-"
     reasons = f" ({', '.join(verdict.reasons)})" if verdict.reasons else ""
-    return (
-        f"{verdict.refund_id or '-'}  {verdict.tier}  {verdict.status}{reasons}  {amount}  {verdict.message}"
-    )
+    status = verdict.status + ", paid another way" * verdict.paid_elsewhere
+    return f"{verdict.refund_id or '-'}  {verdict.tier}  {status}{reasons}  {amount}  {verdict.message}"
 
 
 def describe_refund(verdict: Verdict, refund: Refund, details: Mapping[str, object]) -> str:
@@ -107,10 +107,10 @@ def describe_event(event: e.Event, currency: str) -> str:
             return f"{show(seen.receipt.amount, currency)}, {seen.receipt.status}, as {seen.key}"
         case e.ShopRefundsListed(changed=changed):
             entries = [f"{show(r.amount, currency)}, {r.status}, as shop:{r.reference}" for r in changed[:5]]
-            return "; ".join(entries + ["more"] * (len(changed) > 5)) or "no change"
+            return "; ".join(entries + [f"{len(changed) - 5:,} more"] * (len(changed) > 5)) or "no change"
         case e.DoubtAnswered(ruling=ruling):
-            said = " ".join((ruling.answer.replace("_", " "), *(f"as {key}" for key in ruling.same_as)))
-            return f"{ruling.record} ({show(ruling.amount, currency)}): {said}, says {event.by}"
+            record = f"{ruling.record} ({show(ruling.amount, currency)})"
+            return f"{event.by} said of {record} that {describe_ruling(event)}"
         case e.RefundPaidElsewhere():
             return f"by {', '.join(event.records[:5])}"
         case retired.OutsideRefundRecorded(refund=refund):
@@ -135,9 +135,24 @@ def describe_event(event: e.Event, currency: str) -> str:
     return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in telling.items() if value)
 
 
+def describe_ruling(event: e.DoubtAnswered) -> str:
+    ruling = event.ruling
+    if ruling.record.startswith("dispute:"):
+        return "the shop kept the money" if ruling.answer == "never_paid" else "the customer got the money"
+    return {
+        "same": f"it is the same money as {', '.join(ruling.same_as)}",
+        "separate": "it is a separate refund, for something else",
+        "never_paid": "it was never paid",
+        "paid_refund": f"it paid refund {event.refund_id}",
+    }[ruling.answer]
+
+
+def describe_items(items: Sequence[Item]) -> list[str]:
+    return [f"{item.quantity} x {item.line_id}" for item in items[:5]] + ["more"] * (len(items) > 5)
+
+
 def _describe_request(request: Request, currency: str) -> str:
-    named = [f"{item.quantity} x {item.line_id}" for item in request.items[:5]]
-    named += ["more"] * (len(request.items) > 5) + ["shipping"] * request.shipping
+    named = describe_items(request.items) + ["shipping"] * request.shipping
     named += [show(request.amount, currency)] if request.amount else []
     named += [f"to {request.refund_to}"] if request.refund_to else []
     return f"{request.reason}: {', '.join(named)}"

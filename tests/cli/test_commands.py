@@ -36,6 +36,7 @@ def test_from_an_import_to_a_replay(shop, cli, write, propose):
         "captured": 10_000,
         "held": 0,
         "refunded": 6250,
+        "in_doubt": 0,
         "lost": 0,
         "refundable": 3750,
         "currency": "USD",

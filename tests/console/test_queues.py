@@ -3,7 +3,7 @@
 import html
 import re
 
-from ledger.domain import events
+from ledger.domain import events, retired_events
 from ledger.services.queues import PAGE
 from refund_ledger.web.console.timeline import _SENTENCES
 from tests.console.visitors import asked, handed_off, listed, said
@@ -80,9 +80,8 @@ def test_search_finds_an_order_a_customer_a_refund_a_return_and_a_case(site, sho
 
 
 def test_every_order_event_has_a_sentence():
-    kinds = [
-        kind for kind in vars(events).values() if isinstance(kind, type) and issubclass(kind, events.Event)
-    ]
+    names = vars(events) | vars(retired_events)
+    kinds = [kind for kind in names.values() if isinstance(kind, type) and issubclass(kind, events.Event)]
     bases = {base for kind in kinds for base in kind.__bases__}
 
     assert set(_SENTENCES) == {kind.__name__ for kind in kinds if kind not in bases}

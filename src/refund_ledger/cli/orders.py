@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 import typer
 
 from refund_ledger.cli.options import File, Json, group
-from refund_ledger.cli.output import counting
+from refund_ledger.cli.output import counting, report
 
 app = typer.Typer()
-orders = group(app, "orders", "Record the shop's orders.")
+orders = group(app, "orders", "Record the shop's orders, and see the refunds on one.")
 
 Format = Annotated[
     Literal["ledger", "shopify", "woocommerce"],
@@ -40,3 +40,15 @@ def import_(
         with counting("orders checked" if checking else "orders recorded") as count:
             (run.rehearse if dry_run else run.record)(lambda: count(1))
         report_import(run, dry_run, as_json)
+
+
+@orders.command()
+def records(order_id: Annotated[str, typer.Argument(metavar="ORDER_ID")], as_json: Json = False) -> None:
+    """Print an order's payments and the shop's list of refunds: what is linked, and what is in doubt."""
+    from refund_ledger.cli import backend
+    from refund_ledger.cli.records import describe_records, events_of
+    from refund_ledger.order_records import lay_out
+
+    with backend.ledger() as ledger:
+        found = lay_out(ledger.orders.get(order_id), events_of(ledger, order_id))
+    report(found.model_dump(mode="json"), describe_records(found), as_json)

@@ -45,12 +45,16 @@ def propose(file: File, as_json: Json = False) -> None:
 @app.command()
 def status(refund_id: RefundId, as_json: Json = False) -> None:
     """Print a refund's verdict as it stands, and why."""
+    from refund_ledger import questions
     from refund_ledger.cli import backend
     from refund_ledger.describing import describe_refund
 
     with backend.ledger() as ledger:
         standing = ledger.refunds.get(refund_id)
         text = describe_refund(standing.verdict, standing.refund, ledger.refunds.details(standing))
+    state, refund = standing.state, standing.refund
+    if questions.must_answer(state, refund) or questions.has_refunds_made_elsewhere(state, refund):
+        text += f"\n  The order has other refunds to look at: refund-ledger review show {refund_id}"
     report(standing.verdict.model_dump(mode="json"), text, as_json)
 
 

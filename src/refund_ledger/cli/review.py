@@ -21,6 +21,21 @@ class Decision(StrEnum):
     exception = "exception"
 
 
+class Answer(StrEnum):
+    same = "same"
+    separate = "separate"
+    never_paid = "never_paid"
+    paid_refund = "paid_refund"
+
+
+Seen = Annotated[
+    int | None,
+    typer.Option(
+        min=0, metavar="REVISION", help="From `review show`. Needed if the order has refunds made elsewhere."
+    ),
+]
+
+
 @review.command("list")
 def list_reviews(as_json: Json = False) -> None:
     """List refunds that await review, and blocks that want a person."""
@@ -36,14 +51,70 @@ def list_reviews(as_json: Json = False) -> None:
     report_table(rows, columns, "Nothing awaits review.", as_json)
 
 
+@review.command("show")
+def show_review(refund_id: RefundId, as_json: Json = False) -> None:
+    """Print a refund with its order's payments and the shop's list, and what must be answered."""
+    from refund_ledger.cli import backend
+    from refund_ledger.cli.records import describe_questions, describe_records, events_of
+    from refund_ledger.describing import describe_refund
+    from refund_ledger.order_records import lay_out
+
+    with backend.ledger() as ledger:
+        standing = ledger.refunds.get(refund_id)
+        state, refund, verdict = standing.state, standing.refund, standing.verdict
+        records = lay_out(state, events_of(ledger, state.order.order_id), refund)
+        sections = [describe_refund(verdict, refund, ledger.refunds.details(standing))]
+    sections += [describe_records(records), describe_questions(records, refund_id)]
+    if records.revision and refund.status in ("awaiting_review", "blocked"):
+        sections.append(f"To approve it on these records, give --seen {records.revision}.")
+    data = {"verdict": verdict.model_dump(mode="json"), "records": records.model_dump(mode="json")}
+    report(data, "\n\n".join(filter(None, sections)), as_json)
+
+
+@review.command()
+def answer(
+    refund_id: RefundId,
+    record: Annotated[str, typer.Argument(metavar="RECORD", help="As `review show` names it.")],
+    answer: Annotated[Answer, typer.Argument(metavar="ANSWER", help=", ".join(Answer) + ".")],
+    name: As,
+    same_as: Annotated[
+        list[str] | None, typer.Option(metavar="PAYMENT", help="With `same`: each payment that it records.")
+    ] = None,
+    note: Note = None,
+    as_json: Json = False,
+) -> None:
+    """Say what a record of another refund is, or correct an earlier answer. For senior reviewers."""
+    from refund_ledger.cli import backend
+
+    if same_as and answer != Answer.same:
+        raise typer.BadParameter("it goes only with the answer `same`", param_hint="--same-as")
+    backend.decide(
+        refund_id,
+        name,
+        "answer",
+        as_json,
+        record=record,
+        answer=answer.value,
+        same_as=same_as or (),
+        note=note,
+    )
+
+
 @review.command()
 def approve(
-    refund_id: RefundId, name: As, amount: Amount = None, note: Note = None, as_json: Json = False
+    refund_id: RefundId,
+    name: As,
+    amount: Amount = None,
+    seen: Seen = None,
+    note: Note = None,
+    as_json: Json = False,
 ) -> None:
     """Approve a refund, in full or for less."""
     from refund_ledger.cli import backend
+    from refund_ledger.cli.seen import revision_seen
 
-    backend.decide(refund_id, name, "approve", as_json, approved=amount, note=note)
+    seen = revision_seen(refund_id, seen)
+    backend.decide(refund_id, name, "approve", as_json, approved=amount, seen=seen, note=note)
 
 
 @review.command()
@@ -58,12 +129,19 @@ def reject(
 
 @review.command()
 def exception(
-    refund_id: RefundId, name: As, amount: Amount = None, note: Note = None, as_json: Json = False
+    refund_id: RefundId,
+    name: As,
+    amount: Amount = None,
+    seen: Seen = None,
+    note: Note = None,
+    as_json: Json = False,
 ) -> None:
     """Pay a refund that the policy blocked. For senior reviewers."""
     from refund_ledger.cli import backend
+    from refund_ledger.cli.seen import revision_seen
 
-    backend.decide(refund_id, name, "exception", as_json, approved=amount, note=note)
+    seen = revision_seen(refund_id, seen)
+    backend.decide(refund_id, name, "exception", as_json, approved=amount, seen=seen, note=note)
 
 
 @review.command()
@@ -72,6 +150,7 @@ def sign(
     name: As,
     action: Decision = Decision.approve,
     amount: Amount = None,
+    seen: Seen = None,
     note: Note = None,
     minutes: Annotated[int, typer.Option(min=1, max=10_080, help="How long the token lasts.")] = 60,
     as_json: Json = False,
@@ -80,8 +159,10 @@ def sign(
     from datetime import timedelta
 
     from refund_ledger.cli import backend
+    from refund_ledger.cli.seen import revision_seen
 
-    verdict, key, command = backend.prepare(refund_id, name, action.value, amount, note=note)
+    seen = None if action == Decision.reject else revision_seen(refund_id, seen)
+    verdict, key, command = backend.prepare(refund_id, name, action.value, amount, seen=seen, note=note)
     token = key.sign(command, timedelta(minutes=minutes))
     report({"token": token, "refund_id": refund_id, "workflow_id": verdict.workflow_id}, token, as_json)
 

@@ -3,11 +3,14 @@
 import json
 from typing import Any
 
+from activities.payout import Payer
 from ledger.services import Ledger
 from ledger.tokens import Session
 from refund_ledger.sandbox.sample import add_orders, sample_order
 from refund_ledger.sandbox.stack import Stack
-from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.sandbox.stripe import Fault, Simulator
+from refund_ledger.settings import Settings
+from refund_ledger.wiring import payment_providers
 
 _APPROVES = {"assessment": {"decision": "approve", "confidence": 0.9}}
 
@@ -47,6 +50,7 @@ def fill_queues(ledger: Ledger, stack: Stack) -> None:
             "customer_message": words,
         }
         ledger.intake.propose(json.dumps(proposal | changes), f"sample-{number}")
+    _add_a_doubt(ledger, stack.settings, stack.simulator)
     add_orders(ledger, stack.settings, [sample_order("2010", "oz", 12, [("kettle", 1, 5900, 472)])])
     ledger.guardrails.hand_off(
         Session(customer_id="oz", conversation_id="sample"),
@@ -55,3 +59,23 @@ def fill_queues(ledger: Ledger, stack: Stack) -> None:
         intent="A refund for a kettle",
         customer_message="The kettle started smoking and melted its own plug.",
     )
+
+
+def _add_a_doubt(ledger: Ledger, settings: Settings, simulator: Simulator) -> None:
+    """Staff refunded one of two mugs at Stripe, and the shop lists a refund that may be that one."""
+    listed = [{"reference": "7031", "amount": 2160, "items": [{"line_id": "mug", "quantity": 1}]}]
+    order = sample_order("2011", "pia", 6, [("mug", 2, 2000, 320)], refunds=listed)
+    add_orders(ledger, settings, [order])
+    [payment] = order.payments
+    simulator.refund_in_dashboard(payment.reference, 2160)
+    Payer(ledger.store, payment_providers(settings)).read(order.order_id, payment.of(order), thorough=True)
+    proposal = {
+        "request_id": "sample",
+        "order_id": order.order_id,
+        "customer_id": order.customer_id,
+        "reason": "damaged",
+        "items": [{"line_id": "mug", "quantity": 1}],
+        "evidence": [{"kind": "photo", "ref": "https://example.com/photos/2011.jpg"}],
+        "customer_message": "The second mug has a crack too.",
+    }
+    ledger.intake.propose(json.dumps(proposal), "sample-2011")

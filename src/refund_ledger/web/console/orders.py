@@ -13,6 +13,7 @@ from ledger.domain.values import Id
 from ledger.finance.replay import replay
 from ledger.services import Ledger
 from ledger.store.streams import ORDER
+from refund_ledger.web.console.records import RecordsPage, record_facts
 from refund_ledger.web.console.timeline import narrate
 from refund_ledger.web.console.visit import Visiting
 
@@ -40,9 +41,12 @@ class Moment(NamedTuple):
 
 
 @router.get("/order")
-def show_order(visit: Visiting, order_id: Annotated[Id, Query(alias="id")]) -> Response:
-    state = visit.ledger.orders.get(order_id)
-    return visit.page("order.html", **order_facts(visit.ledger, state, stream_of(visit.ledger, order_id)))
+def show_order(
+    visit: Visiting, order_id: Annotated[Id, Query(alias="id")], page: RecordsPage = 1
+) -> Response:
+    state, events = visit.ledger.orders.get(order_id), stream_of(visit.ledger, order_id)
+    facts = order_facts(visit.ledger, state, events) | record_facts(state, events, page=page)
+    return visit.page("order.html", refund=None, **facts)
 
 
 def stream_of(ledger: Ledger, order_id: str) -> list[Event]:

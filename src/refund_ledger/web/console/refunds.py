@@ -13,6 +13,7 @@ from ledger.services.standing import Standing
 from refund_ledger.client import RefundClient
 from refund_ledger.web.console import forms
 from refund_ledger.web.console.orders import order_facts, stream_of
+from refund_ledger.web.console.records import RecordsPage, record_facts
 from refund_ledger.web.console.visit import Visit, Visiting
 
 router = APIRouter()
@@ -29,12 +30,13 @@ _DONE = {
     "resolve": "resolved it",
     "reverse": "reversed it",
     "audit": "judged it",
+    "answer": "answered for a record",
 }
 
 
 @router.get("/refunds/{refund_id}")
-def show_refund(visit: Visiting, refund_id: Id) -> Response:
-    return _page(visit, visit.ledger.refunds.get(refund_id))
+def show_refund(visit: Visiting, refund_id: Id, page: RecordsPage = 1) -> Response:
+    return _page(visit, visit.ledger.refunds.get(refund_id), page=page)
 
 
 @router.post("/refunds/{refund_id}")
@@ -51,19 +53,22 @@ async def decide(visit: Visiting, refund_id: Id) -> Response:
         return visit.go(path, "bad", await run_in_threadpool(_why_refused, visit, standing, refusal))
     except Unavailable as error:
         return visit.go(path, "bad", f"Not confirmed. {error}")
+    if command.action == "answer":  # The decision is still to come, so the claim stays.
+        return visit.go(path, "good", "Accepted: your answer is recorded.")
     await run_in_threadpool(visit.ledger.queues.release, refund_id, visit.person.name)
     second = " It now needs a second person's approval." * (verdict.status == "awaiting_review")
     return visit.go(path, "good", f"Accepted: you {_DONE[command.action]}.{second}")
 
 
 def _command(form: dict[str, str], standing: Standing) -> Command:
-    """The amount is the one that the page showed, so that a refund that has changed since is refused."""
+    """The amount and the revision are those that the page showed, so that a stale page is refused."""
     given: dict[str, object] = {
         name: form.get(name) for name in ("action", "note", "leg_id", "reference", "outcome")
     }
     given |= {
         "refund_id": standing.refund_id,
         "amount": forms.whole_number(form, "shown"),
+        "seen": forms.whole_number(form, "seen"),
         "manual": "manual" in form,
     }
     given["approved"] = forms.amount(form, standing.state.order.currency)
@@ -71,6 +76,8 @@ def _command(form: dict[str, str], standing: Standing) -> Command:
         raise BadInput("Give the amount to approve.")
     if form.get("action") == "reject" and "note" not in form:
         raise BadInput("Give the reason for rejecting it.")
+    if form.get("action") == "answer":
+        given |= forms.answer(form)
     if form.get("action") == "receive":
         given["items"] = forms.items(form, [item.line_id for item in standing.refund.request.items])
         if not given["items"]:
@@ -87,7 +94,7 @@ def _why_refused(visit: Visit, standing: Standing, refusal: Refused) -> str:
     return f"Not accepted. {refusal}"
 
 
-def _page(visit: Visit, standing: Standing, problem: str | None = None) -> Response:
+def _page(visit: Visit, standing: Standing, problem: str | None = None, page: int = 1) -> Response:
     ledger, refund = visit.ledger, standing.refund
     events = stream_of(ledger, standing.state.order.order_id)
     [validated] = (e for e in events if isinstance(e, RefundValidated) and e.refund_id == refund.refund_id)
@@ -98,10 +105,12 @@ def _page(visit: Visit, standing: Standing, problem: str | None = None) -> Respo
         verdict=standing.verdict,
         validated=validated,
         obstacle=paying.caution(standing.state, refund),
+        paid_by=list(standing.state.paid_instead(refund)),
         details=ledger.refunds.details(standing),
         queue=_queue_of(visit, refund),
         claimant=ledger.queues.claimants([refund.refund_id]).get(refund.refund_id),
         **order_facts(ledger, standing.state, events),
+        **record_facts(standing.state, events, refund, page),
         **({"notice": ["bad", problem]} if problem else {}),
     )
 

@@ -6,6 +6,13 @@ from refund_ledger.describing import describe_event
 _SENTENCES = {
     "OrderRecorded": "The shop recorded the order: {}",
     "OrderConfirmed": "The shop sent a later version of the order, with nothing new",
+    "DispatchNoticed": "An older version of the order arrived late, and shows that goods had been sent",
+    "ShopRefundsListed": "The shop sent its list of refunds: {}",
+    "ShopTotalListed": "The shop put the order's refunds at {}",
+    "ExternalRefundObserved": "The provider reported a refund that the ledger did not make: {}",
+    "DoubtAnswered": "{}",
+    "RefundPaidElsewhere": "It was paid another way, {}, so nothing is owed",
+    "RefundOwedAgain": "What had paid it another way no longer counts, so it is owed again",
     "OutsideRefundRecorded": "A refund was made elsewhere: {}",
     "OutsideRefundWithdrawn": "A refund made elsewhere no longer counts separately",
     "OutsideReceiptUpdated": "The provider added details to a refund made elsewhere",

@@ -9,7 +9,8 @@ if (toggle) {
 }
 
 document.addEventListener("keydown", (event) => {
-  const typing = event.target.closest("input:not([type=checkbox]), select, textarea");
+  // A stray key in the middle of an answer must not approve the refund.
+  const typing = event.target.closest("input:not([type=checkbox]), select, textarea, .answer");
   if (typing && event.key === "Escape") event.target.blur();
   // A key that is held down must not approve whatever page comes next.
   const moving = event.key === "j" || event.key === "k";
