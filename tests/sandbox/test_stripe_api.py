@@ -219,6 +219,31 @@ def test_a_chargeback_blocks_refunds_until_it_is_won(simulator, api, status):
     assert api.refunds.create({"payment_intent": "pi_1"}).amount == 1000
 
 
+def test_an_old_partial_capture_makes_a_refund_that_only_its_category_tells_apart(simulator, api):
+    simulator.add_payment("pi_1", 1000, "eur", captured=0)
+    simulator.capture("pi_1", 600, refund_the_rest=True)
+    assert (charge(api).amount_captured, charge(api).amount_refunded) == (600, 400)
+
+    assert api.refunds.create({"payment_intent": "pi_1"}).amount == 600
+
+    listed = api.refunds.list({"expand": ["data.balance_transaction"]})
+    assert [(each.reason, each.balance_transaction.reporting_category) for each in listed] == [
+        (None, "refund"),
+        (None, "partial_capture_reversal"),
+    ]
+    assert '"-4.00","partial_capture_reversal"' in simulator.balance_report()
+    with pytest.raises(ValueError, match="no authorisation"):
+        simulator.capture("pi_1", 400)
+
+
+def test_a_failed_debit_keeps_its_captured_amount_and_cannot_be_refunded(simulator, api):
+    simulator.move_charge("pi_1", "failed")
+
+    assert (charge(api).amount_captured, charge(api).paid) == (1000, False)
+    assert event_types(api) == ["charge.failed"]
+    assert refusal(api.refunds.create, {"payment_intent": "pi_1"})[1] == "charge_not_refundable"
+
+
 def test_an_inquiry_does_not_block_refunds(simulator, api):
     simulator.open_dispute("pi_1", 400, "warning_needs_response")
 

@@ -109,6 +109,10 @@ def product(number, total, quantity=1, tax="0.00", **fields):
     return usual | {"subtotal": total, "total": total, "total_tax": tax} | fields
 
 
+def meta(**values):
+    return [{"key": key, "value": value} for key, value in values.items()]
+
+
 def woocommerce(**fields):
     """The same goods as `shopify()`."""
     return {

@@ -94,7 +94,8 @@ def test_an_approval_sees_what_happened_during_the_review(source, shop):
     source.orders["1001"]["payments"] = [gift_card(10_000)]
     verdict = shop.propose(proposal("b"))
     source.orders["1001"]["refunded_total"] = 9_000
-    assert shop.command(verdict, "approve") == "exceeds_refundable"
+    assert shop.command(verdict, "approve") == "records_changed"
+    assert shop.command(verdict, "approve", seen=1) == "exceeds_refundable"
 
 
 @pytest.mark.parametrize(("trouble", "code"), [(None, "order_not_found"), ((503, ""), "order_unavailable")])

@@ -23,6 +23,7 @@ from tests.shops.exports import (
 )
 
 CAP = (2, 1, "10.00", "0.80")
+AT_STRIPE = "re_3QwErTy12345678"
 
 
 def record(**fields):
@@ -103,20 +104,46 @@ def test_returning_everything_pays_the_total(fields, paid):
     assert returning_everything(order) == sum(paid)
 
 
-def test_only_cash_that_left_or_is_leaving_is_an_earlier_refund():
+def test_each_refund_transaction_has_its_own_outcome():
+    tries = transaction("9.00", status="failure"), transaction("3.00", status="pending"), transaction("1.00")
     order = record(
         financial_status="partially_refunded",
         refunds=[
             refund(1, transaction("10.80"), lines=[CAP]),
-            refund(2, transaction("3.00", status="pending"), transaction("9.00", status="failure")),
+            refund(2, *tries),
             refund(3, transaction("21.60", status="error"), lines=[(1, 1, "20.00", "1.60")]),
         ],
     )
-    assert [(each.reference, each.amount, len(each.items)) for each in order.refunds] == [
-        (str(BIG + 201), 1080, 1),
-        (str(BIG + 202), 300, 0),
+    assert [(each.reference, each.amount, each.status, len(each.items)) for each in order.refunds] == [
+        (f"{BIG + 201}", 1080, "paid", 1),
+        (f"{BIG + 202}", 900, "failed", 0),
+        (f"{BIG + 202}-shopify_payments", 300, "pending", 0),
+        (f"{BIG + 202}-shopify_payments-2", 100, "paid", 0),
+        (f"{BIG + 203}", 2160, "failed", 0),
     ]
-    assert returning_everything(order) == 5900 - 1080 - 300
+    assert shop_with(order).had == (1180, 300)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "had", "tier"), [("success", (1080, 0), "block"), ("failure", (0, 0), "auto")]
+)
+def test_a_pending_refund_is_a_doubt_until_it_ends(outcome, had, tier):
+    def version(status):
+        return record(refunds=[refund(1, transaction("10.80", status=status), lines=[CAP])])
+
+    cap, waiting, ended = (
+        [{"line_id": "2", "quantity": 1}],
+        *(shop_with(version("pending")) for _ in range(2)),
+    )
+    assert (waiting.had, ask(waiting, items=cap).reasons) == ((0, 1080), ["in_doubt"])
+    ended.record(version(outcome).model_dump(mode="json"))
+    assert (ended.had, ask(ended, items=cap).tier) == (had, tier)
+
+
+def test_an_export_without_the_list_deletes_no_refund():
+    shop = shop_with(record(refunds=[refund(1, transaction("10.80"))]))
+    shop.record(record(refunds=None, updated_at="2026-12-10T12:00:00Z").model_dump(mode="json"))
+    assert shop.had == (1080, 0)
 
 
 @pytest.mark.parametrize(
@@ -208,19 +235,22 @@ def test_status_follows_the_parcels():
     assert record(cancelled_at="2026-12-02T10:00:00Z").status == "cancelled"
 
 
-@pytest.mark.parametrize("linked_by", ["amount", "note"])
-def test_a_refund_that_the_ledger_paid_is_counted_once(linked_by):
+@pytest.mark.parametrize(
+    ("note", "authorization", "in_doubt"),
+    [("Paid as {ours}.", None, 0), (None, AT_STRIPE, 0), (None, INTENT, 1080), (AT_STRIPE, None, 1080)],
+)
+def test_a_copy_of_our_refund_is_a_doubt_unless_it_has_proof(note, authorization, in_doubt):
     sales = [transaction("59.00", "sale", gateway="stripe", authorization=INTENT)]
     shop = shop_with(record(transactions=sales))
     ask(shop, items=[{"line_id": "2", "quantity": 1}])
-    shop.pay()
-    note = f"Paid as {shop.refund_id}." if linked_by == "note" else None
-    echo = refund(1, transaction("10.80", gateway="stripe"), lines=[CAP], note=note)
-    again = record(transactions=sales, refunds=[echo], financial_status="partially_refunded")
-    assert again.refunds[0].ledger_refund_id == (note and shop.refund_id)
+    shop.claim()
+    shop.answer(shop.receipt(reference=AT_STRIPE))
+    cash = transaction("10.80", gateway="stripe", authorization=authorization)
+    copy = refund(1, cash, lines=[CAP], note=note and note.format(ours=shop.refund_id))
+    again = record(transactions=sales, refunds=[copy], financial_status="partially_refunded")
     for _ in range(2):
         shop.record(again.model_dump(mode="json"))
-        assert shop.balance == (0, 1080, 4820)
+        assert (shop.balance, shop.had) == ((0, 1080, 4820), (1080, in_doubt))
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,13 @@ def test_an_order_has_the_same_ids_as_in_json(record):
 def test_it_adds_its_refunds_to_newer_json_and_replaces_nothing(record):
     shop = shop_with(to_record("shopify", shopify()))
     shop.record(record(Refunded_Amount="10.00").model_dump(mode="json"))
-    shop.expect("RefundTotalReported", "OutsideRefundRecorded")
+    shop.expect("ShopTotalListed")
+    assert shop.had == (1000, 0)
+
+
+def test_it_gives_a_total_and_no_list(record):
+    stated, blank = record(Refunded_Amount="10.00"), record(Refunded_Amount="")
+    assert (stated.refunds, stated.refunded_total, blank.refunded_total) == (None, 1000, None)
 
 
 def test_what_the_first_row_says(record):
@@ -117,7 +123,7 @@ def test_providers(record, method, reference, provider):
     assert record(Payment_Method=method, Payment_Reference=reference).payments[0].provider == provider
 
 
-def test_a_refund_that_the_ledger_paid_is_counted_once(record):
+def test_a_total_that_may_include_our_refund_is_a_doubt(record):
     stripe = {"Payment_Method": "Stripe", "Payment_Reference": INTENT}
     shop = shop_with(record(**stripe))
     ask(shop, items=[{"line_id": "2", "quantity": 1}])
@@ -125,10 +131,10 @@ def test_a_refund_that_the_ledger_paid_is_counted_once(record):
     for amount, refunded in ("10.80", 1080), ("10.80", 1080), ("15.80", 1580):
         again = record(**stripe, Financial_Status="partially_refunded", Refunded_Amount=amount)
         shop.record(again.model_dump(mode="json"))
-        assert shop.balance == (0, refunded, 5900 - refunded)
+        assert (shop.balance, shop.had) == ((0, refunded, 5900 - refunded), (refunded, 1080))
 
 
-def test_a_refund_that_a_person_paid_is_counted_once(record):
+def test_a_person_says_that_the_total_is_the_refund_that_they_paid(record):
     shop = shop_with(record())
     ask(shop, items=[{"line_id": "2", "quantity": 1}])
     shop.advance()
@@ -136,7 +142,9 @@ def test_a_refund_that_a_person_paid_is_counted_once(record):
     shop.record(
         record(Financial_Status="partially_refunded", Refunded_Amount="10.80").model_dump(mode="json")
     )
-    assert shop.balance == (0, 1080, 4820)
+    assert (shop.balance, shop.had) == ((0, 1080, 4820), (1080, 1080))
+    assert shop.rule("total:1080", "same") is None
+    assert shop.had == (1080, 0)
 
 
 TWO = rows() + rows(Name="#1002")

@@ -8,6 +8,7 @@ from refund_ledger.shops import to_record
 from tests.shops.exports import (
     INTENT,
     ask,
+    meta,
     paid_values,
     product,
     read,
@@ -27,10 +28,6 @@ def only(*products, total, **fields):
 
 def fee(total, tax):
     return [{"id": 9, "name": "Fee", "total": total, "total_tax": tax}]
-
-
-def meta(**values):
-    return [{"key": key, "value": value} for key, value in values.items()]
 
 
 PRICES = {
@@ -87,7 +84,7 @@ def test_earlier_refunds_with_and_without_lines():
         ({}, "delivered", 5900),
         ({"status": "processing"}, "pending", 5900),
         ({"status": "processing", "payment_method": "cod"}, "pending", 0),
-        ({"status": "processing", "meta_data": meta(_stripe_charge_captured="no")}, "pending", 0),
+        ({"status": "failed", "meta_data": meta(_stripe_charge_captured="no")}, "cancelled", 0),
         ({"status": "on-hold"}, "pending", 0),
         ({"status": "in-transit", "date_paid_gmt": "2026-12-01T10:01:00"}, "shipped", 5900),
         ({"status": "failed"}, "cancelled", 0),
@@ -119,22 +116,49 @@ def test_payments(fields, payment):
     assert [(each.provider, each.reference) for each in record(**fields).payments] == [payment]
 
 
-def test_a_refund_that_stripe_paid_is_counted_once():
+@pytest.mark.parametrize("status", ["on-hold", "processing", "completed"])
+@pytest.mark.parametrize("intent", [INTENT, ""])
+def test_a_charge_that_the_plugin_calls_uncaptured_is_reviewed(status, intent):
+    flags = meta(_stripe_charge_captured="no", _stripe_intent_id=intent)
+    shop = shop_with(record(status=status, payment_method="stripe", meta_data=flags))
+    verdict = ask(shop, items=[{"line_id": "2", "quantity": 1}])
+    assert (verdict.tier, verdict.reasons, verdict.amount) == ("review", ["fact_missing"], 1080)
+
+
+@pytest.mark.parametrize(
+    ("key", "reasons"),
+    [
+        ("wc_gc_giftcard_to_multiple", ["irreversible"]),
+        ("pw_gift_card_number", ["irreversible"]),
+        ("_ywgc_amount", ["irreversible"]),
+        ("gift_message", []),
+    ],
+)
+def test_a_gift_card_that_a_plugin_sold_is_reviewed(key, reasons):
+    card = product(1, "25.00", meta_data=[{"key": key, "value": ["any", "shape"]}])
+    shop = shop_with(record(**only(card, total="25.00")))
+    assert ask(shop, items=[{"line_id": "1", "quantity": 1}]).reasons == reasons
+
+
+@pytest.mark.parametrize(("named", "in_doubt"), [(True, 0), (False, 1080)])
+def test_a_copy_of_our_refund_is_a_doubt_unless_its_reason_names_it(named, in_doubt):
     stripe = {"payment_method": "stripe", "transaction_id": INTENT}
     shop = shop_with(record(**stripe))
     ask(shop, items=[{"line_id": "2", "quantity": 1}])
     shop.pay()
+    copy = {"id": 5, "total": "-10.80", "reason": f"Broken cap ({shop.refund_id})" if named else ""}
     for _ in range(2):
-        shop.record(record(**stripe, refunds=[{"id": 5, "total": "-10.80"}]).model_dump(mode="json"))
-        assert shop.balance == (0, 1080, 4820)
+        shop.record(record(**stripe, refunds=[copy]).model_dump(mode="json"))
+        assert (shop.balance, shop.had) == ((0, 1080, 4820), (1080, in_doubt))
 
 
-def test_a_refund_that_a_person_pays_is_linked_by_its_reason():
+def test_a_refund_that_staff_paid_before_the_ledger_could_is_counted_once():
     shop = shop_with(record())
     ask(shop, items=[{"line_id": "2", "quantity": 1}])
-    echo = {"id": 5, "total": "-10.80", "reason": f"Broken cap ({shop.refund_id})"}
-    shop.record(record(refunds=[echo]).model_dump(mode="json"))
-    assert shop.state.balance.refundable == 4820
+    paid = {"id": 5, "total": "-10.80", "reason": f"Broken cap ({shop.refund_id})"}
+    shop.record(record(refunds=[paid]).model_dump(mode="json"))
+    shop.advance()
+    assert (shop.balance, shop.had) == ((0, 1080, 4820), (1080, 0))
 
 
 @pytest.mark.parametrize(

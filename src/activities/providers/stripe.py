@@ -54,16 +54,18 @@ class StripeProvider:
             if charge is None:
                 return Reading(payment=reference, currency=currency)
             of_charge: Any = {"charge": charge["id"], **_PAGE}
-            refunds = _all(self._api.refunds.list(of_charge, options))
+            # Expanding needs a further permission, so it is asked for only where it can matter.
+            expand = [] if stripe_objects.was_taken_in_full(charge) else ["data.balance_transaction"]
+            refunds = _all(self._api.refunds.list(of_charge | {"expand": expand}, options))
             disputes = (
                 _all(self._api.disputes.list(of_charge, options)) if thorough or charge["disputed"] else []
             )
             warnings = _all(self._api.radar.early_fraud_warnings.list(of_charge, options)) if thorough else []
-        refunds = [refund for refund in reversed(refunds) if stripe_objects.returned_money(refund)]
+        refunds = [refund for refund in reversed(refunds) if stripe_objects.returned_money(refund, charge)]
         return Reading(
             payment=reference,
             currency=currency,
-            captured=stripe_objects.from_stripe(charge["amount_captured"], currency),
+            captured=stripe_objects.captured(charge),
             refunds=tuple(map(stripe_objects.receipt, refunds)),
             disputes=tuple(stripe_objects.dispute(dispute, reference) for dispute in disputes),
             fraud_warning=bool(warnings),
@@ -100,10 +102,15 @@ class StripeProvider:
                 yield from stripe_objects.payments_named_by(event.to_dict())
 
     def statement(self, start: datetime, end: datetime, account: str | None) -> Iterator[Line]:
-        parameters: Any = {"created": {"gte": int(start.timestamp()), "lte": int(end.timestamp())}, **_PAGE}
+        parameters: Any = {
+            "created": {"gte": int(start.timestamp()), "lte": int(end.timestamp())},
+            "expand": ["data.balance_transaction", "data.charge"],
+            **_PAGE,
+        }
         with _reading():
             for refund in self._api.refunds.list(parameters, _options(account)).auto_paging_iter():
-                if stripe_objects.returned_money(found := refund.to_dict()):
+                found = refund.to_dict()
+                if stripe_objects.returned_money(found, found.get("charge")):
                     yield stripe_objects.statement_line(found)
 
     def _charge(self, reference: str, options: stripe.RequestOptions) -> tuple[str, dict[str, Any] | None]:

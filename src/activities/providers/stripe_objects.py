@@ -11,6 +11,9 @@ from ledger.finance.statement import Line
 # Where Stripe's number of decimals is not ISO 4217's.
 _STRIPE_EXPONENTS = {"ISK": 2, "UGX": 2, "MGA": 0}
 
+# A Refund whose balance transaction is in one of these undoes money that the shop never had.
+_NEVER_TAKEN = ("partial_capture_reversal", "charge_failure")
+
 # Changes that can alter what an order has left, or whether it may be refunded.
 EVENT_TYPES = (
     "refund.created",
@@ -19,6 +22,8 @@ EVENT_TYPES = (
     "charge.refunded",
     "charge.refund.updated",
     "charge.captured",
+    "charge.succeeded",
+    "charge.failed",
     "charge.dispute.created",
     "charge.dispute.updated",
     "charge.dispute.closed",
@@ -73,14 +78,34 @@ def receipt(refund: Mapping[str, Any]) -> Receipt:
         leg_id=ours.get("ledger_leg_id"),
         status_reason=refund.get("failure_reason") or refund.get("pending_reason"),
         bank_reference=(destination.get(destination.get("type")) or {}).get("reference"),
-        balance_transaction=refund.get("balance_transaction"),
+        balance_transaction=_id_of(refund.get("balance_transaction")),
         failure_balance_transaction=refund.get("failure_balance_transaction"),
     )
 
 
-def returned_money(refund: Mapping[str, Any]) -> bool:
-    """Older API versions also made a refund of the part that was never captured."""
-    return bool(refund.get("reason") != "expired_uncaptured_charge")
+def _id_of(link: Mapping[str, Any] | str | None) -> str | None:
+    """A link to another object is its id, or the whole object if it was expanded."""
+    return link["id"] if isinstance(link, Mapping) else link
+
+
+def captured(charge: Mapping[str, Any]) -> int:
+    """A bank debit shows its whole amount as captured while it is pending, and after it has failed."""
+    return from_stripe(charge["amount_captured"], charge["currency"]) if charge["paid"] else 0
+
+
+def was_taken_in_full(charge: Mapping[str, Any]) -> bool:
+    return bool(charge["paid"] and charge["amount_captured"] >= charge["amount"])
+
+
+def returned_money(refund: Mapping[str, Any], charge: Mapping[str, Any] | None) -> bool:
+    """Before API version 2025-03-31, cancelling a payment or capturing a part made a Refund of the rest.
+
+    Unless the charge was taken in full, the refund's balance transaction must have been expanded.
+    """
+    if refund.get("reason") == "expired_uncaptured_charge" or (charge and not charge["captured"]):
+        return False
+    transaction = refund.get("balance_transaction")
+    return not (isinstance(transaction, Mapping) and transaction["reporting_category"] in _NEVER_TAKEN)
 
 
 def statement_line(refund: Mapping[str, Any]) -> Line:
@@ -93,7 +118,7 @@ def statement_line(refund: Mapping[str, Any]) -> Line:
         currency=currency,
         transaction=found.balance_transaction,
         reference=found.reference,
-        payment=refund.get("payment_intent") or refund.get("charge"),
+        payment=refund.get("payment_intent") or _id_of(refund.get("charge")),
         leg_id=found.leg_id,
         status=found.status,
     )
@@ -103,7 +128,7 @@ def dispute(found: Mapping[str, Any], payment: str) -> Dispute:
     status: DisputeStatus = "open"
     if found["status"].startswith("warning_"):
         status = "inquiry"
-    elif found["status"] in ("won", "lost"):
+    elif found["status"] in ("won", "lost", "prevented"):
         status = found["status"]
     amount = from_stripe(found["amount"], found["currency"])
     return Dispute(dispute_id=found["id"], payment=payment, amount=amount, status=status)

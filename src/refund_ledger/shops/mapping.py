@@ -15,6 +15,7 @@ from ledger.domain.order import MAX_LINES, OrderRecord, parse_order
 
 _LEDGER_REFUND = re.compile(r"(?<![0-9a-z])rf_[0-9a-f]{24}(?![0-9a-z])")
 _STRIPE_PAYMENT = re.compile(r"(pi|ch|py)_[0-9A-Za-z]{8,}")
+_STRIPE_REFUND = re.compile(r"(re|pyr)_[0-9A-Za-z]{8,}")
 _MAX_LABEL = 2_000
 
 
@@ -129,6 +130,11 @@ def provider_name(gateway: str) -> str:
 def ledger_refund_id(note: str) -> str | None:
     match = _LEDGER_REFUND.search(note.lower())
     return match[0] if match else None
+
+
+def stripe_refund_id(*ids: str) -> str | None:
+    """Only for fields that a gateway fills. A person's note may quote a refund that this one replaces."""
+    return next(filter(_STRIPE_REFUND.fullmatch, ids), None)
 
 
 # These raise ValueError, with words that follow the value in a message.

@@ -11,6 +11,8 @@ from .mapping import Charge
 from .shopify_money import Refunds, payments_of
 
 _MAX_EVENTS = 500
+_SENT = ("fulfilled", "partial")
+_NOT_YET_MOVING = ("", "label_printed", "label_purchased", "confirmed")
 
 
 def to_record(order: Fields) -> OrderRecord:
@@ -45,11 +47,12 @@ def to_record(order: Fields) -> OrderRecord:
         status=status,
         placed_at=order.time("processed_at") or order.time("created_at"),
         updated_at=order.time("updated_at"),
+        shipped_at=_shipped_at(order),
         delivered_at=delivered_at,
         shipping_events=_shipping_events(order),
         tax_included=order.flag("taxes_included"),
         payments=list(payments.values()),
-        refunds=refunds.reports(payments),
+        refunds=refunds.reports(payments) if order.has("refunds") else None,
         email=mapping.label(order.text("email") or order.text("contact_email")),
         postal_code=mapping.label(next(filter(None, addresses), "")),
     )
@@ -128,7 +131,21 @@ def _progress(order: Fields) -> tuple[str, datetime | None]:
         return "cancelled", None
     if parcels and arrived and fulfilment == "fulfilled":
         return "delivered", max(filter(None, (parcel.time("updated_at") for parcel in parcels)), default=None)
-    return "shipped" if parcels or fulfilment in ("fulfilled", "partial") else "pending", None
+    return "shipped" if parcels or fulfilment in _SENT else "pending", None
+
+
+def _shipped_at(order: Fields) -> datetime | None:
+    """Cancelling an order, or a fulfilment that the carrier has moved, does not bring the goods back."""
+    sent = [
+        parcel
+        for parcel in order.each("fulfillments")
+        if parcel.word("status") == "success" or parcel.word("shipment_status") not in _NOT_YET_MOVING
+    ]
+    if sent or any(each.word("fulfillment_status") in _SENT for each in (order, *order.each("line_items"))):
+        # With no date of their own, the goods had left by the time of the cancellation.
+        dates = filter(None, (parcel.time("created_at") for parcel in sent))
+        return min(dates, default=order.time("cancelled_at"))
+    return None
 
 
 def _shipping_events(order: Fields) -> list[dict[str, object]]:

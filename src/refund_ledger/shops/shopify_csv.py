@@ -28,6 +28,7 @@ _OPTIONAL = (
     *("email", "subtotal", "duties", "outstanding_balance", "payment_method", "payment_reference"),
     *("fulfillment_status", "fulfilled_at", "cancelled_at", "risk_level", "shipping_zip", "billing_zip"),
     *("lineitem_name", "lineitem_sku", "lineitem_discount", "lineitem_taxable", "lineitem_requires_shipping"),
+    "lineitem_fulfillment_status",
 )
 _SHIPPED = ("fulfilled", "partial", "partially_fulfilled")
 _UNSHIPPED = ("", "unfulfilled", "pending", "restocked", "scheduled", "on_hold", "in_progress", "open")
@@ -90,7 +91,8 @@ class _Order:
         unpaid = self._money(head["outstanding_balance"], signed=True)
         taken = captured(plain(head["financial_status"].text), total, unpaid, refunded)
         gateways = re.split(r" \+ |,", head["payment_method"].text)
-        shipped = plain(head["fulfillment_status"].text) in _SHIPPED
+        progress = (head["fulfillment_status"], *(row["lineitem_fulfillment_status"] for row in self._rows))
+        shipped = any(plain(cell.text) in _SHIPPED for cell in progress)
         sent_at = _time(head["fulfilled_at"]) if head["fulfilled_at"].text else None
         cancelled = _time(head["cancelled_at"]) if head["cancelled_at"].text else None
         placed_at = _time(head["created"])
@@ -106,10 +108,12 @@ class _Order:
             status="cancelled" if cancelled else "shipped" if shipped else "pending",
             placed_at=placed_at,
             updated_at=updated_at,
+            # With no date of their own, the goods had left by the time of the cancellation.
+            shipped_at=sent_at or (cancelled if shipped else None),
             shipping_events=[{"at": sent_at, "description": "Shipped"}] if sent_at else [],
             tax_included=tax_included,
             payments=[mapping.payment(order_id, gateways, taken, head["payment_reference"].text)],
-            refunded_total=refunded,
+            refunded_total=refunded if head["refunded_amount"].text else None,
             fraud_signal=plain(head["risk_level"].text) == "high",
             email=mapping.label(head["email"].text),
             postal_code=mapping.label(_unmarked(head["shipping_zip"]) or _unmarked(head["billing_zip"])),

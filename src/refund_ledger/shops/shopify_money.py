@@ -1,10 +1,11 @@
 """What a Shopify order took and gave back, which the order itself only implies."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ledger.domain.errors import BadInput
+from ledger.domain.order import EntryStatus
 
 from . import mapping
 from .fields import Fields
@@ -12,6 +13,8 @@ from .mapping import Charge
 
 UNPAID = ("pending", "authorized", "voided", "expired", "unpaid")
 STATUSES = (*UNPAID, "paid", "partially_paid", "partially_refunded", "refunded")
+# Any other status may still end either way.
+_OUTCOMES: dict[str, EntryStatus] = {"success": "paid", "failure": "failed", "error": "failed"}
 
 Payments = dict[str, dict[str, object]]
 
@@ -23,11 +26,24 @@ def captured(status: str, total: int, unpaid: int, refunded: int) -> int:
 
 
 @dataclass
+class _Transaction:
+    source: Fields
+    gateway: str
+    amount: int
+    status: EntryStatus
+
+
+@dataclass
 class _Refund:
     source: Fields
-    cash: Counter[str]
+    transactions: list[_Transaction]
     units: Counter[str]
     worth: int
+
+    @property
+    def cash(self) -> int:
+        """What has left, or is leaving."""
+        return sum(each.amount for each in self.transactions if each.status != "failed")
 
     @property
     def ledger_id(self) -> str | None:
@@ -38,49 +54,66 @@ class Refunds:
     """Shopify also calls it a refund when an edit takes a line off and no money moves."""
 
     def __init__(self, order: Fields, lines: Mapping[int, Charge]) -> None:
-        self._paid: list[_Refund] = []
+        sources = sorted(order.each("refunds"), key=lambda refund: refund.id("id"))
+        self._refunds = [_read(source, lines, order.flag("taxes_included")) for source in sources]
         removals: list[_Refund] = []
-        for source in sorted(order.each("refunds"), key=lambda refund: refund.id("id")):
-            refund = _read(source, lines, order.flag("taxes_included"))
-            if amount := refund.cash.total():
-                self._paid.append(refund)
+        for refund in self._refunds:
+            if refund.cash:
                 # The money for a removed line follows as a refund of its own, which names nothing.
-                settled = next((removal for removal in removals if removal.worth == amount), None)
+                settled = next((removal for removal in removals if removal.worth == refund.cash), None)
                 if settled and not refund.worth:
                     refund.units = settled.units
                     removals.remove(settled)
-            elif not refund.ledger_id and not source.each("transactions"):
+            elif not refund.ledger_id and not refund.source.each("transactions"):
                 removals.append(refund)
-        self.total = sum(refund.cash.total() for refund in self._paid)
+        self.total = sum(refund.cash for refund in self._refunds)
         self.removed_worth = sum(removal.worth for removal in removals)
         self.removed_lines = {line_id for removal in removals for line_id in removal.units}
 
     def reports(self, payments: Payments) -> list[dict[str, object]]:
-        reports: list[dict[str, object]] = []
-        for refund in self._paid:
-            parts = dict(refund.cash) if len(payments) > 1 else {"": refund.cash.total()}
-            for index, (gateway, amount) in enumerate(parts.items()):
-                units = {} if index else refund.units
-                reports.append(
-                    {
-                        "reference": str(refund.source.id("id")) + (f"-{gateway}" if index else ""),
-                        "amount": amount,
-                        "payment": payments.get(gateway, {}).get("reference"),
-                        "items": [{"line_id": line, "quantity": count} for line, count in units.items()],
-                        "at": refund.source.time("processed_at") or refund.source.time("created_at"),
-                        "ledger_refund_id": refund.ledger_id,
-                    }
-                )
-        return reports
+        return [report for refund in self._refunds for report in _reports(refund, payments)]
+
+
+def _reports(refund: _Refund, payments: Payments) -> Iterator[dict[str, object]]:
+    """One for each transaction, since each ends in its own way. Failed ones are listed too, as the
+    ledger would take one that vanished for a deleted refund.
+    """
+    with_items = next((each for each in refund.transactions if each.status != "failed"), None)
+    made_at = refund.source.time("processed_at") or refund.source.time("created_at")
+    for reference, transaction in zip(_references(refund), refund.transactions, strict=True):
+        units = refund.units if transaction is with_items else {}
+        payment = payments.get(transaction.gateway, {}) if len(payments) > 1 else {}
+        yield {
+            "reference": reference,
+            "amount": transaction.amount,
+            "status": transaction.status,
+            "payment": payment.get("reference"),
+            "items": [{"line_id": line, "quantity": count} for line, count in units.items()],
+            "at": transaction.source.time("processed_at") or made_at,
+            "ledger_refund_id": refund.ledger_id,
+            "provider_reference": mapping.stripe_refund_id(transaction.source.text("authorization")),
+        }
+
+
+def _references(refund: _Refund) -> Iterator[str]:
+    """`7`, `7-paypal`, `7-paypal-2`: none changes with a transaction's status."""
+    refund_id = refund.source.id("id")
+    seen: Counter[str] = Counter()
+    for index, transaction in enumerate(refund.transactions):
+        name = f"{refund_id}-{transaction.gateway}" if index else str(refund_id)
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}-{seen[name]}"
 
 
 def _read(refund: Fields, lines: Mapping[int, Charge], tax_included: bool) -> _Refund:
     refund.require("transactions")
-    cash: Counter[str] = Counter()
-    for transaction in refund.each("transactions"):
-        transaction.require("kind", "status")
-        if transaction.word("kind") == "refund" and transaction.word("status") in ("success", "pending"):
-            cash[mapping.provider_name(transaction.text("gateway"))] += _amount(transaction)
+    transactions = []
+    for source in refund.each("transactions"):
+        source.require("kind", "status")
+        if source.word("kind") == "refund" and (amount := _amount(source)):
+            gateway = mapping.provider_name(source.text("gateway"))
+            status = _OUTCOMES.get(source.word("status"), "pending")
+            transactions.append(_Transaction(source, gateway, amount, status))
     units: Counter[str] = Counter()
     worth = sum(rate.money("subtotal_amount") for rate in refund.each("refund_shipping_lines"))
     for item in refund.each("refund_line_items"):
@@ -88,7 +121,7 @@ def _read(refund: Fields, lines: Mapping[int, Charge], tax_included: bool) -> _R
             raise item.refused("line_item_id", "is not one of the order's line_items")
         units[lines[item.id("line_item_id")].line_id] += item.count("quantity")
         worth += item.money("subtotal") + (0 if tax_included else item.money("total_tax"))
-    return _Refund(refund, +cash, +units, worth)
+    return _Refund(refund, transactions, +units, worth)
 
 
 def _amount(transaction: Fields) -> int:

@@ -1,7 +1,6 @@
 """An order from WooCommerce's REST API (v2 or v3) or its webhooks."""
 
 import html
-from collections import Counter
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 
@@ -11,6 +10,7 @@ from ledger.domain.order import OrderRecord
 from . import mapping
 from .fields import Fields
 from .mapping import Charge
+from .woocommerce_money import payments_of, reports_of
 
 _STATUSES = {
     **dict.fromkeys(("pending", "processing", "on-hold", "checkout-draft", "auto-draft"), "pending"),
@@ -20,8 +20,9 @@ _STATUSES = {
     "failed": "cancelled",
     "trash": "cancelled",
 }
-_UNPAID = ("pending", "failed", "checkout-draft", "auto-draft")
 _GIFT_CARDS = ("gift_cards", "pw_gift_card_lines")
+# How the keys start on a line that sells a card of WooCommerce's own plugin, Pimwick's or YITH's.
+_GIFT_CARD_KEYS = ("wc_gc_giftcard", "pw_gift_card_", "_ywgc_")
 
 
 @dataclass
@@ -42,7 +43,6 @@ def to_record(order: Fields) -> OrderRecord:
     # A gift card is taken off the total, though it pays for the goods like any other money.
     gifts = sum(card.money("amount") for name in _GIFT_CARDS for card in order.each(name))
     lines, shipping = _charges(order, order.money("total") + gifts)
-    refunds = [refund for refund in order.each("refunds") if _refunded(refund)]
     status = order.word("status").removeprefix("wc-")
     if status == "refunded":
         progress = "delivered" if order.has("date_completed_gmt") else "cancelled"
@@ -60,8 +60,10 @@ def to_record(order: Fields) -> OrderRecord:
         status=progress,
         placed_at=order.time("date_created_gmt"),
         updated_at=order.time("date_modified_gmt"),
-        payments=_payments(order, order_id, status, gifts, sum(map(_refunded, refunds))),
-        refunds=[_report(refund, lines) for refund in refunds],
+        # This date stays when a completed order is put on hold or cancelled.
+        shipped_at=order.time("date_completed_gmt"),
+        payments=payments_of(order, order_id, status, gifts),
+        refunds=reports_of(order, status, lines),
         email=mapping.label(order.child("billing").text("email")),
         postal_code=mapping.label(postcode),
     )
@@ -131,55 +133,17 @@ def _line(entry: _Entry) -> Charge:
     quantity = 1 if count % 1 or not count else source.count("quantity")
     # Before tax, a price need not be whole cents: round it up, and let the discount take the difference.
     unit_price = -(-max(_rounded(_unrounded(source, "subtotal")), entry.net) // quantity)
+    gift_card = any(meta.text("key").startswith(_GIFT_CARD_KEYS) for meta in source.each("meta_data"))
     return Charge(
-        str(source.id("id")), name, unit_price, quantity, unit_price * quantity - entry.net, entry.tax
+        str(source.id("id")),
+        name,
+        unit_price,
+        quantity,
+        discount=unit_price * quantity - entry.net,
+        tax=entry.tax,
+        category="gift_card" if gift_card else None,
+        irreversible=gift_card,
     )
-
-
-def _payments(
-    order: Fields, order_id: str, status: str, gifts: int, refunded: int
-) -> list[dict[str, object]]:
-    method, total = order.word("payment_method"), order.money("total")
-    # Cash on delivery is `processing` before anyone has paid.
-    settled = _STATUSES.get(status) == "delivered"
-    paid = settled or (method != "cod" and (status == "processing" or order.has("date_paid_gmt")))
-    if status in _UNPAID or _meta(order, "_stripe_charge_captured") == "no":
-        paid = False
-    taken = min(refunded, total) if status == "refunded" else total if paid else 0
-    ids = _meta(order, "_stripe_intent_id"), order.text("transaction_id")
-    payments = [mapping.payment(order_id, [method], taken, *ids)]
-    if gifts:
-        payments.append(mapping.payment(f"{order_id}-gift_card", ["gift_card"], gifts if paid else 0))
-    return payments
-
-
-def _report(refund: Fields, lines: list[Charge]) -> dict[str, object]:
-    """An order lists only each refund's total, unless the shop's code put the whole refund there."""
-    units: Counter[str] = Counter()
-    for item in refund.each("line_items"):
-        count = abs(item.number("quantity"))
-        units[_meta(item, "_refunded_item_id")] += 0 if count % 1 else int(count)
-    return {
-        "reference": str(refund.id("id")),
-        "amount": _refunded(refund),
-        "at": refund.time("date_created_gmt"),
-        "items": [
-            {"line_id": line.line_id, "quantity": units[line.line_id]}
-            for line in lines
-            if units[line.line_id]
-        ],
-        "ledger_refund_id": mapping.ledger_refund_id(refund.text("reason")),
-    }
-
-
-def _refunded(refund: Fields) -> int:
-    name = "amount" if refund.has("amount") else "total"
-    refund.require(name)
-    return abs(refund.money(name, signed=True))
-
-
-def _meta(source: Fields, key: str) -> str:
-    return next((entry.text("value") for entry in source.each("meta_data") if entry.get("key") == key), "")
 
 
 def _unrounded(source: Fields, name: str) -> Decimal:

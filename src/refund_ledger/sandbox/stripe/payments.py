@@ -6,6 +6,7 @@ from .store import Kind, Row, Store
 from .wire import Json
 
 _BARE_CHARGE = ("ch_", "py_")
+_UNPAID_INTENT = {"pending": "processing", "failed": "requires_payment_method"}
 _MONEY_CAME_BACK = ("failed", "canceled")
 
 
@@ -47,19 +48,41 @@ def add_payment(
         raise ValueError(f"{reference} has a history, so its currency and account cannot change.")
 
     terms = {"amount": amount, "amount_captured": captured, "captured": captured > 0, "currency": currency}
-    charge = save_charge(store, Row(account, known.body | terms))
-    if charge["payment_intent"] is None:
-        return charge
-    intent = store.put(Kind.PAYMENT_INTENT, account, _intent_of(charge))
-    return charge if bare else intent
+    charge = change_charge(store, Row(account, known.body | terms))
+    return charge if bare else store.get(Kind.PAYMENT_INTENT, reference).body
+
+
+def change_charge(store: Store, charge: Row) -> Json:
+    """Store a charge, and bring its PaymentIntent in line."""
+    saved = save_charge(store, charge)
+    if saved["payment_intent"] is not None:
+        store.put(Kind.PAYMENT_INTENT, charge.account, _intent_of(saved))
+    return saved
+
+
+def reporting_category(store: Store, refund: Json) -> str:
+    return "partial_capture_reversal" if refund["id"] in store.rows[Kind.RELEASE] else "refund"
+
+
+def left_to_refund(store: Store, charge: Row) -> int:
+    """`amount_refunded` also counts a part that was released and never captured."""
+    paid_back = (
+        each for each in _standing_refunds(store, charge) if each["id"] not in store.rows[Kind.RELEASE]
+    )
+    return int(charge.body["amount_captured"] - sum(refund["amount"] for refund in paid_back))
 
 
 def save_charge(store: Store, charge: Row) -> Json:
     """Store a charge with its refunded total counted afresh from its refunds."""
-    refunds = store.of_charge(Kind.REFUND, charge)
-    refunded = sum(refund["amount"] for refund in refunds if refund["status"] not in _MONEY_CAME_BACK)
-    totals = {"amount_refunded": refunded, "refunded": 0 < charge.body["amount_captured"] <= refunded}
+    totals = {
+        "amount_refunded": sum(refund["amount"] for refund in _standing_refunds(store, charge)),
+        "refunded": charge.body["captured"] and left_to_refund(store, charge) <= 0,
+    }
     return store.put(Kind.CHARGE, charge.account, charge.body | totals)
+
+
+def _standing_refunds(store: Store, charge: Row) -> list[Json]:
+    return [each for each in store.of_charge(Kind.REFUND, charge) if each["status"] not in _MONEY_CAME_BACK]
 
 
 def _check_payment(
@@ -101,12 +124,14 @@ def _intent_of(charge: Json) -> Json:
         "object": "payment_intent",
         "amount": charge["amount"],
         "amount_capturable": 0 if charge["captured"] else charge["amount"],
-        "amount_received": charge["amount_captured"],
+        "amount_received": charge["amount_captured"] if charge["paid"] else 0,
         "created": charge["created"],
         "currency": charge["currency"],
         "customer": None,
         "latest_charge": charge["id"],
         "livemode": False,
         "metadata": {},
-        "status": "succeeded" if charge["captured"] else "requires_capture",
+        "status": _UNPAID_INTENT.get(
+            charge["status"], "succeeded" if charge["captured"] else "requires_capture"
+        ),
     }

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 
 from .params import Params, as_integer
-from .payments import named_charge
+from .payments import named_charge, reporting_category
 from .store import Kind, Store
 from .wire import Json, Refused, Request
 
@@ -21,6 +21,7 @@ _LISTS = {
     "/v1/radar/early_fraud_warnings": Kind.WARNING,
     "/v1/events": Kind.EVENT,
 }
+_REFUND_LINKS = {"data.balance_transaction", "data.charge"}
 _COMPARISONS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 
 
@@ -49,7 +50,10 @@ def _retrieve(store: Store, kind: Kind, object_id: str, account: str | None, par
 
 def _list(store: Store, kind: Kind, request: Request, params: Params) -> Json:
     filters = ("types",) if kind is Kind.EVENT else ("charge", "payment_intent")
-    params.allow_only("limit", "starting_after", "created", *filters)
+    params.allow_only("limit", "starting_after", "created", "expand", *filters)
+    expand = set(params.members("expand").values())
+    if unknown := expand - (_REFUND_LINKS if kind is Kind.REFUND else set()):
+        raise Refused(f"The simulator cannot expand {min(unknown)}.", param="expand")
     limit = _limit(params)
     in_period = _period(params)
     types = params.members("types").values()
@@ -62,7 +66,23 @@ def _list(store: Store, kind: Kind, request: Request, params: Params) -> Json:
     newest_first = (store.get(kind, ids[position]).body for position in reversed(range(end)))
     matching = (each for each in newest_first if in_period(each) and (not types or each["type"] in types))
     page = list(islice(matching, limit + 1))
-    return {"object": "list", "data": page[:limit], "has_more": len(page) > limit, "url": request.path}
+    data = [_expanded(store, each, expand) for each in page[:limit]]
+    return {"object": "list", "data": data, "has_more": len(page) > limit, "url": request.path}
+
+
+def _expanded(store: Store, refund: Json, expand: set[str]) -> Json:
+    if "data.charge" in expand:
+        refund = refund | {"charge": store.get(Kind.CHARGE, refund["charge"]).body}
+    if "data.balance_transaction" in expand and refund["balance_transaction"]:
+        transaction = {
+            "id": refund["balance_transaction"],
+            "object": "balance_transaction",
+            "reporting_category": reporting_category(store, refund),
+            "source": refund["id"],
+            "type": "refund",
+        }
+        refund = refund | {"balance_transaction": transaction}
+    return refund
 
 
 def _candidates(store: Store, kind: Kind, account: str | None, params: Params) -> Sequence[str]:

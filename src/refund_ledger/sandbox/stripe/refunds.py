@@ -2,7 +2,7 @@
 
 from .disputes import review_warnings
 from .events import announce
-from .payments import save_charge
+from .payments import left_to_refund, save_charge
 from .store import Kind, Row, Store
 from .wire import Json, Refused
 
@@ -29,8 +29,16 @@ def create_refund(
     idempotency_key: str | None = None,
 ) -> Json:
     """Raises Refused before changing anything, so that the refusal can be stored on its own."""
-    amount = _amount_to_refund(store, charge, amount)
-    refund = {
+    refund = new_refund(store, charge, _amount_to_refund(store, charge, amount), metadata, reason)
+    refund = _with_status(store, refund, status, None)
+    charge = _record(store, charge, refund, "refund.created", idempotency_key)
+    if status != "failed":
+        announce(store, charge.account, "charge.refunded", charge.body, idempotency_key)
+    return refund
+
+
+def new_refund(store: Store, charge: Row, amount: int, metadata: dict[str, str], reason: str | None) -> Json:
+    return {
         "id": store.next_id("re"),
         "object": "refund",
         "amount": amount,
@@ -46,11 +54,6 @@ def create_refund(
         "source_transfer_reversal": None,
         "transfer_reversal": None,
     }
-    refund = _with_status(store, refund, status, None)
-    charge = _record(store, charge, refund, "refund.created", idempotency_key)
-    if status != "failed":
-        announce(store, charge.account, "charge.refunded", charge.body, idempotency_key)
-    return refund
 
 
 def move_refund(store: Store, refund_id: str, status: str, failure_reason: str | None) -> Json:
@@ -64,9 +67,11 @@ def move_refund(store: Store, refund_id: str, status: str, failure_reason: str |
 
 def _amount_to_refund(store: Store, charge: Row, amount: int | None) -> int:
     name, currency = charge.body["id"], charge.body["currency"]
-    left: int = charge.body["amount_captured"] - charge.body["amount_refunded"]
+    left = left_to_refund(store, charge)
     if not charge.body["captured"]:
         raise Refused(f"Charge {name} is not captured. Cancel the payment instead.")
+    if charge.body["status"] == "failed":
+        raise Refused(f"Charge {name} has failed.", code="charge_not_refundable")
     if not all(dispute["is_charge_refundable"] for dispute in store.of_charge(Kind.DISPUTE, charge)):
         raise Refused(f"Charge {name} is charged back.", code="charge_disputed")
     if left <= 0:

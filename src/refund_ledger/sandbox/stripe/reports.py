@@ -8,6 +8,7 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from ledger.domain.money import exponent
 
+from .payments import reporting_category
 from .store import Kind, Store
 from .wire import Json
 
@@ -45,14 +46,16 @@ def balance_report(
     writer = csv.DictWriter(text, columns, extrasaction="ignore", quoting=csv.QUOTE_ALL, lineterminator="\n")
     writer.writeheader()
     for at, failed, refund in sorted(_movements(store, account), key=lambda movement: movement[:2]):
-        writer.writerow(_row(at, failed, refund, settle_in))
+        category = "refund_failure" if failed else reporting_category(store, refund)
+        writer.writerow(_row(at, category, refund, settle_in))
     return text.getvalue()
 
 
 def _movements(store: Store, account: str | None) -> Iterator[tuple[int, bool, Json]]:
     for refund_id in store.listing(Kind.REFUND, account):
         refund = store.get(Kind.REFUND, refund_id).body
-        yield refund["created"], False, refund
+        if refund["balance_transaction"]:
+            yield refund["created"], False, refund
     # A refund does not say when it failed, but its event does. A failure is announced twice.
     returned = set()
     for event_id in store.listing(Kind.EVENT, account):
@@ -63,8 +66,10 @@ def _movements(store: Store, account: str | None) -> Iterator[tuple[int, bool, J
             yield event["created"], True, subject
 
 
-def _row(at: int, failed: bool, refund: Json, settle_in: tuple[str, Decimal] | None) -> dict[str, str | None]:
-    paid_in = refund["currency"]
+def _row(
+    at: int, category: str, refund: Json, settle_in: tuple[str, Decimal] | None
+) -> dict[str, str | None]:
+    paid_in, failed = refund["currency"], category == "refund_failure"
     decimals = _API_EXPONENTS.get(paid_in, exponent(paid_in.upper()))
     amount = Decimal(refund["amount"] if failed else -refund["amount"]).scaleb(-decimals)
     currency, rate = settle_in or (paid_in, Decimal(1))
@@ -77,7 +82,7 @@ def _row(at: int, failed: bool, refund: Json, settle_in: tuple[str, Decimal] | N
         "gross": gross,
         "fee": _printed(Decimal(0), currency),
         "net": gross,
-        "reporting_category": "refund_failure" if failed else "refund",
+        "reporting_category": category,
         "description": "REFUND FAILURE" if failed else "REFUND FOR CHARGE",
         "source_id": refund["id"],
         "charge_id": refund["charge"],

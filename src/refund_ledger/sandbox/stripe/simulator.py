@@ -9,7 +9,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from . import disputes, payments, reads, refunds, reports, writes
+from . import captures, disputes, payments, reads, refunds, reports, writes
 from .faults import READ_FAULTS, SERVER_ERROR, TURNED_AWAY, Fault, FaultQueue
 from .params import Params
 from .store import Kind, Store
@@ -70,6 +70,19 @@ class Simulator:
     def add_payments(self, batch: Iterable[Mapping[str, Any]]) -> None:
         """Add all or none. Each item holds the arguments of `add_payment`."""
         self._transact(lambda store: [payments.add_payment(store, **payment) for payment in batch])
+
+    def capture(self, reference: str, amount: int, *, refund_the_rest: bool = False) -> Json:
+        """End an authorisation. API versions before 2025-03-31 made a Refund of what was not captured."""
+        return self._control(
+            lambda store: captures.capture(
+                store, payments.charge_of(store, reference), amount, refund_the_rest
+            )
+        )
+
+    def move_charge(self, reference: str, status: str) -> Json:
+        return self._control(
+            lambda store: captures.move_charge(store, payments.charge_of(store, reference), status)
+        )
 
     def refunds(self, reference: str | None = None) -> list[Json]:
         """The refunds of one payment, or of all accounts, oldest first."""

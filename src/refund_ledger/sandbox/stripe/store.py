@@ -19,6 +19,7 @@ class Kind(StrEnum):
     PAYMENT_INTENT = "payment_intent"
     CHARGE = "charge"
     REFUND = "refund"
+    RELEASE = "release"  # Marks a refund as the part of a payment that was never captured.
     DISPUTE = "dispute"
     WARNING = "radar.early_fraud_warning"
     EVENT = "event"
