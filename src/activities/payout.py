@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Protocol
 
-from activities.providers import Provider, ProviderUnavailable
+from activities.providers import Provider, ProviderUnavailable, known
 from ledger.domain import observing, paying, progress
 from ledger.domain.administration import Context
 from ledger.domain.events import PayoutClaimed
 from ledger.domain.order import Payment
-from ledger.domain.provider import STRIPE, Reading
+from ledger.domain.provider import Reading
 from ledger.domain.refund import LegPlan
 from ledger.domain.state import OrderState
 from ledger.services.orders import Freshness
@@ -107,6 +107,7 @@ class Payer:
 
     def _provider(self, name: str) -> Provider:
         if name not in self._providers:
-            setting = "STRIPE_API_KEY" if name == STRIPE else "PAYOUT_URL and PAYOUT_METHODS"
-            raise ProviderUnavailable(f"This process has no key for {name}. Check {setting}.")
+            raise ProviderUnavailable(
+                f"This process has no key for {name}. Check {known.about(name).settings}."
+            )
         return self._providers[name]

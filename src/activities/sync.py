@@ -4,20 +4,19 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from activities.payout import Payer
 from activities.providers import Provider, ProviderUnavailable
 from ledger.domain import paying
 from ledger.domain.events import RefundEvent
-from ledger.domain.provider import STRIPE
 from ledger.domain.refund import Refund
 from ledger.services import Ledger
 from ledger.store import reads
 
 log = logging.getLogger(__name__)
 
-# Stripe lists 30 days of events, and its clock is not ours.
-EVENT_HISTORY = timedelta(days=29)
+# A provider's clock is not ours.
 OVERLAP = timedelta(minutes=2)
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_PASSES = 3
@@ -28,6 +27,7 @@ class Sync:
     def __init__(self, ledger: Ledger, providers: Mapping[str, Provider], reads_per_second: float) -> None:
         self._ledger = ledger
         self._providers = providers
+        self._traits_of = ledger.store.traits_of
         self._payer = Payer(ledger.store, providers)
         self._spacing = 1 / reads_per_second
         self._next_read = 0.0
@@ -37,12 +37,13 @@ class Sync:
 
         Asking what changed costs one call per hundred events, where polling costs four per payment.
         """
+        traits = {name: self._traits_of(name) for name in self._providers}
         with self._ledger.store.connection() as connection:
-            cursors = reads.take_cursors(connection, self._providers.keys(), older_than)
+            cursors = reads.take_cursors(connection, traits, older_than)
         failures = []
         for cursor in cursors:
             try:
-                self._follow(cursor, everything or cursor.now - cursor.synced_to > EVENT_HISTORY)
+                self._follow(cursor, everything)
             except ProviderUnavailable as error:
                 failures.append(f"{cursor.account or cursor.provider}: {error}")
                 log.warning("Sync of %s", failures[-1])
@@ -74,8 +75,9 @@ class Sync:
     def recover(self, on_read: Callable[[list[Refund]], None], even_if_unread: bool = False) -> list[str]:
         """After a restore: pause, doubt every open leg, and read all that changed since the backup."""
         self._ledger.admin.begin_recovery()
+        doubt_open_legs = partial(paying.doubt_open_legs, traits=self._ledger.store.traits)
         for order_id in {row.order_id for row in self._ledger.refunds.find(is_open=True)}:
-            state = self._ledger.store.change(order_id, paying.doubt_open_legs).state
+            state = self._ledger.store.change(order_id, doubt_open_legs).state
             routes = {(leg.plan.payment, leg.plan.to) for each in state.refunds.values() for leg in each.legs}
             with self._ledger.store.connection() as connection:
                 for payment, via in routes | {(payment, None) for payment in state.payments}:
@@ -88,14 +90,15 @@ class Sync:
         return failures
 
     def _follow(self, cursor: reads.Cursor, everything: bool) -> None:
-        provider = self._providers[cursor.provider]
-        since = BEGINNING if everything else cursor.synced_to - OVERLAP
-        every_payment = everything and cursor.provider == STRIPE  # Its list does not go back far enough.
+        provider, traits = self._providers[cursor.provider], self._traits_of(cursor.provider)
+        since = BEGINNING if everything else max(BEGINNING, cursor.synced_to - OVERLAP)
+        # Where its list of changes does not go back far enough, each of its payments is read.
+        every_payment = traits.change_history is not None and cursor.now - since > traits.change_history
         changed = set() if every_payment else set(provider.changed_since(since, cursor.account or None))
         with self._ledger.store.connection() as connection:
             if every_payment:
                 reads.hint_account(connection, cursor.provider, cursor.account)
-            reads.hint(connection, cursor.provider, changed)
+            reads.hint(connection, cursor.provider, traits, changed)
             reads.advance_cursor(connection, cursor)
 
     def _newest_hint(self) -> int:
@@ -113,8 +116,9 @@ class Sync:
         order = self._ledger.orders.get(due.order_id).order
         for payment in order.payments:
             via = None if due.provider == payment.provider else due.provider
-            # The shop may have corrected the payment's provider since the hint. Stripe would not know it.
-            if payment.reference == due.payment and via != STRIPE:
+            # The shop may have corrected the payment's provider since the hint.
+            is_anothers = via is not None and self._traits_of(via).own_payments_only
+            if payment.reference == due.payment and not is_anothers:
                 _, change = self._payer.read(due.order_id, payment.of(order), thorough=True, via=via)
                 touched = {event.refund_id for event in change.events if isinstance(event, RefundEvent)}
                 changed = [change.state.refunds[refund_id] for refund_id in touched]

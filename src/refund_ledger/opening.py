@@ -1,5 +1,6 @@
 """Opening the ledger. Apart from the wiring, so that a look-up loads neither Temporal nor Stripe."""
 
+from activities.providers.known import TRAITS
 from ledger.services import Ledger
 from ledger.store.store import Store
 from refund_ledger.settings import Settings
@@ -11,5 +12,7 @@ def open_ledger(settings: Settings) -> Ledger:
         from refund_ledger.shops.order_source import order_source
 
         source = order_source(settings.order_source, settings)
-    store = Store(settings.database, settings.providers, pool_size=settings.database_connections)
+    store = Store(
+        settings.database, settings.providers, pool_size=settings.database_connections, traits=TRAITS
+    )
     return Ledger(store, source)

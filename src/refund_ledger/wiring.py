@@ -50,19 +50,13 @@ CONCURRENT_PAYMENTS = 16
 GRACE = timedelta(seconds=10)
 
 
-def stripe_provider(settings: Settings) -> StripeProvider | None:
-    if settings.stripe_api_key is None:
-        return None
-    key = settings.stripe_api_key.get_secret_value()
-    return StripeProvider(stripe_client(key, settings.stripe_api_base, settings.timing.provider_timeout))
-
-
 def payment_providers(settings: Settings) -> dict[str, Provider]:
     providers: dict[str, Provider] = {}
-    if stripe := stripe_provider(settings):
-        providers["stripe"] = stripe
+    timeout = settings.timing.provider_timeout
+    if settings.stripe_api_key:
+        key = settings.stripe_api_key.get_secret_value()
+        providers["stripe"] = StripeProvider(stripe_client(key, settings.stripe_api_base, timeout))
     if settings.payout_url:
-        timeout = settings.timing.provider_timeout
         endpoint = shop_endpoint(
             settings.payout_url, "PAYOUT_URL", settings.payout_secret, "PAYOUT_SECRET", timeout
         )
@@ -93,7 +87,8 @@ async def running_worker(
             if notifier := _notifier(ledger, settings, stack):
                 chores.append(duties.notifying(notifier))
         if pays:
-            workers.append(_payment_worker(client, ledger, steps, settings, stack, health))
+            reconciler = Reconciler(ledger, providers)
+            workers.append(_payment_worker(client, reconciler, steps, settings, stack, health))
             sync = Sync(ledger, providers, settings.sync_reads_per_second)
             chores += [duties.following(sync, settings.timing), duties.reading(sync, client)]
         async with duties.running(workers, chores):
@@ -136,7 +131,7 @@ def _decision_worker(
 
 def _payment_worker(
     client: Client,
-    ledger: Ledger,
+    reconciler: Reconciler,
     steps: RefundSteps,
     settings: Settings,
     stack: AsyncExitStack,
@@ -145,7 +140,7 @@ def _payment_worker(
     return Worker(
         client,
         task_queue=PAYMENTS_TASK_QUEUE,
-        activities=[steps.pay, Reconciler(ledger, stripe_provider(settings)).daily],
+        activities=[steps.pay, reconciler.daily],
         activity_executor=stack.enter_context(ThreadPoolExecutor(CONCURRENT_PAYMENTS)),
         max_concurrent_activities=CONCURRENT_PAYMENTS,
         max_task_queue_activities_per_second=settings.payments_per_second,

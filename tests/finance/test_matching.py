@@ -29,6 +29,7 @@ BACK = Line("line 3", "failure", AT, Decimal(3), "GBP", "txn_2")
     ids=["never came back", "less came back", "another currency by API", "long pending", "just pending"],
 )
 def test_it_is_not_called_matched(lines, transfer, kind):
-    findings = match(lines, [transfer], JANUARY, JANUARY.end, from_api=any(line.status for line in lines))
+    from_api = any(line.status for line in lines)
+    findings = match(lines, [transfer], JANUARY, JANUARY.end, from_api, "Stripe")
 
     assert [finding.kind for finding in findings if finding.kind != "matched"] == [kind]

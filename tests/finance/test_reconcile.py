@@ -1,9 +1,14 @@
 import json
 from datetime import timedelta
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pytest
 
+from activities.reconciler import Reconciler
+from ledger.finance.periods import Period
+from ledger.finance.reconcile import raise_exceptions
+from ledger.finance.statement import Line
 from refund_ledger.sandbox.stripe import Fault
 from tests.support.documents import card, proposal
 from tests.support.waiting import eventually, made_schedule
@@ -174,3 +179,24 @@ def test_a_dashboard_refund_that_fails_next_month_is_matched(shop, tidy, cli, wr
     sync(shop, "plain")
 
     assert cli("reconcile", "--month", "2025-02", "--json", *report(shop, write)).json["findings"] == []
+
+
+def test_every_provider_that_gives_a_statement_is_reconciled(shop, tidy):
+    stranger = Line("its API", "refund", shop.clock(), Decimal(5), "USD", reference="1", status="succeeded")
+    listing = SimpleNamespace(statement=lambda start, end, account: [stranger])
+    providers = shop.providers | {"wallet": listing, "bank": listing, "gift_card": SimpleNamespace()}
+    reconciler = Reconciler(shop.ledger, providers)
+
+    result = reconciler.against_api(Period(), reconciler.accounts(), lambda count: None)
+
+    assert reconciler.accounts() == [("bank", ""), ("stripe", ""), ("stripe", "acct_1"), ("wallet", "")]
+    assert (result.counts["missing_at_wallet"], result.counts["missing_in_ledger"]) == (0, 2)
+    assert raise_exceptions(shop.ledger, result.differences) == 2
+
+
+def test_a_provider_that_cannot_be_reconciled_says_why(shop, cli, write, monkeypatch):
+    assert cli(*JANUARY, "--provider", "stripe").code == 0
+    assert "gives no statement" in cli(*JANUARY, "--provider", "gift_card").err
+    assert "only Stripe's reports" in cli(*JANUARY, "--provider", "gift_card", *report(shop, write)).err
+    monkeypatch.delenv("REFUND_LEDGER_STRIPE_API_KEY")
+    assert "REFUND_LEDGER_STRIPE_API_KEY" in cli(*JANUARY).err

@@ -1,12 +1,13 @@
-"""A payment provider can be read, and can be sent one instruction."""
+"""A payment provider can be read, and can be sent one instruction. Some also give a statement."""
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from ledger.domain.errors import Unavailable
 from ledger.domain.order import Payment
 from ledger.domain.provider import Answer, Instruction, Reading, Traits
+from ledger.finance.statement import Line
 
 
 class ProviderUnavailable(Unavailable):
@@ -25,3 +26,11 @@ class Provider(Protocol):
 
     def changed_since(self, since: datetime, account: str | None) -> Iterator[str]:
         """References of payments that are worth reading again."""
+
+
+@runtime_checkable
+class GivesStatements(Protocol):
+    """A provider that has this method is reconciled."""
+
+    def statement(self, start: datetime, end: datetime, account: str | None) -> Iterator[Line]:
+        """Every refund that the account made in that time, whoever asked for it."""

@@ -1,5 +1,6 @@
 """The one stream for the whole ledger: policy versions, keys, the pause, closed months and autonomy."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
@@ -9,7 +10,7 @@ from ledger.domain.autonomy import Autonomy
 from ledger.domain.errors import InvariantBroken, NotFound, Refused
 from ledger.domain.events import Event
 from ledger.domain.policy import Policy, ReviewerRole
-from ledger.domain.provider import MANUAL
+from ledger.domain.provider import MANUAL, NO_TRAITS, Traits
 from ledger.domain.values import Value
 
 # A host is the shop's own application. Its key signs sessions, and never a review.
@@ -62,12 +63,36 @@ class Figures(Value):
     closing: int
 
 
+class ProviderFigures(Value):
+    """What left one provider: `ours + made_elsewhere - came_back + disputes = total`."""
+
+    provider: str
+    currency: str
+    ours: int
+    made_elsewhere: int
+    came_back: int
+    disputes: int
+    total: int
+
+
+class ListedFigures(Value):
+    """Refunds that the shop lists and no provider confirms. One `in_doubt` may be a copy, or unpaid."""
+
+    currency: str
+    proved: int
+    in_doubt: int
+
+
 class MonthClosed(Event):
+    """`providers` is None if the release that closed the month booked only the ledger's own refunds."""
+
     month: str
     starts_at: datetime
     ends_at: datetime
     policy_version: int
     figures: dict[str, Figures]
+    providers: tuple[ProviderFigures, ...] | None = None
+    listed: tuple[ListedFigures, ...] = ()
     digest: str
 
 
@@ -112,6 +137,7 @@ class Context:
 
     `luck`, from 0 to 1, picks which cleared cases are reviewed all the same. At 0, every one is.
     `order_unconfirmed` says that the shop's order source was just asked, and did not give the order.
+    `traits` are what each provider states about itself, whether or not it is connected.
     """
 
     admin: Administration
@@ -119,6 +145,7 @@ class Context:
     providers: frozenset[str] = frozenset()
     luck: float = 0.0
     order_unconfirmed: bool = False
+    traits: Mapping[str, Traits] = field(default_factory=dict)
 
     @property
     def policy(self) -> Policy:
@@ -127,8 +154,13 @@ class Context:
     def policy_at(self, version: int) -> Policy:
         return self.admin.policies[version].policy
 
-    def payer_for(self, provider: str) -> str:
-        return provider if provider in self.providers else MANUAL
+    def traits_of(self, provider: str) -> Traits:
+        return self.traits.get(provider, NO_TRAITS)
+
+    def payer_for(self, method: str, taken_by: str) -> str:
+        """Who pays by this method, against a payment that `taken_by` took."""
+        is_able = method == taken_by or not self.traits_of(method).own_payments_only
+        return method if is_able and method in self.providers else MANUAL
 
 
 def evolve(state: Administration | None, event: Event) -> Administration:

@@ -1,24 +1,23 @@
 """What each event means for the books: a change in what is owed to customers, or in what was paid."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from ledger.domain import cash_accounts
 from ledger.domain import events as e
+from ledger.domain.external_bookings import ExternalBooking, book_external
 from ledger.domain.invariants import evolve_checked
-from ledger.domain.provider import MANUAL, STRIPE
-from ledger.domain.refund import Breakdown, Leg, Refund
+from ledger.domain.refund import Breakdown, Refund
 from ledger.domain.state import OrderState
 
-# Starts the `provider` of what was paid by another method, so that it is never taken for cash.
-CREDIT = "credit:"
 _APPROVED = ("approved", "awaiting_return")
 _NOTHING = Breakdown(0, 0, 0)
 
 
 class Booking(NamedTuple):
-    """`approved` and `released` move the liability against net, tax and shipping, which sum to `amount`.
+    """`approved` and `released` move the liability against the four parts that sum to `amount`.
 
     `paid` and `reversed` move it against a provider's cash. Releases and reversals are negative.
     """
@@ -33,28 +32,47 @@ class Booking(NamedTuple):
     net: int
     tax: int
     shipping: int
+    overpaid: int
     happened_at: datetime
     recorded_at: datetime
 
 
+class Booked(NamedTuple):
+    state: OrderState | None
+    ours: list[Booking]
+    external: list[ExternalBooking]
+
+
 def evolve_and_book(
-    state: OrderState | None, events: Iterable[e.Event], version: int = 0
-) -> tuple[OrderState | None, list[Booking]]:
+    state: OrderState | None,
+    events: Iterable[e.Event],
+    version: int = 0,
+    evolve: Callable[[OrderState | None, e.Event], OrderState] = evolve_checked,
+) -> Booked:
     """`version` is that of the last event already in `state`."""
-    bookings: list[Booking] = []
+    ours: list[Booking] = []
+    external: list[ExternalBooking] = []
     for number, event in enumerate(events, start=version + 1):
-        before, state = state, evolve_checked(state, event)
-        if before and isinstance(event, e.RefundEvent) and event.refund_id in before.refunds:
-            bookings += _book(state, before.refunds[event.refund_id], event, number)
-    return state, bookings
+        before, state = state, evolve(state, event)
+        if before is None:
+            continue
+        at = event.at
+        if isinstance(event, e.RefundEvent) and event.refund_id in before.refunds:
+            old = before.refunds[event.refund_id]
+            at = _happened_at(old, state.refunds[event.refund_id], event)
+            ours += _book(state, old, event, number, at)
+        external += book_external(before, state, event, number, at)
+    return Booked(state, ours, external)
 
 
-def _book(state: OrderState, old: Refund, event: e.RefundEvent, version: int) -> Iterator[Booking]:
+def _book(
+    state: OrderState, old: Refund, event: e.RefundEvent, version: int, at: datetime
+) -> Iterator[Booking]:
     """Booking the difference between two positions keeps the books right for any event, odd ones included."""
     order, new = state.order, state.refunds[event.refund_id]
     if _basis(old) == _basis(new):
         return
-    at, place = _happened_at(old, new, event), (order.order_id, version)
+    place = (order.order_id, version)
     change = Breakdown(*(now - was for now, was in zip(_approved(new), _approved(old), strict=True)))
     if any(change):
         amount = sum(change)
@@ -65,7 +83,7 @@ def _book(state: OrderState, old: Refund, event: e.RefundEvent, version: int) ->
             "approved" if amount >= 0 else "released",
             order.currency,
             amount,
-            *change[:3],
+            *change,
             at,
             event.at,
         )
@@ -80,7 +98,7 @@ def _book(state: OrderState, old: Refund, event: e.RefundEvent, version: int) ->
                 "paid" if amount > 0 else "reversed",
                 order.currency,
                 amount,
-                *_NOTHING[:3],
+                *_NOTHING,
                 at,
                 event.at,
             )
@@ -106,16 +124,8 @@ def _paid(state: OrderState, refund: Refund) -> Counter[str]:
     paid: Counter[str] = Counter()
     for leg in refund.legs:
         if leg.status == "succeeded":
-            paid[_cash_account(state, leg)] += leg.plan.amount
+            paid[cash_accounts.of_leg(state, leg)] += leg.plan.amount
     return paid
-
-
-def _cash_account(state: OrderState, leg: Leg) -> str:
-    """A gift card that a person credits is a gift card. A Stripe payment refunded by hand is `manual`."""
-    method = state.method_of(leg.plan)
-    if leg.plan.to:
-        return CREDIT + method
-    return MANUAL if leg.is_manual and method == STRIPE else method
 
 
 def _happened_at(old: Refund, new: Refund, event: e.RefundEvent) -> datetime:

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from decimal import Decimal, InvalidOperation
 from importlib.resources import files
@@ -11,10 +11,11 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, Field
 
+from ledger.domain.earlier_releases import ASSUMED_TRAITS
 from ledger.domain.errors import BadInput
 from ledger.domain.money import Currency, to_minor
 from ledger.domain.order import OrderStatus, require_unique
-from ledger.domain.provider import MANUAL, STRIPE
+from ledger.domain.provider import MANUAL, Traits
 from ledger.domain.values import AnyCase, Count, Flag, Id, Label, Method, Value, parse
 
 MAX_POLICY_CHARACTERS = 1_000_000
@@ -52,12 +53,6 @@ class Customers(Value):
     max_failed_proposals: Annotated[Count, Field(gt=0)] = 5
 
 
-def _other_method(name: str) -> str:
-    if name in (MANUAL, STRIPE):
-        raise ValueError("should be a method such as store_credit. Stripe refunds only its own payments")
-    return name
-
-
 class Reason(Value):
     order_status: tuple[OrderStatus, ...] = ("delivered",)
     position: Annotated[Position, AnyCase] = "hitl"
@@ -74,7 +69,7 @@ class Reason(Value):
     return_required: Flag = False
     allow_final_sale: Flag = False
     excluded_categories: tuple[Id, ...] = ()
-    refund_to: tuple[Annotated[Method, AfterValidator(_other_method)], ...] = ()
+    refund_to: tuple[Method, ...] = ()
 
 
 class Category(Value):
@@ -177,6 +172,9 @@ class Accounting(Value):
     tax: Account = "liabilities:sales tax"
     shipping: Account = "revenue:shipping refunds"
     liability: Account = "liabilities:refunds payable"
+    overpayments: Account = "liabilities:overpayments"
+    made_elsewhere: Account = "revenue:refunds made elsewhere"
+    disputes: Account = "expenses:disputes"
     cash: Account = "assets"
     cash_by_provider: dict[Id, Account] = Field(default_factory=dict)
     credit: Account = "liabilities:customer credit"
@@ -213,7 +211,7 @@ class Policy(Value):
 _NO_RULE = Category()
 
 
-def parse_policy(text: str) -> Policy:
+def parse_policy(text: str, traits: Mapping[str, Traits] = ASSUMED_TRAITS) -> Policy:
     if len(text) > MAX_POLICY_CHARACTERS:
         raise BadInput(f"a policy may have at most {MAX_POLICY_CHARACTERS:,} characters")
     try:
@@ -229,7 +227,18 @@ def parse_policy(text: str) -> Policy:
     if policy.accounting.time_zone != "UTC" and policy.accounting.time_zone not in available_timezones():
         raise BadInput("accounting.time_zone: should be a name such as UTC or Europe/London")
     _check_sums(policy)
+    check_refund_methods(policy, traits)
     return policy
+
+
+def check_refund_methods(policy: Policy, traits: Mapping[str, Traits]) -> None:
+    for name, reason in policy.reasons.items():
+        for index, method in enumerate(reason.refund_to):
+            advice = f"reasons.{name}.refund_to.{index}: should be a method such as store_credit"
+            if method == MANUAL:
+                raise BadInput(advice)
+            if method in traits and traits[method].own_payments_only:
+                raise BadInput(f"{advice}. {method.capitalize()} refunds only its own payments")
 
 
 def default_policy_text() -> str:

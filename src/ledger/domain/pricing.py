@@ -96,14 +96,16 @@ def plan_legs(
     plans: list[LegPlan] = []
     for payment, cut in zip(payments, amounts, strict=True):
         if cut:
+            method = refund_to or payment.provider
             plans.append(
                 LegPlan(
                     leg_id=ids.leg_id(refund_id, len(plans) + 1),
-                    provider=context.payer_for(refund_to or payment.provider),
+                    provider=context.payer_for(method, payment.provider),
                     payment=payment.reference,
                     start=sum(plan.amount for plan in plans),
                     amount=cut,
                     to=None if refund_to == payment.provider else refund_to,
+                    method_lists_every_refund=context.traits_of(method).lists_every_refund,
                 )
             )
     return tuple(plans)

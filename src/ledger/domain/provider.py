@@ -6,7 +6,6 @@ from typing import Literal
 from ledger.domain.values import Value
 
 MANUAL = "manual"
-STRIPE = "stripe"
 
 ReceiptStatus = Literal["pending", "requires_action", "succeeded", "failed", "canceled"]
 # A `prevented` dispute is over, and its provider does not say whether the customer got the money.
@@ -26,6 +25,12 @@ class Traits(Value):
     own_payments_only: bool = False
     # For this long, a request that repeats an idempotency key is not paid again.
     key_lifetime: timedelta = timedelta(hours=24)
+    # Its list of changes goes back this far. With None, it goes back to the beginning.
+    change_history: timedelta | None = None
+
+
+# Those of a provider that states none, such as a method of the shop's own.
+NO_TRAITS = Traits()
 
 
 class Instruction(Value):

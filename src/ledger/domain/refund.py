@@ -112,7 +112,8 @@ class LegPlan(Value):
 
     A retry is a new leg over the same stretch. Other refunds may have taken tax since the first, so
     it has `taxes` of its own, one for each share. A leg with `to` draws on its payment like any other,
-    and reaches the customer by that method, such as store credit.
+    and reaches the customer by that method, such as store credit. `method_lists_every_refund` keeps
+    that trait for the books, which follow from the events alone. Earlier releases did not record it.
     """
 
     leg_id: str
@@ -122,6 +123,7 @@ class LegPlan(Value):
     amount: int
     taxes: tuple[int, ...] | None = None
     to: str | None = None
+    method_lists_every_refund: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -53,11 +53,11 @@ def retry(state: OrderState, refund: Refund, command: Command, by: str, context:
 
 
 def _successor(state: OrderState, refund_id: str, owed: Leg, manual: bool, context: Context) -> LegPlan:
-    refund = state.refunds[refund_id]
+    refund, taken_by = state.refunds[refund_id], state.payment(owed.plan.payment).provider
     return owed.plan.model_copy(
         update={
             "leg_id": ids.leg_id(refund_id, len(refund.legs) + 1),
-            "provider": MANUAL if manual else context.payer_for(state.method_of(owed.plan)),
+            "provider": MANUAL if manual else context.payer_for(state.method_of(owed.plan), taken_by),
             "taxes": tuple(
                 with_amount(state, share, share.amount).tax for share in refund.shares_of(owed.plan)
             ),

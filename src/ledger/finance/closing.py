@@ -1,43 +1,37 @@
 """Closing a month: its figures, and a digest of every stream's head for finance to keep elsewhere."""
 
 import hashlib
+import json
+from typing import NamedTuple
 
-from ledger.domain.administration import Administration, Figures, MonthClosed
+from ledger.domain.administration import Administration, Figures, ListedFigures, MonthClosed, ProviderFigures
 from ledger.domain.errors import Refused
-from ledger.finance import periods
-from ledger.finance.journal import POSTED, posting_parameters
+from ledger.finance import figures, periods
 from ledger.store.connection import Connection, scan
 from ledger.store.store import Store
 from ledger.store.transaction import Transaction
 
-_FIGURES = f"""
-    SELECT currency,
-           coalesce(sum(CASE WHEN provider = '' THEN amount ELSE -amount END)
-                    FILTER (WHERE posted_at < %(start)s), 0),
-           coalesce(sum(amount) FILTER (WHERE posted_at >= %(start)s AND provider = ''), 0),
-           coalesce(sum(amount) FILTER (WHERE posted_at >= %(start)s AND kind = 'paid'), 0),
-           coalesce(-sum(amount) FILTER (WHERE posted_at >= %(start)s AND kind = 'reversed'), 0)
-    FROM {POSTED} WHERE posted_at < %(end)s GROUP BY currency ORDER BY currency
-"""
+
+class Summary(NamedTuple):
+    figures: dict[str, Figures]
+    providers: tuple[ProviderFigures, ...] | None
+    listed: tuple[ListedFigures, ...]
 
 
-def figures(connection: Connection, admin: Administration, period: periods.Period) -> dict[str, Figures]:
-    found = {}
-    for currency, *sums in connection.execute(_FIGURES.encode(), posting_parameters(admin, period)):
-        opening, approved, paid, reversed_ = map(int, sums)
-        closing = opening + approved - paid + reversed_
-        found[currency] = Figures(
-            opening=opening, approved=approved, paid=paid, reversed=reversed_, closing=closing
-        )
-    return found
-
-
-def preview(store: Store, month: str) -> dict[str, Figures]:
+def preview(store: Store, month: str) -> Summary:
     with store.snapshot() as transaction:
         admin = transaction.context.admin
-        if month in admin.closings:
-            return admin.closings[month].figures
-        return figures(transaction.connection, admin, periods.month(month, admin))
+        if closed := admin.closings.get(month):
+            return Summary(closed.figures, closed.providers, closed.listed)
+        return _summary(transaction.connection, admin, periods.month(month, admin))
+
+
+def _summary(connection: Connection, admin: Administration, period: periods.Period) -> Summary:
+    return Summary(
+        figures.owed(connection, admin, period),
+        figures.by_provider(connection, admin, period),
+        figures.listed(connection, admin, period),
+    )
 
 
 def close(store: Store, month: str) -> MonthClosed:
@@ -65,8 +59,8 @@ def close(store: Store, month: str) -> MonthClosed:
             starts_at=period.start,
             ends_at=period.end,
             policy_version=admin.policy_version,
-            figures=figures(connection, admin, period),
             digest="",
+            **_summary(connection, admin, period)._asdict(),
         )
         closed = closed.model_copy(update={"digest": digest_of(connection, closed)})
         transaction.save_administration([closed])
@@ -97,5 +91,14 @@ def digest_of(connection: Connection, closed: MonthClosed) -> str:
     terms = [moment.isoformat() for moment in (closed.starts_at, closed.ends_at, closed.at)]
     for currency, row in sorted(closed.figures.items()):
         terms.append(f"{currency} {row.opening} {row.approved} {row.paid} {row.reversed} {row.closing}")
+    if closed.providers is not None:
+        terms.append(json.dumps([*map(_terms, closed.providers), *map(_terms, closed.listed)]))
     digest.add(closed.month, closed.policy_version, " ".join(terms))
     return str(digest)
+
+
+def _terms(row: ProviderFigures | ListedFigures) -> tuple[str | int, ...]:
+    """Spelt out, so that a field which is added later changes no digest that finance has kept."""
+    if isinstance(row, ListedFigures):
+        return row.currency, row.proved, row.in_doubt
+    return row.provider, row.currency, row.ours, row.made_elsewhere, row.came_back, row.disputes, row.total

@@ -62,9 +62,7 @@ def differences(connection: Connection, batch: Mapping[str, Rows]) -> Iterator[D
 def _rows(stream: str, entries: Sequence[Entry]) -> Rows:
     events = (entry.event for entry in entries)
     if stream.startswith(ORDER):
-        state, bookings = evolve_and_book(None, events)
-        assert state is not None
-        return projections.order_rows(state) | {projections.BOOKINGS: bookings}
+        return projections.booked_rows(evolve_and_book(None, events))
     if stream.startswith(CUSTOMER):
         return projections.customer_rows(
             stream.removeprefix(CUSTOMER), reduce(customer.evolve, events, customer.Customer())

@@ -1,5 +1,6 @@
-"""Balanced double entries, each dated by when it happened unless that month had been closed."""
+"""Balanced double entries, for the ledger's own refunds and for what else left a provider."""
 
+import heapq
 import re
 from collections.abc import Iterator
 from datetime import date, datetime
@@ -7,60 +8,81 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from ledger.domain.administration import Administration
-from ledger.domain.bookings import CREDIT, Booking
+from ledger.domain.bookings import Booking
+from ledger.domain.cash_accounts import CREDIT
+from ledger.domain.external_bookings import ExternalBooking
 from ledger.domain.policy import Accounting
+from ledger.finance import posting
 from ledger.finance.periods import Period, day_after
 from ledger.store.store import Store
 
-# A booking that was recorded after its month was closed is posted when it was recorded.
-POSTED = """
-    (SELECT *, CASE WHEN EXISTS (
-         SELECT FROM unnest(%(ends)s::timestamptz[], %(closes)s::timestamptz[]) AS closing (ends, closes)
-         WHERE happened_at < ends AND recorded_at > closes
-     ) THEN recorded_at ELSE happened_at END AS posted_at
-     FROM ledger.bookings) AS posted
-"""
+_OURS = (
+    f"SELECT posted_at, {', '.join(Booking._fields)} FROM {posting.OURS} WHERE {posting.WITHIN}"
+    " ORDER BY posted_at, order_id, version, provider"
+)
+_EXTERNAL = (
+    f"SELECT posted_at, {', '.join(ExternalBooking._fields)} FROM {posting.EXTERNAL} WHERE {posting.WITHIN}"
+    " ORDER BY posted_at, order_id, version, provider, reference, amount DESC"
+)
+
+Postings = list[tuple[str, int]]
 
 
 class Entry(NamedTuple):
-    """A posting is an account and an amount: positive for a debit, negative for a credit."""
+    """A posting is an account and an amount: positive for a debit, negative for a credit.
+
+    `refund_id` is the provider's id where the entry is for a refund or a dispute that the provider told of.
+    """
 
     entry_id: str
     day: date
     happened_at: datetime
-    booking: Booking
-    postings: list[tuple[str, int]]
-
-
-def posting_parameters(admin: Administration, period: Period) -> dict[str, object]:
-    closings = admin.closings.values()
-    return {
-        "ends": [each.ends_at for each in closings],
-        "closes": [each.at for each in closings],
-    } | period._asdict()
+    kind: str
+    order_id: str
+    refund_id: str
+    currency: str
+    postings: Postings
 
 
 def entries(store: Store, period: Period) -> Iterator[Entry]:
-    query = (
-        f"SELECT posted_at, {', '.join(Booking._fields)} FROM {POSTED}"
-        " WHERE posted_at >= %(start)s AND posted_at < %(end)s"
-        " ORDER BY posted_at, order_id, version, provider"
+    with (
+        store.snapshot() as transaction,
+        transaction.connection.cursor("ours") as ours,
+        transaction.connection.cursor("external") as external,
+    ):
+        admin = transaction.context.admin
+        ours.itersize = external.itersize = 2_000
+        ours.execute(_OURS.encode(), posting.parameters(admin, period))
+        external.execute(_EXTERNAL.encode(), posting.parameters(admin, period))
+        bookings: list[Iterator[tuple[datetime, Booking | ExternalBooking]]] = [
+            ((posted_at, Booking(*row)) for posted_at, *row in ours),
+            ((posted_at, ExternalBooking(*row)) for posted_at, *row in external),
+        ]
+        for posted_at, booking in heapq.merge(*bookings, key=lambda each: each[0]):
+            yield _entry(admin, posted_at, booking)
+
+
+def _entry(admin: Administration, posted_at: datetime, booking: Booking | ExternalBooking) -> Entry:
+    accounting = _accounting_at(admin, posted_at)
+    zone = ZoneInfo(accounting.time_zone)
+    if isinstance(booking, Booking):
+        name = refund_id = booking.refund_id
+        postings = _postings(booking, accounting)
+    else:
+        name, refund_id = f"{booking.provider}:{booking.reference}", booking.reference
+        postings = _external_postings(booking, accounting)
+    # A change of time zone must not date an entry back into a closed month.
+    after_closes = (day_after(each.month) for each in admin.closings.values() if each.ends_at <= posted_at)
+    return Entry(
+        entry_id=f"{name}-{booking.version}-{booking.kind}",
+        day=max([posted_at.astimezone(zone).date(), *after_closes]),
+        happened_at=booking.happened_at.astimezone(zone),
+        kind=booking.kind,
+        order_id=booking.order_id,
+        refund_id=refund_id,
+        currency=booking.currency,
+        postings=postings,
     )
-    with store.snapshot() as transaction, transaction.connection.cursor("journal") as cursor:
-        admin, cursor.itersize = transaction.context.admin, 2_000
-        for posted_at, *row in cursor.execute(query.encode(), posting_parameters(admin, period)):
-            booking, accounting = Booking(*row), _accounting_at(admin, posted_at)
-            zone = ZoneInfo(accounting.time_zone)
-            entry_id = f"{booking.refund_id}-{booking.version}-{booking.kind}"
-            day, happened_at = posted_at.astimezone(zone).date(), booking.happened_at.astimezone(zone)
-            # A change of time zone must not date an entry back into a closed month.
-            day = max(
-                [
-                    day,
-                    *(day_after(each.month) for each in admin.closings.values() if each.ends_at <= posted_at),
-                ]
-            )
-            yield Entry(entry_id, day, happened_at, booking, _postings(booking, accounting))
 
 
 def _accounting_at(admin: Administration, posted_at: datetime) -> Accounting:
@@ -69,7 +91,7 @@ def _accounting_at(admin: Administration, posted_at: datetime) -> Accounting:
     return admin.policies[next(versions, admin.policy_version)].policy.accounting
 
 
-def _postings(booking: Booking, accounts: Accounting) -> list[tuple[str, int]]:
+def _postings(booking: Booking, accounts: Accounting) -> Postings:
     if booking.provider:
         return [
             (accounts.liability, booking.amount),
@@ -79,10 +101,18 @@ def _postings(booking: Booking, accounts: Accounting) -> list[tuple[str, int]]:
         (accounts.net, booking.net),
         (accounts.tax, booking.tax),
         (accounts.shipping, booking.shipping),
+        (accounts.overpayments, booking.overpaid),
+        (accounts.liability, -booking.amount),
     ]
-    return [
-        (account, amount) for account, amount in (*postings, (accounts.liability, -booking.amount)) if amount
-    ]
+    return [(account, amount) for account, amount in postings if amount]
+
+
+def _external_postings(booking: ExternalBooking, accounts: Accounting) -> Postings:
+    if booking.kind == "traced":
+        account = _paid_from(booking.booked_to, accounts)
+    else:
+        account = accounts.disputes if booking.kind == "dispute" else accounts.made_elsewhere
+    return [(account, booking.amount), (_paid_from(booking.provider, accounts), -booking.amount)]
 
 
 def _paid_from(provider: str, accounts: Accounting) -> str:

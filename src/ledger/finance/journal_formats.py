@@ -26,17 +26,16 @@ _COLUMNS = (
 def as_csv(entries: Iterable[Entry]) -> Iterator[str]:
     yield csv_line(_COLUMNS)
     for entry in entries:
-        booking = entry.booking
         for account, amount in entry.postings:
-            figure = to_decimal(abs(amount), booking.currency)
+            figure = to_decimal(abs(amount), entry.currency)
             sides = (figure, "") if amount > 0 else ("", figure)
-            about = (booking.currency, booking.order_id, booking.refund_id, entry.happened_at.isoformat())
-            yield csv_line((entry.day, entry.entry_id, booking.kind, account, *sides, *about))
+            about = (entry.currency, entry.order_id, entry.refund_id, entry.happened_at.isoformat())
+            yield csv_line((entry.day, entry.entry_id, entry.kind, account, *sides, *about))
 
 
 def as_json(entries: Iterable[Entry]) -> Iterator[str]:
     for entry in entries:
-        about = {name: getattr(entry.booking, name) for name in ("kind", "order_id", "refund_id", "currency")}
+        about = {name: getattr(entry, name) for name in ("kind", "order_id", "refund_id", "currency")}
         times = {"date": entry.day.isoformat(), "happened_at": entry.happened_at.isoformat()}
         postings = [{"account": account, "amount": amount} for account, amount in entry.postings]
         yield json.dumps({"entry": entry.entry_id, **times, **about, "postings": postings}) + "\n"
@@ -46,12 +45,14 @@ def as_hledger(entries: Iterable[Entry]) -> Iterator[str]:
     # Without this, KWD 18.600 could be read as eighteen thousand.
     yield "decimal-mark .\n"
     for entry in entries:
-        booking = entry.booking
         # In a description, `;` starts a comment, `|` a note, and odd spaces could end the line.
-        order_id = re.sub(r"[;|\s]", "_", booking.order_id)
-        yield f"\n{entry.day} ({entry.entry_id}) Refund {booking.kind} on order {order_id}\n"
+        order_id = re.sub(r"[;|\s]", "_", entry.order_id)
+        # A provider's id may hold the bracket that ends the code.
+        code = re.sub(r"[);|\s]", "_", entry.entry_id)
+        what = "Dispute" if entry.kind == "dispute" else f"Refund {entry.kind.replace('_', ' ')}"
+        yield f"\n{entry.day} ({code}) {what} on order {order_id}\n"
         for account, amount in entry.postings:
-            yield f"    {account:<40}  {to_decimal(amount, booking.currency):>14} {booking.currency}\n"
+            yield f"    {account:<40}  {to_decimal(amount, entry.currency):>14} {entry.currency}\n"
 
 
 FORMATS = {"csv": as_csv, "json": as_json, "hledger": as_hledger}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ledger.domain.money import to_decimal
 from ledger.domain.progress import PENDING_PATIENCE
@@ -10,15 +10,8 @@ from ledger.finance.periods import Period
 from ledger.finance.statement import Line
 from ledger.store.projections import Transfer
 
-Kind = Literal[
-    "matched",
-    "missing_at_stripe",
-    "missing_in_ledger",
-    "different_amount",
-    "different_status",
-    "duplicate",
-    "timing",
-]
+# Each is one of `kinds`.
+Kind = str
 # How long the ledger may take to hear of a send or a failure.
 LAG = timedelta(hours=1)
 
@@ -30,13 +23,24 @@ class Finding(NamedTuple):
     about: str
     order_id: str | None
     detail: str
-    status: str | None = None  # Stripe's. A later change of it is another difference.
+    status: str | None = None  # The provider's. A later change of it is another difference.
+
+
+def kinds(providers: Sequence[str]) -> list[Kind]:
+    missing = [*map(_missing_at, providers), "missing_in_ledger"]
+    return ["matched", *missing, "different_amount", "different_status", "duplicate", "timing"]
 
 
 def match(
-    lines: Sequence[Line], transfers: Sequence[Transfer], period: Period, now: datetime, from_api: bool
+    lines: Sequence[Line],
+    transfers: Sequence[Transfer],
+    period: Period,
+    now: datetime,
+    from_api: bool,
+    title: str,
 ) -> list[Finding]:
-    matcher = _Matcher(transfers, lines, period, now)
+    """`title` is what the findings call the provider."""
+    matcher = _Matcher(transfers, lines, period, now, title)
     findings = [
         finding for line in sorted(lines, key=lambda line: line.at) if (finding := matcher.sort(line))
     ]
@@ -45,9 +49,9 @@ def match(
 
 class _Matcher:
     def __init__(
-        self, transfers: Sequence[Transfer], lines: Sequence[Line], period: Period, now: datetime
+        self, transfers: Sequence[Transfer], lines: Sequence[Line], period: Period, now: datetime, title: str
     ) -> None:
-        self._transfers, self._period, self._now = transfers, period, now
+        self._transfers, self._period, self._now, self._title = transfers, period, now, title
         self._by_id = {
             key: t for t in transfers for key in (t.reference, t.transaction, t.failure_transaction) if key
         }
@@ -101,12 +105,16 @@ class _Matcher:
         if _amounts_differ(line, transfer):
             return "different_amount", f"the ledger has {_sum(transfer)}."
         if line.status and line.status != transfer.status:
-            return "different_status", f"it is {line.status} at Stripe and {transfer.status} in the ledger."
+            return (
+                "different_status",
+                f"it is {line.status} at {self._title} and {transfer.status} in the ledger.",
+            )
         booked_at = transfer.changed_at if transfer.status == "succeeded" else transfer.created_at
         if self._period.holds(line.at) != self._period.holds(booked_at):
             return (
                 "timing",
-                f"Stripe dates it {line.at:%Y-%m-%d %H:%M} UTC, and the ledger {booked_at:%Y-%m-%d %H:%M}.",
+                f"{self._title} dates it {line.at:%Y-%m-%d %H:%M} UTC, "
+                f"and the ledger {booked_at:%Y-%m-%d %H:%M}.",
             )
         converted = f", converted from {_sum(transfer)}" * (line.currency != transfer.currency)
         return ("matched", f"the same in the ledger{converted}.") if self._period.holds(line.at) else None
@@ -145,11 +153,11 @@ class _Matcher:
                 ):
                     return "timing", "it is pending, and may have no row yet."
                 return (
-                    "missing_at_stripe",
-                    f"it is {transfer.status} in the ledger, and Stripe has no such refund.",
+                    _missing_at(transfer.provider),
+                    f"it is {transfer.status} in the ledger, and {self._title} has no such refund.",
                 )
             if transfer.status == "succeeded" and period.holds(transfer.changed_at):
-                return "timing", "Stripe made it before the period, and it succeeded within it."
+                return "timing", f"{self._title} made it before the period, and it succeeded within it."
         went_out = transfer.failure_transaction or ("refund", transfer.reference) in self._seen
         unconfirmed = not from_api and failed and went_out and period.holds(transfer.changed_at)
         if unconfirmed and ("failure", transfer.reference) not in self._seen:
@@ -157,6 +165,10 @@ class _Matcher:
                 return "timing", "it may have come back just before the period."
             return "different_status", "it came back according to the ledger, and the report does not say so."
         return None
+
+
+def _missing_at(provider: str) -> Kind:
+    return f"missing_at_{provider}"
 
 
 def _has_failed(status: str | None) -> bool:

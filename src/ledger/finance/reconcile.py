@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import get_args
+from typing import NamedTuple
 
 from psycopg import sql
 
-from ledger.finance.matching import Finding, Kind, match
+from ledger.finance.matching import Finding, kinds, match
 from ledger.finance.periods import Period
 from ledger.finance.statement import Line
 from ledger.services import Ledger
@@ -20,15 +20,25 @@ LOOK_BACK = timedelta(days=31)
 MAX_RAISED = 1_000
 
 
+class Source(NamedTuple):
+    """Whose statement it is. `title` is what people call the provider."""
+
+    provider: str
+    title: str
+    account: str
+    from_api: bool
+
+
 @dataclass(frozen=True)
 class Reconciliation:
     period: Period
     findings: list[Finding]
+    providers: Sequence[str]
 
     @property
     def counts(self) -> dict[str, int]:
         found = Counter(finding.kind for finding in self.findings)
-        return {kind: found[kind] for kind in get_args(Kind)}
+        return {kind: found[kind] for kind in kinds(self.providers)}
 
     @property
     def differences(self) -> list[Finding]:
@@ -36,20 +46,22 @@ class Reconciliation:
         return [finding for finding in self.findings if finding.kind not in ("matched", "timing")]
 
 
-def reconcile(
-    ledger: Ledger, lines: Sequence[Line], period: Period, account: str, from_api: bool
-) -> Reconciliation:
+def reconcile(ledger: Ledger, lines: Sequence[Line], period: Period, source: Source) -> Reconciliation:
     query = TRANSFERS.select + sql.SQL(
-        """ WHERE provider = 'stripe' AND account = %(account)s
+        """ WHERE provider = %(provider)s AND account = %(account)s
             AND (changed_at >= %(since)s AND created_at < %(end)s OR reference = ANY(%(ids)s)
                  OR transaction = ANY(%(ids)s) OR failure_transaction = ANY(%(ids)s))
             ORDER BY created_at, reference"""
     )
     ids = [key for line in lines for key in (line.reference, line.transaction) if key]
-    parameters = {"account": account, "since": period.start - LOOK_BACK, "end": period.end, "ids": ids}
+    parameters = source._asdict() | {"since": period.start - LOOK_BACK, "end": period.end, "ids": ids}
     with ledger.store.connection() as connection:
         transfers = [Transfer(*row) for row in connection.execute(query, parameters)]
-    return Reconciliation(period, match(lines, transfers, period, ledger.store.clock(), from_api))
+    findings = match(lines, transfers, period, ledger.store.clock(), source.from_api, source.title)
+    if not ledger.store.traits_of(source.provider).global_ids:
+        # An exception is raised once for what it is about, and two providers may each have a refund 1.
+        findings = [each._replace(about=f"{source.provider}:{each.about}") for each in findings]
+    return Reconciliation(period, findings, [source.provider])
 
 
 def raise_exceptions(ledger: Ledger, differences: Sequence[Finding]) -> int:

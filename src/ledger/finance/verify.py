@@ -11,7 +11,7 @@ from psycopg import sql
 
 from ledger.domain.administration import Administration
 from ledger.domain.errors import LedgerError
-from ledger.finance import closing, derived
+from ledger.finance import closing, derived, figures
 from ledger.finance.periods import Period
 from ledger.finance.replay import Entry, streams
 from ledger.store import projections
@@ -161,7 +161,9 @@ def _check_closings(connection: Connection, admin: Administration, kept: str | N
     for month, closed in admin.closings.items():
         if closing.digest_of(connection, closed) != closed.digest:
             report.add(ADMIN, f"the close of {month}, or the heads kept for it, do not match its digest")
-        if closing.figures(connection, admin, Period(closed.starts_at, closed.ends_at)) != closed.figures:
+        period = Period(closed.starts_at, closed.ends_at)
+        derived_now = figures.owed(connection, admin, period), figures.by_provider(connection, admin, period)
+        if derived_now != (closed.figures, closed.providers):
             report.add(ADMIN, f"the bookings of {month} no longer give the figures that it was closed with")
         changed = connection.execute(
             """SELECT stream, CASE

@@ -1,7 +1,7 @@
 """Refunds that exist: looking them up, letting time pass, and people's signed commands."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from psycopg import sql
 
 from ledger.domain import ids, paying, progress, reviewing
 from ledger.domain.errors import NotFound, Refused
-from ledger.domain.events import CommandAccepted, Event
+from ledger.domain.events import CommandAccepted, Event, RefundExecuted
 from ledger.domain.provider import MANUAL
 from ledger.domain.refund import Outcome
 from ledger.domain.state import OrderState
@@ -162,6 +162,18 @@ def _decide(
         claims.jti, signer, claims.expires_at, command, note.digest if note else None, console
     )
     outcome, events = reviewing.present(state, refund_id, signed, context)
+    if _reuses_a_reference(transaction, state, events):
+        taken = Refused("reference_taken", "That reference belongs to a refund of another order.")
+        return reviewing.refuse(state.refunds[refund_id], signed.token_id, signer.name, taken, context)
     if any(isinstance(event, CommandAccepted) for event in events):
         personal.keep(transaction.connection, state.order.customer_id, note)
     return outcome, events
+
+
+def _reuses_a_reference(transaction: Transaction, state: OrderState, events: Sequence[Event]) -> bool:
+    """The rules see one order, and one transfer must not settle the refunds of two."""
+    for event in events:
+        if isinstance(event, RefundExecuted):
+            method = state.method_of(state.refunds[event.refund_id].leg(event.leg_id).plan)
+            return transaction.paid_another_order(state.order.order_id, method, event.receipt.reference)
+    return False

@@ -1,9 +1,9 @@
 """Fills the projections that a migration adds or changes, from the events that were there before it."""
 
 from collections.abc import Collection
-from functools import reduce
 from itertools import groupby
 
+from ledger.domain.bookings import evolve_and_book
 from ledger.domain.evolve import evolve
 from ledger.store import projections
 from ledger.store.connection import Connection, scan
@@ -12,7 +12,14 @@ from ledger.store.streams import ORDER
 
 _ADDED_BY = {
     "0005_autonomy.sql": (projections.OBSERVATIONS, projections.ORDERS),
-    "0009_external_refunds.sql": (projections.PAYMENTS, projections.ORDERS, projections.TRANSFERS),
+    "0009_external_refunds.sql": (
+        projections.PAYMENTS,
+        projections.ORDERS,
+        projections.TRANSFERS,
+        projections.EXTERNAL_BOOKINGS,
+        projections.LISTED_REFUNDS,
+        projections.RECEIPTS,
+    ),
 }
 
 
@@ -24,6 +31,7 @@ def backfill(connection: Connection, migrations: Collection[str]) -> None:
         "SELECT stream, name, data FROM ledger.events WHERE starts_with(stream, %s) ORDER BY stream, version"
     )
     for _, stream in groupby(scan(connection, query, ORDER), key=lambda row: row[0]):
-        first, *rest = (MAPPER.decode(name, data) for _, name, data in stream)
-        rows = projections.order_rows(reduce(evolve, rest, evolve(None, first)))
+        events = (MAPPER.decode(name, data) for _, name, data in stream)
+        # Unchecked, because a stream whose money does not add up is for `verify` to report.
+        rows = projections.booked_rows(evolve_and_book(None, events, evolve=evolve))
         projections.project(connection, {}, {table: rows[table] for table in tables})

@@ -5,9 +5,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ledger.domain.answers import reasons
-from ledger.domain.bookings import Booking
+from ledger.domain.bookings import Booked, Booking
 from ledger.domain.customer import Customer
 from ledger.domain.discrepancies import Orderless
+from ledger.domain.external_bookings import ExternalBooking
 from ledger.domain.observations import Observation, observe
 from ledger.domain.provider import Receipt
 from ledger.domain.refund import Queue, Refund, Status, Tier
@@ -82,6 +83,25 @@ class Transfer(NamedTuple):
     failure_transaction: str | None
 
 
+class ListedRow(NamedTuple):
+    """What an entry of the shop's list adds to the money that providers confirm."""
+
+    order_id: str
+    record: str
+    currency: str
+    proved: int
+    in_doubt: int
+    happened_at: datetime
+    recorded_at: datetime
+
+
+class ReceiptRow(NamedTuple):
+    leg_id: str
+    order_id: str
+    method: str
+    reference: str
+
+
 class CaseRow(NamedTuple):
     case_id: str
     customer_id: str
@@ -101,8 +121,25 @@ CASES = Table("cases", CaseRow._fields, owner="customer_id")
 
 TRANSFERS = Table("transfers", Transfer._fields, key_length=2)
 BOOKINGS = Table("bookings", Booking._fields, key_length=3)
+EXTERNAL_BOOKINGS = Table("external_bookings", ExternalBooking._fields, key_length=6)
+LISTED_REFUNDS = Table("listed_refunds", ListedRow._fields, key_length=2)
+RECEIPTS = Table("receipts", ReceiptRow._fields)
 HEADS = Table("heads", ("stream", "version", "hash"), owner="stream")
-TABLES = (HEADS, PAYMENTS, REFUNDS, QUOTES, DISCREPANCIES, CASES, TRANSFERS, BOOKINGS, ORDERS, OBSERVATIONS)
+TABLES = (
+    HEADS,
+    PAYMENTS,
+    REFUNDS,
+    QUOTES,
+    DISCREPANCIES,
+    CASES,
+    TRANSFERS,
+    BOOKINGS,
+    EXTERNAL_BOOKINGS,
+    LISTED_REFUNDS,
+    RECEIPTS,
+    ORDERS,
+    OBSERVATIONS,
+)
 
 # The one projection that spans streams.
 AUTO_BUDGET = (
@@ -135,8 +172,16 @@ def order_rows(state: OrderState) -> Rows:
         REFUNDS: [refund_row(state, refund) for refund in state.refunds.values()],
         QUOTES: [(quote_id, order_id) for quote_id in state.quotes],
         TRANSFERS: list({row.reference: row for row in _transfers(state)}.values()),
+        LISTED_REFUNDS: list(_listed(state)),
+        RECEIPTS: list(_receipts(state)),
         **discrepancy_rows(ORDER + order_id, order_id, state),
     }
+
+
+def booked_rows(booked: Booked) -> Rows:
+    """The order's rows, and the bookings of the events that led to them."""
+    assert booked.state is not None
+    return order_rows(booked.state) | {BOOKINGS: booked.ours, EXTERNAL_BOOKINGS: booked.external}
 
 
 def discrepancy_rows(stream: str, order_id: str | None, state: OrderState | Orderless) -> Rows:
@@ -148,6 +193,24 @@ def discrepancy_rows(stream: str, order_id: str | None, state: OrderState | Orde
             for key, raised in state.discrepancies.items()
         ]
     }
+
+
+def _listed(state: OrderState) -> Iterator[ListedRow]:
+    order = state.order
+    for key, entry in state.external.entries.items():
+        if state.books.adds(key):
+            sums = state.books.proved.get(key, 0), state.books.doubted.get(key, 0)
+            known_at = entry.made_at if entry.is_total else state.external.known_at[entry.references[0]]
+            yield ListedRow(order.order_id, key, order.currency, *sums, entry.made_at, known_at)
+
+
+def _receipts(state: OrderState) -> Iterator[ReceiptRow]:
+    for refund in state.refunds.values():
+        for leg in refund.legs:
+            # A person who recorded a payout on the wrong order takes it back, and that frees its reference.
+            if leg.receipt and not (leg.receipt.by_hand and leg.receipt.failed):
+                method = state.method_of(leg.plan)
+                yield ReceiptRow(leg.plan.leg_id, state.order.order_id, method, leg.receipt.reference)
 
 
 def _transfers(state: OrderState) -> Iterator[Transfer]:

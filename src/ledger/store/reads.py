@@ -1,11 +1,11 @@
 """The payments to read from their provider, and how far each account's changes have been followed."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from ledger.domain.events import Event, OrderRecorded, PaymentRead
-from ledger.domain.provider import STRIPE
+from ledger.domain.provider import NO_TRAITS, Traits
 from ledger.store.batch import Batch
 from ledger.store.connection import Connection
 
@@ -16,6 +16,7 @@ _HINT = """
     ON CONFLICT (order_id, payment, provider) DO UPDATE SET hint = excluded.hint, due_at = now(), attempts = 0
 """
 _HINT_PAYMENT = _HINT.format("order_id = %s AND reference = %s")
+_FOLLOW = "INSERT INTO ledger.sync_cursors VALUES ($1, $2) ON CONFLICT DO NOTHING"
 
 
 class DueRead(NamedTuple):
@@ -32,27 +33,31 @@ class Cursor(NamedTuple):
     now: datetime
 
 
-def follow_up(batch: Batch, order_id: str, events: Sequence[Event]) -> None:
+def follow_up(batch: Batch, order_id: str, events: Sequence[Event], traits: Mapping[str, Traits]) -> None:
+    """`traits` has every provider that could be read."""
+    hint_one = _HINT_PAYMENT % ("$1", "$2", "$3")
     for event in events:
         if isinstance(event, PaymentRead):
             # An older reading may have been recorded after a newer one. Reading again puts that right.
-            batch.add(_HINT_PAYMENT % ("$1", "$2", "$3"), event.via, order_id, event.payment)
+            batch.add(hint_one, event.via, order_id, event.payment)
         elif isinstance(event, OrderRecorded):
-            for account in {p.account or "" for p in event.order.payments if p.provider == STRIPE}:
-                batch.add(
-                    "INSERT INTO ledger.sync_cursors VALUES ($1, $2) ON CONFLICT DO NOTHING", STRIPE, account
-                )
+            for payment in event.order.payments:
+                if traits.get(payment.provider, NO_TRAITS).own_payments_only:
+                    batch.add(_FOLLOW, payment.provider, payment.account or "")
+                if payment.capture_unconfirmed and payment.provider in traits:
+                    batch.add(hint_one, None, order_id, payment.reference)
 
 
 def hint_payment(connection: Connection, order_id: str, payment: str, via: str | None = None) -> None:
     connection.execute(_HINT_PAYMENT, [via, order_id, payment])
 
 
-def hint(connection: Connection, provider: str, references: Collection[str]) -> int:
+def hint(connection: Connection, provider: str, traits: Traits, references: Collection[str]) -> int:
     """Returns how many of the references are payments that the ledger knows."""
-    # Stripe refunds only its own payments. The shop's methods can pay out against any.
-    statement = _HINT.format("reference = ANY(%s) AND (provider = %s OR %s)")
-    return connection.execute(statement, [provider, list(references), provider, provider != STRIPE]).rowcount
+    statement = _HINT.format("reference = ANY(%s) AND (provider = %s OR NOT %s)")
+    return connection.execute(
+        statement, [provider, list(references), provider, traits.own_payments_only]
+    ).rowcount
 
 
 def hint_account(connection: Connection, provider: str, account: str) -> None:
@@ -96,12 +101,15 @@ def outstanding(connection: Connection, providers: Collection[str], after: int, 
     return [DueRead(*row) for row in rows]
 
 
-def take_cursors(connection: Connection, providers: Collection[str], older_than: timedelta) -> list[Cursor]:
-    # A new method is followed from the beginning, since this may be a backup from before its first use.
+def take_cursors(
+    connection: Connection, providers: Mapping[str, Traits], older_than: timedelta
+) -> list[Cursor]:
+    # A method that can pay out against any payment may be named by no order. It is followed from the
+    # beginning, since this may be a backup from before its first use.
     connection.execute(
         "INSERT INTO ledger.sync_cursors SELECT unnest(%s::text[]), '', 'epoch', 'epoch'"
         " ON CONFLICT DO NOTHING",
-        [[provider for provider in providers if provider != STRIPE]],
+        [[name for name, traits in providers.items() if not traits.own_payments_only]],
     )
     rows = connection.execute(
         "UPDATE ledger.sync_cursors SET tried_at = now() WHERE provider = ANY(%s) AND tried_at <= now() - %s"
@@ -109,6 +117,11 @@ def take_cursors(connection: Connection, providers: Collection[str], older_than:
         [list(providers), older_than],
     )
     return [Cursor(*row) for row in rows]
+
+
+def followed_accounts(connection: Connection, providers: Collection[str]) -> list[tuple[str, str]]:
+    query = "SELECT provider, account FROM ledger.sync_cursors WHERE provider = ANY(%s)"
+    return [(provider, account) for provider, account in connection.execute(query, [list(providers)])]
 
 
 def advance_cursor(connection: Connection, cursor: Cursor) -> None:

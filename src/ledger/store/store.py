@@ -1,6 +1,6 @@
 """The one write path: it owns the transaction and the retry."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar
@@ -12,6 +12,7 @@ from psycopg import sql
 from ledger.domain.administration import Context
 from ledger.domain.errors import Unavailable
 from ledger.domain.events import Event
+from ledger.domain.provider import NO_TRAITS, Traits
 from ledger.domain.state import OrderState
 from ledger.store.batch import Batch
 from ledger.store.connection import Connection, Pool, connect
@@ -38,17 +39,21 @@ def utc_now() -> datetime:
 
 
 class Store:
+    """`providers` are those that a worker can pay through. `traits` also has those that none can."""
+
     def __init__(
         self,
         url: str,
         providers: frozenset[str] = frozenset(),
         clock: Callable[[], datetime] = utc_now,
         pool_size: int = 10,
+        traits: Mapping[str, Traits] | None = None,
     ) -> None:
         with connect(url) as connection:
             require_current(connection)
         self.url = url
         self.clock = clock
+        self.traits = traits or {}
         # For logs. A transaction that changes a refund's status saves one order, once.
         self.on_commit: Callable[[Saved], None] = lambda saved: None
         self._providers = providers
@@ -102,6 +107,9 @@ class Store:
             connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
             yield self._transaction(connection)
 
+    def traits_of(self, provider: str) -> Traits:
+        return self.traits.get(provider, NO_TRAITS)
+
     def connection(self) -> AbstractContextManager[Connection]:
         return self._pool.connection()
 
@@ -109,4 +117,4 @@ class Store:
         self._pool.close()
 
     def _transaction(self, connection: Connection, batch: Batch | None = None) -> Transaction:
-        return Transaction(connection, self.clock, self._providers, self._admin_cache, batch)
+        return Transaction(connection, self.clock, self._providers, self._admin_cache, batch, self.traits)

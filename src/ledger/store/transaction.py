@@ -1,6 +1,6 @@
 """One database transaction: lock, load, append, and keep everything derived in step."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property, reduce
 from typing import Any, NamedTuple, TypeVar, cast
@@ -9,19 +9,21 @@ from eventsourcing.application import AggregateNotFoundError, Repository
 from eventsourcing.persistence import EventStore
 
 from ledger.domain import administration, customer, discrepancies, notices
-from ledger.domain.administration import Administration, Context
+from ledger.domain.administration import Administration, Context, PolicyPublished
 from ledger.domain.bookings import evolve_and_book
 from ledger.domain.customer import Customer
 from ledger.domain.discrepancies import Orderless
 from ledger.domain.errors import NotFound, Unavailable
 from ledger.domain.events import Event, TierAssigned
 from ledger.domain.evolve import evolve
+from ledger.domain.policy import check_refund_methods
+from ledger.domain.provider import NO_TRAITS, Traits
 from ledger.domain.state import OrderState
 from ledger.store import guards, outbox, personal, reads
 from ledger.store.batch import Batch
 from ledger.store.connection import Connection
 from ledger.store.mapper import MAPPER, Recorded
-from ledger.store.projections import BOOKINGS, changes, customer_rows, discrepancy_rows, order_rows
+from ledger.store.projections import booked_rows, changes, customer_rows, discrepancy_rows, order_rows
 from ledger.store.recent import Recent
 from ledger.store.recorder import Head, StreamRecorder
 from ledger.store.streams import ADMIN, CUSTOMER, EXCEPTION, ORDER
@@ -44,12 +46,14 @@ class Transaction:
         providers: frozenset[str],
         cache: AdminCache,
         batch: Batch | None = None,
+        traits: Mapping[str, Traits] | None = None,
     ) -> None:
         self._connection = connection
         self._batch = batch or Batch(connection)
         self.clock = clock
         self.last_saved: Saved | None = None
         self._providers = providers
+        self._traits = dict.fromkeys(providers, NO_TRAITS) | dict(traits or {})
         self._admin_cache = cache
         self._recorder = StreamRecorder(self._batch)
         self._events: EventStore[str] = EventStore(MAPPER, self._recorder)
@@ -99,7 +103,7 @@ class Transaction:
             raise Unavailable("The database holds no ledger yet. Run `refund-ledger migrate`.")
         # Even on a host whose clock is slow, nothing may be recorded into a month that is closed.
         after_closes = (closed.at + timedelta(microseconds=1) for closed in admin.closings.values())
-        return Context(admin, max([self.clock(), *after_closes]), self._providers)
+        return Context(admin, max([self.clock(), *after_closes]), self._providers, traits=self._traits)
 
     def administration(self) -> Administration | None:
         # Every decision needs it and it rarely changes. Keyed by hash, the cache survives a restore.
@@ -135,10 +139,23 @@ class Transaction:
             return str(order_id)
         raise NotFound(f"No refund {refund_id!r}.")
 
+    def paid_another_order(self, order_id: str, method: str, reference: str) -> bool:
+        """Whether the payout with this reference did. Whoever asks the same waits until this commits.
+
+        Call it after the order's lock, and for one reference only, so that no two writers deadlock.
+        """
+        lock = f"reference:{method}:{reference}"
+        self._batch.add("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", lock)
+        query = "SELECT 1 FROM ledger.receipts WHERE reference = $1 AND method = $2 AND order_id <> $3"
+        return bool(self._batch.ask(query, reference, method, order_id))
+
     def version(self, stream: str) -> int:
         return self._recorder.heads.get(stream, Head()).version
 
     def save_administration(self, events: Sequence[Event]) -> None:
+        for event in events:
+            if isinstance(event, PolicyPublished):
+                check_refund_methods(event.policy, self._traits)
         self._append(ADMIN, events)
         self._batch.write(outbox.add(notices.for_administration(events), self.version(ADMIN)))
 
@@ -164,7 +181,8 @@ class Transaction:
     ) -> OrderState:
         """`details` is personal data that one of the events holds the digest of."""
         version = self.version(ORDER + before.order.order_id) if before else 0
-        after, bookings = evolve_and_book(before, events, version)
+        booked = evolve_and_book(before, events, version)
+        after = booked.state
         assert after is not None
         if not events:
             return after
@@ -172,12 +190,12 @@ class Transaction:
         # First, so that any other writer of this order has been waited for, or has caused a conflict.
         self._append(ORDER + order_id, events)
         self._batch.write(
-            *changes(order_rows(before) if before else {}, order_rows(after) | {BOOKINGS: bookings}),
+            *changes(order_rows(before) if before else {}, booked_rows(booked)),
             outbox.add(notices.for_order(before, after, events), self.version(ORDER + order_id)),
             personal.keeping(after.order.customer_id, details),
             guard=guards.room_for_holds(order_id, events),
         )
-        reads.follow_up(self._batch, order_id, events)
+        reads.follow_up(self._batch, order_id, events, self._traits)
         if any(isinstance(event, TierAssigned) for event in events):
             # Last, because every auto refund in a currency waits on this one row until the commit.
             guards.spend_auto_budget(self._batch, after, events, self.context)

@@ -10,6 +10,7 @@ from refund_ledger.cli.options import Json, Output, group
 from refund_ledger.cli.output import counting, report, report_table, write_out
 
 if TYPE_CHECKING:
+    from ledger.finance.closing import Summary
     from ledger.finance.periods import Period
     from ledger.services import Ledger
 
@@ -33,11 +34,12 @@ def reconcile(
     last: Last = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="A balance report, not the API.")] = None,
     time_zone: Annotated[str | None, typer.Option(help="That of the report's times, such as UTC.")] = None,
+    provider: Annotated[str | None, typer.Option(help="Only this one, such as stripe.")] = None,
     account: Annotated[str | None, typer.Option(help="A Connect account.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Raise no exception.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Compare the ledger's refunds with Stripe's."""
+    """Compare the ledger's refunds with each provider's."""
     from ledger.finance.reconcile import raise_exceptions
     from refund_ledger import reconciling
     from refund_ledger.cli import backend
@@ -45,9 +47,9 @@ def reconcile(
     with backend.ledger() as ledger, counting("refunds read") as count:
         period = _period(ledger, month, first, last)
         if csv:
-            result = reconciling.against_file(ledger, csv, time_zone, period, account or "")
+            result = reconciling.against_file(ledger, csv, time_zone, period, provider, account or "")
         else:
-            result = reconciling.against_api(ledger, backend.settings(), period, account, count)
+            result = reconciling.against_api(ledger, backend.settings(), period, provider, account, count)
         raised = 0 if dry_run else raise_exceptions(ledger, result.differences)
     findings = [finding for finding in result.findings if finding.kind != "matched"]
     start, end = result.period
@@ -104,7 +106,7 @@ def journal(
     output: Output = None,
     as_json: Json = False,
 ) -> None:
-    """Write balanced double entries for each refund."""
+    """Write balanced double entries for each refund and dispute."""
     from ledger.finance.journal import entries
     from ledger.finance.journal_formats import FORMATS
     from ledger.finance.periods import Period
@@ -122,21 +124,40 @@ def close(
     as_json: Json = False,
 ) -> None:
     """Close a month for good, and print its figures and a digest to keep elsewhere."""
-    from ledger.domain.money import show
     from ledger.finance import closing
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
         digest = None if preview else closing.close(ledger.store, month).digest
-        figures = {currency: dict(each) for currency, each in closing.preview(ledger.store, month).items()}
-    lines = [
-        f"{currency}: " + ", ".join(f"{name} {show(amount, currency)}" for name, amount in amounts.items())
-        for currency, amounts in figures.items()
-    ] or ["No refund had been approved by then."]
+        summary = closing.preview(ledger.store, month)
+    lines = _describe(summary)
     lines.append(
         f"{month} is closed. Keep this digest outside the database: {digest}" if digest else "A preview."
     )
-    report({"month": month, "figures": figures, "digest": digest}, "\n".join(lines), as_json)
+    data = {
+        "month": month,
+        "figures": {currency: dict(row) for currency, row in summary.figures.items()},
+        "providers": None if summary.providers is None else [dict(row) for row in summary.providers],
+        "listed": [dict(row) for row in summary.listed],
+        "digest": digest,
+    }
+    report(data, "\n".join(lines), as_json)
+
+
+def _describe(summary: "Summary") -> list[str]:
+    from ledger.domain.money import show
+    from ledger.domain.values import Value
+
+    def sums(row: Value, currency: str) -> str:
+        amounts = ((name, amount) for name, amount in row if isinstance(amount, int))
+        return ", ".join(f"{name.replace('_', ' ')} {show(amount, currency)}" for name, amount in amounts)
+
+    owed = [f"{currency}: {sums(row, currency)}" for currency, row in summary.figures.items()]
+    return [
+        *(owed or ["No refund had been approved by then."]),
+        *(f"Paid out of {row.provider}: {sums(row, row.currency)}" for row in summary.providers or ()),
+        *(f"Listed only by the shop: {sums(row, row.currency)}" for row in summary.listed),
+    ]
 
 
 def _period(ledger: "Ledger", month: str | None, first: str | None, last: str | None) -> "Period | None":

@@ -7,6 +7,7 @@ import stripe
 from fastapi import APIRouter, HTTPException, Request
 from starlette.concurrency import run_in_threadpool
 
+from activities.providers.known import TRAITS
 from activities.providers.stripe_objects import payments_named_by
 from ledger.services import Ledger
 from ledger.store import reads
@@ -24,7 +25,7 @@ def router(ledger: Ledger, settings: Settings) -> APIRouter:
 
     def hint(references: set[str]) -> int:
         with ledger.store.connection() as connection:
-            return reads.hint(connection, "stripe", references)
+            return reads.hint(connection, "stripe", TRAITS["stripe"], references)
 
     @routes.post("/webhooks/stripe", include_in_schema=False)
     async def receive(request: Request) -> dict[str, bool]:

@@ -32,7 +32,7 @@ def show_finance(visit: Visiting, month: Label = "") -> Response:
         "finance.html",
         queue="finance",
         month=month,
-        figures=closing.preview(ledger.store, month),
+        summary=closing.preview(ledger.store, month),
         closed=admin.closings.get(month),
         exceptions=exceptions[:EXCEPTIONS_SHOWN],
         more=len(exceptions) > EXCEPTIONS_SHOWN,
