@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import pytest
 
-from activities.providers.known import TRAITS
 from ledger.finance.verify import verify
 from ledger.services.administration import set_up
 from ledger.store.connection import connect
@@ -103,7 +102,6 @@ def open_shop(database, configure, tmp_path):
                 sync_reads_per_second=1_000,
             )
             shop = Shop(settings, stripe, clock)
-            shop.ledger.store.traits = TRAITS
             stack.enter_context(shop.ledger)
             return shop
 
@@ -136,7 +134,6 @@ def confined_shop(roles, open_shop, configure):
     set_up(roles.owner)
     opened = open_shop()
     shop = Shop(configure(database_url=roles.service), opened.stripe, opened.clock)
-    shop.ledger.store.traits = TRAITS
     with shop.ledger:
         shop.ledger.admin.publish(documents.POLICY)
         yield shop

@@ -11,6 +11,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TextIO
 
+from activities.providers.known import TRAITS
 from ledger.domain.errors import BadInput
 from ledger.domain.policy import MAX_POLICY_CHARACTERS, Policy, parse_policy
 
@@ -53,7 +54,7 @@ def read_policy(path: Path) -> tuple[str, Policy]:
     with reading(path) as file:
         text = file.read(MAX_POLICY_CHARACTERS + 1)
     with naming(path):
-        return text, parse_policy(text)
+        return text, parse_policy(text, TRAITS)
 
 
 def read_digest(given: str) -> str:

@@ -38,7 +38,7 @@ def test_a_doubt_is_shown_answered_and_corrected(shop, cli, shop_lists):
     shown = cli("review", "show", refund_id).out
     assert f"review show {refund_id}" in cli("status", refund_id).out
     assert "refunded $30.00, in doubt $30.00" in shown and leg.reference in shown and "1 x a" in shown
-    assert "give the --seen" in cli(*approve).err
+    assert "First say whether" in cli(*approve).err
     assert "First say whether" in cli(*approve, "--seen", re.search(r"--seen (\d+)", shown)[1]).err
 
     printed = [shlex.split(line) for line in re.findall(r"refund-ledger (review answer .*) NAME", shown)]

@@ -15,7 +15,7 @@ def test_the_page_shows_the_months_figures_and_its_downloads_work(site, shop):
     links = [html.unescape(link) for link in re.findall(r'href="/console(/finance/.*?)"', page)]
     as_csv, for_hledger, exceptions = (visitor.get(link) for link in links)
 
-    assert page.count("$30.00") == 2 and "&lt;b&gt;Listed twice." in page
+    assert page.count("$30.00") == 4 and "&lt;b&gt;Listed twice." in page
     assert "attachment" in as_csv.headers["content-disposition"]
     assert '"assets:stripe","","30.00"' in as_csv.text and "-30.00 USD" in for_hledger.text
     assert '"\'=1+1"' in as_csv.text and '"\'=1+1"' in exceptions.text

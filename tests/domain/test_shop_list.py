@@ -139,12 +139,35 @@ def test_the_same_total_again_does_not_revive_a_refund_that_failed():
     assert shop.balance == (0, 0, 4820)
 
 
-def test_a_total_that_falls_with_our_failure_and_rises_again_is_a_doubt(paid):
+def test_a_total_that_may_hold_our_failed_refund_is_a_doubt(paid):
     paid.record(totalling(2000))
     paid.sign("reverse")
     for total in (0, 2000):
         paid.record(totalling(total))
-    assert paid.had == (0, 4000)
+    assert paid.had == (0, 2000)
+
+
+def test_an_order_whose_total_a_person_struck_out_stays_with_people():
+    shop = Shop(totalling(2000))
+    shop.propose()
+    shop.rule("total:2000", "never_paid")
+    assert (shop.had, shop.propose(items=items(jug=1)).reasons) == ((0, 0), ["order_history"])
+
+
+def test_a_deletion_counts_once_when_each_version_has_both_a_list_and_a_total():
+    shop = Shop(totalling(2160, listing({"amount": 2160})))
+    shop.wait(days=1)
+    shop.record(totalling(2000, listing({"reference": "b", "amount": 2000, "at": shop.now})))
+    assert shop.had == (2000, 2160)
+
+
+def test_a_number_that_the_shop_used_before_our_send_is_no_proof():
+    shop = Shop()
+    shop.propose()
+    shop.claim()
+    shop.answer(shop.receipt(reference="7"))
+    shop.record(order(refunds=[{"reference": "7", "amount": 2160, "at": NOW - timedelta(days=5)}]))
+    assert shop.had == (4320, 0)
 
 
 def test_a_list_draws_on_several_totals():
@@ -170,10 +193,11 @@ def test_a_total_grows_by_ours_and_by_another(paid):
     assert paid.had == (2500, 2000)
 
 
-def test_a_total_that_falls_leaves_the_difference_in_doubt():
+@pytest.mark.parametrize(("dates", "had"), [({}, (3000, 0)), ({"updated_at": NOW}, (1000, 2000))])
+def test_a_lower_total_leaves_the_difference_in_doubt_if_it_is_known_to_be_newer(dates, had):
     shop = Shop(totalling(3000))
-    shop.record(totalling(1000))
-    assert shop.had == (1000, 2000)
+    shop.record(totalling(1000) | dates)
+    assert shop.had == had
 
 
 def test_a_total_includes_what_was_seen_at_the_provider():
@@ -250,3 +274,11 @@ def test_versions_give_the_same_figures_in_any_order(versions, had):
         for data in rest:
             shop.record(data)
         assert shop.had == had
+
+
+def test_what_was_struck_out_of_a_total_is_a_doubt_again_when_the_total_rises():
+    shop = Shop(totalling(2000))
+    shop.propose()
+    shop.rule("total:2000", "never_paid")
+    shop.record(totalling(2500))
+    assert shop.had == (500, 2000)

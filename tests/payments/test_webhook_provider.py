@@ -102,7 +102,9 @@ def test_a_payout_is_paid_once_whatever_becomes_of_the_request(shop, books, rela
     provider = shop.providers["gift_card"]
     for mishap in (each.value for each in Mishap if each != Mishap.DELIVER_TWICE):
         sender = impatient if mishap == Mishap.TIME_OUT else provider
-        shop.providers["gift_card"] = SimpleNamespace(read=provider.read, send=sender.send, traits=provider.traits)
+        shop.providers["gift_card"] = SimpleNamespace(
+            read=provider.read, send=sender.send, traits=provider.traits
+        )
         shop.add_order(mishap, mishap, payments=[gift_card(10_000) | {"reference": mishap}])
         verdict = shop.propose(proposal(order_id=mishap, customer_id=mishap))
         relay.on_sends.append(mishap)

@@ -1,5 +1,7 @@
 """A quick batch of histories, and proof that the simulation notices when a guard is removed."""
 
+from collections import Counter
+
 import pytest
 
 from activities.providers.webhook import WebhookProvider
@@ -130,7 +132,7 @@ def test_it_fails_if_a_reference_counts_across_methods(monkeypatch):
 
 
 def test_it_fails_if_an_export_is_never_taken_for_a_copy(monkeypatch):
-    monkeypatch.setattr(books, "_overlap", lambda originals, copies: {})
+    monkeypatch.setattr(books, "_overlap", lambda *_: Counter())
 
     with pytest.raises(Broken, match=r"seed \d+: .*counted twice"):
         run_all(first=9)

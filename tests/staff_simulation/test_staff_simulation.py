@@ -1,6 +1,7 @@
 """A quick batch of histories, and proof that the oracle notices when a guard is removed."""
 
 import ast
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -17,19 +18,7 @@ def worlds():
     return [run_history(seed) for seed in SEEDS]
 
 
-def known_fault(promise, reason):
-    return pytest.param(promise, marks=pytest.mark.xfail(reason=reason, strict=True))
-
-
-@pytest.mark.parametrize(
-    "promise",
-    [
-        "unseen",
-        "error",
-        known_fault("bounds", "An entry can count as paid after its payment has failed."),
-        known_fault("order", "An old CSV that comes late is taken for a fall in the total."),
-    ],
-)
+@pytest.mark.parametrize("promise", ["unseen", "error", "bounds", "order"])
 def test_the_promise_holds_whatever_staff_do(worlds, promise):
     for seed, world in zip(SEEDS, worlds, strict=True):
         assert promise not in world.faults, shortest_story(seed, promise)
@@ -58,8 +47,8 @@ def nothing(*arguments):
     return []
 
 
-def never_a_copy(originals, copies):
-    return dict.fromkeys(copies, 0)
+def never_a_copy(*arguments):
+    return Counter()
 
 
 def linking_by_amount(books, entries, *rest):
@@ -76,7 +65,7 @@ MUTATIONS = {
     "news does not stop a send": (recall, "new_refunds", nothing, "unseen", "nobody shown"),
     "a retry asks nothing": (doubts, "unanswered_for_a_retry", nothing, "unseen", "retried, though"),
     "no entry is ever a copy": (books, "_overlap", never_a_copy, "bounds", "too much"),
-    "equal amounts are proof": (books, "_link_by_proof", linking_by_amount, "bounds", "too little"),
+    "equal amounts are proof": (books, "_link", linking_by_amount, "bounds", "too little"),
     "dates are ignored": (shop_list, "_changes", believing_the_last_to_arrive, "order", "order of arrival"),
 }
 

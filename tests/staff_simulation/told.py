@@ -21,6 +21,7 @@ class Told:
         self.entries = {}  # for each, the date of the oldest version that lists it
         self.dated = False
         self.newest_list = None
+        self.pending = set()
         self.totals = []
         self.masked = set()  # in a total that was no higher than what the shop had already stated
         self.amounts = {}  # what each of the ledger's own refunds asked for
@@ -38,6 +39,9 @@ class Told:
             self.newest_list = version
         # What a person said of part of a total, they did not say of a record that they had not seen.
         self.struck -= set(version.entries) - set(self.entries)
+        # Nor of one that the shop called pending then, and calls paid now.
+        self.struck -= self.pending - set(self.newest_list.pending)
+        self.pending = set(self.newest_list.pending)
         for entry in version.entries:
             self.entries[entry] = min(version.at, self.entries.get(entry, version.at))
             self._mention(entry.money)

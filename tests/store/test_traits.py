@@ -7,8 +7,6 @@ from importlib.resources import files
 
 import pytest
 
-from activities.providers.known import TRAITS
-from activities.providers.stripe import StripeProvider
 from ledger.domain.bookings import evolve_and_book
 from ledger.domain.errors import BadInput
 from ledger.domain.events import RefundHeld
@@ -30,12 +28,10 @@ def test_only_the_record_of_earlier_releases_names_a_provider():
     assert naming == ["earlier_releases.py"]
 
 
-def test_a_process_with_no_key_knows_the_traits_that_the_provider_states():
-    stated = StripeProvider.traits.model_dump(exclude_unset=True)
+def test_knowing_the_traits_loads_no_sdk():
     check = "import sys, refund_ledger.opening; assert 'stripe' not in sys.modules"
 
-    assert stated.items() <= TRAITS["stripe"].model_dump().items()
-    subprocess.run([sys.executable, "-c", check], check=True)
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 
 @pytest.mark.parametrize("command", ["check", "publish"])

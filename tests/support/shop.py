@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from activities.payout import Payer
+from activities.providers.known import TRAITS
 from activities.providers.stripe_objects import to_stripe
 from activities.sync import Sync
 from ledger.domain.commands import Command
@@ -36,7 +37,7 @@ class Shop:
         self.settings = settings
         self.stripe = stripe
         self.clock = clock
-        self.ledger = Ledger(Store(settings.database, settings.providers, clock))
+        self.ledger = Ledger(Store(settings.database, settings.providers, clock, traits=TRAITS))
         self.providers = payment_providers(settings)
         self.payer = Payer(self.ledger.store, self.providers)
         self.sync = Sync(self.ledger, self.providers, reads_per_second=1_000)

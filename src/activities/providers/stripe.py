@@ -9,8 +9,9 @@ from typing import Any
 import stripe
 
 from activities.providers import ProviderUnavailable, stripe_objects
+from activities.providers.known import TRAITS
 from ledger.domain.order import Payment
-from ledger.domain.provider import Answer, Instruction, NoAnswer, Reading, Refusal, Traits
+from ledger.domain.provider import Answer, Instruction, NoAnswer, Reading, Refusal
 from ledger.finance.statement import Line
 
 MAX_LISTED = 10_000
@@ -37,7 +38,7 @@ def stripe_client(api_key: str, api_base: str | None, timeout: timedelta) -> str
 
 
 class StripeProvider:
-    traits = Traits(global_ids=True, lists_every_refund=True, failure_is_final=True, own_payments_only=True)
+    traits = TRAITS["stripe"]
 
     def __init__(self, client: stripe.StripeClient) -> None:
         self._api = client.v1

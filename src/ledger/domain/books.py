@@ -6,136 +6,173 @@ guesses which. With L linked by proof, P in other payments and S in other entrie
 at least L + max(P, S), and at most min(P, S) more. The dates can only narrow that.
 """
 
-from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 
-from ledger.domain.external_records import Entry, Payout, Ruling
+from ledger.domain.external_records import CLOCK_SKEW, Entry, ExternalRecords, Payout, Ruling
 
 
 @dataclass(frozen=True)
 class Books:
-    """Each dictionary but the first is keyed by entry. An entry in none of the last three adds nothing."""
+    """Every dictionary but the first is keyed by entry."""
 
-    payouts: dict[str, Payout] = field(default_factory=dict)
-    entries: dict[str, Entry] = field(default_factory=dict)
+    payouts: dict[str, Payout]
+    entries: dict[str, Entry]
     links: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the payouts that it is a copy of
-    proved: dict[str, int] = field(default_factory=dict)  # what it adds to the payouts for certain
-    doubted: dict[str, int] = field(default_factory=dict)  # what it may add beyond that
     instead_of: dict[str, str] = field(default_factory=dict)  # the refund of ours that the shop paid with it
+    moved: dict[str, int] = field(default_factory=dict)  # what of it, unlinked, did reach the customer
+    proved: dict[str, int] = field(default_factory=dict)  # what of that is a copy of no payout
+    doubted: dict[str, int] = field(default_factory=dict)  # what it may add beyond that
 
     @property
     def in_doubt(self) -> int:
         return sum(self.doubted.values())
 
     def adds(self, key: str) -> int:
-        """The most that an entry could add."""
+        """The most that an entry could add to the payouts."""
         return self.proved.get(key, 0) + self.doubted.get(key, 0)
 
 
-def compare(payouts: Sequence[Payout], listed: Iterable[Entry], rulings: Mapping[str, Ruling]) -> Books:
-    """The result depends on the records alone, and not on the order in which they are given."""
-    entries = sorted(listed, key=lambda entry: (not entry.is_paid, entry.made_by, entry.key))
+def compare(payouts: Sequence[Payout], records: ExternalRecords, rulings: Mapping[str, Ruling]) -> Books:
+    """The result depends on the records alone, and not on the order in which they came."""
+    entries, said = _with_rulings(records, rulings, {payout.key for payout in payouts if payout.failed_at})
     books = Books({payout.key: payout for payout in payouts}, {entry.key: entry for entry in entries})
-    # A person spoke of the entry as it was. If the shop changes the amount, their word lapses.
-    ruled = {e.key: rulings[e.key] for e in entries if e.key in rulings and rulings[e.key].amount == e.amount}
-    said = {key: ruling.answer for key, ruling in ruled.items()}
+    entries = [entry for entry in entries if entry.key not in said or said[entry.key].answer != "never_paid"]
 
-    books.links.update({key: ruling.same_as for key, ruling in ruled.items() if ruling.answer == "same"})
-    seen_linked = {key for ruling in ruled.values() for key in ruling.beside}
-    _link_by_proof(books, [entry for entry in entries if entry.key not in said], seen_linked)
-    unlinked = {entry.key: entry.amount for entry in entries if said.get(entry.key) != "never_paid"}
-    uncopied = {payout.key: payout.amount for payout in payouts}
+    contested = _link(books, entries, said)
+    unlinked, uncopied = _what_links_leave(books, entries)
+
+    # An entry cannot be a copy of what a person told it apart from, or of the refund that it paid instead.
+    apart = {key: set(ruling.apart_from) for key, ruling in said.items()}
+    paid = [entry for entry in entries if unlinked[entry.key] and (entry.is_paid or entry.key in said)]
+    paid = [entry for entry in paid if entry.key not in contested]
+    for entry in entries:
+        if entry.names and (entry.is_paid or entry.key in said):
+            named = [payout for payout in payouts if payout.refund_id == entry.names]
+            if all(_was_unpaid(payout, entry) for payout in named):
+                books.instead_of[entry.key] = entry.names
+                apart.setdefault(entry.key, set()).update(payout.key for payout in named)
+
+    failed = [payout for payout in payouts if payout.failed_at]
+    live = [payout for payout in payouts if not payout.failed_at]
+
+    def rules_out(entry: Entry) -> set[str]:
+        """A record of a payout that failed has that payout's amount, unless it is only part of a total."""
+        others = (
+            p.key for p in failed if not entry.is_total and entry.amount not in (p.amount, p.refund_amount)
+        )
+        return apart.get(entry.key, set()).union(others)
+
+    maybe_failed = _overlap(failed, uncopied, paid, unlinked, rules_out)
+    books.moved.update({entry.key: unlinked[entry.key] - maybe_failed[entry.key] for entry in paid})
+    maybe_copied = _overlap(live, uncopied, paid, books.moved, rules_out)
+    for key, amount in unlinked.items():
+        if proved := books.moved.get(key, 0) - maybe_copied.get(key, 0):
+            books.proved[key] = proved
+        if amount > proved:
+            books.doubted[key] = amount - proved
+    return books
+
+
+def _with_rulings(
+    records: ExternalRecords, rulings: Mapping[str, Ruling], failed: set[str]
+) -> tuple[list[Entry], dict[str, Ruling]]:
+    """The entries, paid and oldest first, and what people said of them that still holds."""
+    entries, said = [], {}
+    for key, entry in records.entries.items():
+        ruling = rulings.get(key)
+        if ruling and ruling.amount == entry.amount:
+            is_struck_out = ruling.answer == "never_paid" or failed.intersection(ruling.same_as)
+            if entry.is_total and is_struck_out and records.total > ruling.total:
+                # The shop may have taken it out meanwhile, and then the total rose by that much more.
+                entry = entry._replace(status="unconfirmed")
+            else:
+                said[key] = ruling
+        entries.append(entry)
+    return sorted(entries, key=lambda entry: (not entry.is_paid, entry.made_by, entry.key)), said
+
+
+def _link(books: Books, entries: Sequence[Entry], said: Mapping[str, Ruling]) -> set[str]:
+    """By a person's word, by a payout's reference, or by naming a refund that was paid for that amount.
+
+    Returns the entries that would be linked, had a person not given their payout to another.
+    """
+    by_reference, by_refund = defaultdict(list), defaultdict(list)
+    for payout in books.payouts.values():
+        by_reference[payout.reference].append(payout)
+        if payout.is_confirmed and not payout.failed_at:
+            by_refund[payout.refund_id].append(payout)
+
+    for entry in entries:
+        if entry.key in said and said[entry.key].answer == "same":
+            books.links[entry.key] = said[entry.key].same_as
+            continue
+        ruled_out = said[entry.key].apart_from if entry.key in said else ()
+        carried = (payout for reference in entry.references for payout in by_reference[reference])
+        carried = (payout for payout in carried if payout.is_unique or payout.begun_at <= entry.made_by)
+        if same := [p.key for p in carried if p.amount == entry.amount and p.key not in ruled_out]:
+            books.links[entry.key] = (min(same),)
+
+    listed = [entry.key for entry in entries if entry.status != "deleted" and entry.key in books.links]
+    taken = {payout for key in listed if key not in said for payout in books.links[key]}
+    given = {payout for key in listed if key in said for payout in books.links[key]}
+    contested = set()
+    for entry in entries:
+        if entry.names and entry.key not in books.links and entry.key not in said:
+            if legs := _named_legs(entry, by_refund[entry.names], taken | given):
+                books.links[entry.key] = legs
+                taken.update(legs)
+            elif _named_legs(entry, by_refund[entry.names], taken):
+                contested.add(entry.key)
+    return contested
+
+
+def _named_legs(entry: Entry, legs: Sequence[Payout], taken: set[str]) -> tuple[str, ...]:
+    """A shop may list each leg, or all of them as one sum."""
+    no_later_than = min(entry.made_by, entry.made_at + CLOCK_SKEW)
+    free = [leg for leg in legs if leg.key not in taken and leg.begun_at <= no_later_than]
+    for group in (*([leg] for leg in free), free):
+        if sum(leg.amount for leg in group) == entry.amount:
+            return tuple(leg.key for leg in group)
+    return ()
+
+
+def _what_links_leave(books: Books, entries: Sequence[Entry]) -> tuple[dict[str, int], dict[str, int]]:
+    """Of each entry, and of each payout. A payout whose copy was deleted may be copied again."""
+    unlinked = {entry.key: entry.amount for entry in entries}
+    uncopied = {key: payout.amount for key, payout in books.payouts.items()}
     for key, copied in books.links.items():
         for payout in (books.payouts[each] for each in copied if each in books.payouts):
             shared = min(unlinked[key], payout.amount)
             unlinked[key] -= shared
-            uncopied[payout.key] = max(0, uncopied[payout.key] - shared)
-
-    # From here on, an entry is one that the shop or a person says was paid, and that may be a copy.
-    open_entries = [
-        entry
-        for entry in entries
-        if unlinked.get(entry.key)
-        and (entry.is_paid or entry.key in said)
-        and said.get(entry.key) != "separate"
-    ]
-    for entry in open_entries:
-        if entry.names and entry.key not in said and _was_unpaid(entry.names, payouts, entry):
-            books.instead_of[entry.key] = entry.names
-    failed = [payout for payout in payouts if payout.failed_at]
-    sizes = {size for payout in failed for size in (payout.amount, payout.refund_amount)}
-    maybe_failed = _overlap(
-        [(payout.begun_at, uncopied[payout.key]) for payout in failed],
-        {
-            entry.key: (entry.made_by, unlinked[entry.key])
-            for entry in open_entries
-            if (entry.is_total or entry.amount in sizes)
-            and entry.key not in books.instead_of
-            and entry.key not in said
-        },
-    )
-    maybe_copied = _overlap(
-        [(payout.begun_at, uncopied[payout.key]) for payout in payouts if not payout.failed_at],
-        {e.key: (e.made_by, unlinked[e.key] - maybe_failed.get(e.key, 0)) for e in open_entries},
-    )
-
-    for key, amount in unlinked.items():
-        may_be_unpaid = not books.entries[key].is_paid and key not in said
-        doubt = amount if may_be_unpaid else maybe_failed.get(key, 0) + maybe_copied.get(key, 0)
-        if doubt:
-            books.doubted[key] = doubt
-        if amount > doubt:
-            books.proved[key] = amount - doubt
-    return books
+            if books.entries[key].status != "deleted":
+                uncopied[payout.key] = max(0, uncopied[payout.key] - shared)
+    return unlinked, uncopied
 
 
-def _link_by_proof(books: Books, entries: Sequence[Entry], seen_linked: set[str]) -> None:
-    """An entry carries a payout's reference, or names a refund of ours that was paid for that amount."""
-    by_reference: dict[str | None, list[Payout]] = {}
-    by_refund: dict[str | None, list[Payout]] = {}
-    for payout in books.payouts.values():
-        by_reference.setdefault(payout.reference, []).append(payout)
-        if payout.is_confirmed and not payout.failed_at:
-            by_refund.setdefault(payout.refund_id, []).append(payout)
-
-    for entry in entries:
-        carried = (payout for reference in entry.references for payout in by_reference.get(reference, ()))
-        if same := [payout.key for payout in carried if payout.amount == entry.amount]:
-            books.links[entry.key] = (min(same),)
-
-    taken = {key for copied in books.links.values() for key in copied}
-    for entry in entries:
-        if entry.names and entry.key not in books.links:
-            legs = by_refund.get(entry.names, [])
-            legs = [leg for leg in legs if leg.begun_at <= entry.made_by]
-            legs = [leg for leg in legs if leg.key not in taken or entry.key in seen_linked]
-            # A shop may list each leg, or all of them as one sum.
-            for group in (*([leg] for leg in legs), legs):
-                if sum(leg.amount for leg in group) == entry.amount:
-                    books.links[entry.key] = tuple(leg.key for leg in group)
-                    taken.update(books.links[entry.key])
-                    break
-
-
-def _was_unpaid(refund_id: str, payouts: Sequence[Payout], entry: Entry) -> bool:
-    """Whether the refund was unsent, or had failed, when the shop made this entry."""
-    return all(
-        entry.made_by < payout.begun_at or (payout.failed_at and payout.failed_at <= entry.made_at)
-        for payout in payouts
-        if payout.refund_id == refund_id
-    )
+def _was_unpaid(payout: Payout, entry: Entry) -> bool:
+    """Whether it was unsent, or had failed, when the shop made this entry."""
+    return entry.made_by < payout.begun_at or bool(payout.failed_at and payout.failed_at <= entry.made_at)
 
 
 def _overlap(
-    originals: Iterable[tuple[datetime, int]], copies: Mapping[str, tuple[datetime, int]]
+    payouts: Sequence[Payout],
+    uncopied: Mapping[str, int],
+    entries: Sequence[Entry],
+    amounts: Mapping[str, int],
+    rules_out: Callable[[Entry], set[str]],
 ) -> dict[str, int]:
-    """The most of each copy that the originals could account for. No copy is older than its original."""
-    later, available, overlap = deque(sorted(originals)), 0, {}
-    for key, (made_by, amount) in sorted(copies.items(), key=lambda copy: (copy[1][0], copy[0])):
-        while later and later[0][0] <= made_by:
-            available += later.popleft()[1]
-        overlap[key] = min(available, amount)
-        available -= overlap[key]
+    """The most of each entry that could be a copy of these payouts. No copy is older than its original."""
+    later = deque(sorted(payouts, key=lambda payout: payout.begun_at))
+    earlier: dict[str, int] = {}
+    overlap, begun, unused = {}, 0, 0
+    for entry in sorted(entries, key=lambda entry: (entry.made_by, entry.key)):
+        while later and later[0].begun_at <= entry.made_by:
+            key = later.popleft().key
+            earlier[key] = uncopied[key]
+            begun, unused = begun + uncopied[key], unused + uncopied[key]
+        possible = begun - sum(earlier.get(key, 0) for key in rules_out(entry))
+        overlap[entry.key] = min(amounts[entry.key], possible, unused)
+        unused -= overlap[entry.key]
     return overlap

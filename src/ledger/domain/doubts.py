@@ -8,7 +8,8 @@ from ledger.domain.administration import Context
 from ledger.domain.commands import Command
 from ledger.domain.discrepancies import discrepancy
 from ledger.domain.errors import Refused
-from ledger.domain.external_records import ExternalRecords, Ruling
+from ledger.domain.evolve import evolve_all
+from ledger.domain.external_records import DoubtAnswer, ExternalRecords, Ruling
 from ledger.domain.invariants import overdraws
 from ledger.domain.money import show
 from ledger.domain.refund import Refund
@@ -25,7 +26,13 @@ class Record(NamedTuple):
 def unanswered(state: OrderState, refund: Refund, known: ExternalRecords) -> list[Record]:
     """Refunds that could have paid this one: those that name it, and those that are not among `known`."""
     books = state.books
-    known_entries = {key for key, old in known.entries.items() if old.amount >= books.adds(key)}
+    known_entries = {
+        key
+        for key, old in known.entries.items()
+        if key in books.entries
+        and old.amount >= books.adds(key)
+        and old.is_paid >= books.entries[key].is_paid
+    }
     known_payouts = {key for key, old in known.refunds.items() if not old.receipt.failed}
     known_payouts |= {payout for key in known_entries for payout in books.links.get(key, ())}
     records = [
@@ -47,9 +54,9 @@ def unanswered_for_a_retry(state: OrderState, refund: Refund) -> list[Record]:
     later = [
         Record(other.refund_id, other.amount)
         for position, other in enumerate(others)
-        if other is not refund
+        if other.refund_id != refund.refund_id
         and other.holds_money
-        and (position > others.index(refund) or other.stage_since > refund.proposed_at)
+        and (position > list(state.refunds).index(refund.refund_id) or other.stage_since > refund.proposed_at)
         and not refund.has_answer(other.refund_id, other.amount)
     ]
     return unanswered(state, refund, refund.approved_knowing) + later
@@ -67,7 +74,8 @@ def require_answers(state: OrderState, refund: Refund, records: list[Record]) ->
     if records:
         raise Refused(
             "answer_needed",
-            f"First say whether any of these paid this refund: {describe(records, currency)}.",
+            "First say whether each of these paid this refund, is a copy, or is other money: "
+            f"{describe(records, currency)}.",
         )
     if state.books.in_doubt and overdraws(state.if_every_doubt_were_real(), refund):
         doubts = describe([Record(*doubt) for doubt in state.books.doubted.items()], currency)
@@ -85,19 +93,31 @@ def answer(state: OrderState, refund: Refund, command: Command, by: str, context
     if command.answer not in allowed:
         raise Refused("wrong_answer", f"For {command.record}, the answer is {' or '.join(allowed)}.")
     same_as = _originals(state, command.same_as) if command.answer == "same" else ()
-    beside = tuple(key for key, copied in state.books.links.items() if set(copied) & set(same_as))
-    ruling = Ruling(record=command.record, amount=amount, answer=command.answer, same_as=same_as, beside=beside)
+    ruling = Ruling(
+        record=command.record,
+        amount=amount,
+        answer=command.answer,
+        same_as=same_as,
+        total=state.external.total,
+        apart_from=_told_apart(state, command.answer) if command.record in state.books.entries else (),
+    )
     now, refund_id = context.now, refund.refund_id
     events: list[e.Event] = [e.DoubtAnswered(at=now, refund_id=refund_id, by=by, ruling=ruling)]
-    if command.answer == "paid_refund" and refund.stage in ("awaiting_review", "awaiting_return"):
-        events.append(e.RefundCancelled(at=now, refund_id=refund_id, by=by))
-    elif command.answer == "paid_refund":
-        events += [
-            e.RefundFailed(at=now, refund_id=refund_id, leg_id=leg.plan.leg_id, code="already_refunded")
-            for leg in refund.legs
-            if leg.is_open and not leg.may_have_been_sent
-        ]
-    return events
+    if command.answer != "paid_refund":
+        return events
+    answered = evolve_all(state, events)
+    paid_by = answered.paid_instead(answered.refunds[refund_id])
+    if command.record not in paid_by:
+        raise Refused("wrong_answer", f"{command.record} has failed, or has no money left to pay this with.")
+    unsent = [leg for leg in refund.legs if leg.is_open and not leg.may_have_been_sent]
+    if sum(paid_by.values()) < sum(leg.plan.amount for leg in unsent):
+        return events  # It can no longer be sent. What to do about the rest is the person's to say.
+    if refund.stage in ("awaiting_review", "awaiting_return"):
+        return [*events, e.RefundCancelled(at=now, refund_id=refund_id, by=by)]
+    return events + [
+        e.RefundFailed(at=now, refund_id=refund_id, leg_id=leg.plan.leg_id, code="already_refunded")
+        for leg in unsent
+    ]
 
 
 def possible_answers(state: OrderState, refund: Refund, key: str) -> tuple[int, tuple[str, ...]]:
@@ -117,6 +137,15 @@ def possible_answers(state: OrderState, refund: Refund, key: str) -> tuple[int, 
     raise Refused("no_such_record", f"Order {state.order.order_id} has no record {key!r} to answer for.")
 
 
+def _told_apart(state: OrderState, answer: DoubtAnswer) -> tuple[str, ...]:
+    """An entry that paid a refund in our place may still be a copy of staff's own refund at the provider."""
+    return tuple(
+        key
+        for key, payout in state.books.payouts.items()
+        if answer == "separate" or (answer == "paid_refund" and (payout.refund_id or payout.failed_at))
+    )
+
+
 def _originals(state: OrderState, named: tuple[str, ...]) -> tuple[str, ...]:
     """Each is a payout's key, or the id of a refund of ours. An order with one payout needs no name."""
     payouts = state.books.payouts
@@ -130,17 +159,19 @@ def _originals(state: OrderState, named: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def settle(state: OrderState, now: datetime) -> list[e.Event]:
-    """A failed refund stops being owed once it is known to be paid another way, and only for that long."""
+    """An unpaid refund stops being owed once it is known to be paid another way, and only for that long."""
     events: list[e.Event] = []
     for refund_id, refund in state.refunds.items():
-        unpaid = sum(leg.plan.amount for leg in refund.unpaid_legs)
-        paid_by = state.paid_instead(refund) if unpaid else {}
-        is_paid = 0 < unpaid <= sum(paid_by.values())
+        paid_by = state.paid_instead(refund)
+        is_paid = bool(paid_by) and 0 < refund.unpaid <= sum(paid_by.values())
         if is_paid and not refund.paid_elsewhere:
             events.append(e.RefundPaidElsewhere(at=now, refund_id=refund_id, records=tuple(paid_by)))
             events += _undated(state, refund, paid_by, now)
         elif refund.paid_elsewhere and not is_paid:
             events.append(e.RefundOwedAgain(at=now, refund_id=refund_id))
+            if refund.stage != "approved" or refund.closed:  # Then no queue will show it.
+                detail = f"{refund_id} was ended as paid another way, and that payment no longer stands."
+                events += discrepancy(state, "unpaid_after_all", refund_id, detail, now)
     return events
 
 

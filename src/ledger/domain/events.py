@@ -28,19 +28,24 @@ class LegEvent(RefundEvent):
 
 
 class OrderRecorded(Event):
-    """`updated_at` is when the shop last changed the order. With `no_refunds`, it said that it has none."""
+    """`updated_at` is when the shop last changed the order.
+
+    Most versions have an `empty_list` of refunds or a `zero_total`, and that needs no event of its own.
+    """
 
     order: Order
     contact: str | None = None
     updated_at: datetime | None = None
-    no_refunds: bool = False
+    empty_list: bool = False
+    zero_total: bool = False
 
 
 class OrderConfirmed(Event):
     """A later version of the order says nothing new. Versions from before it are now out of date."""
 
     updated_at: datetime
-    no_refunds: bool = False
+    empty_list: bool = False
+    zero_total: bool = False
 
 
 class DispatchNoticed(Event):
@@ -312,6 +317,7 @@ class PayoutRequested(LegEvent):
 
 class PayoutClaimed(LegEvent):
     instruction: Instruction
+    global_ids: bool = False
     send_before: datetime
     unpaid_after: datetime
 

@@ -7,7 +7,7 @@ from ledger.domain import events as e
 from ledger.domain import retired_events
 from ledger.domain.copying import replace
 from ledger.domain.errors import InvariantBroken
-from ledger.domain.external_records import LONG_AGO
+from ledger.domain.external_records import LONG_AGO, Ruling
 from ledger.domain.profiling import profile_of
 from ledger.domain.refund import Leg, Outcome, Refund, Stage
 from ledger.domain.state import OrderState
@@ -36,7 +36,7 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
         case e.DispatchNoticed():
             return replace(state, goods_left=True)
         case e.ShopRefundsListed():
-            return replace(state, external=state.external.with_list(event.changed, event.as_of, event.at))
+            return _refunds_listed(state, event)
         case e.ShopTotalListed():
             return replace(state, external=state.external.with_total(event.total, event.as_of, event.at))
         case e.ExternalRefundObserved():
@@ -86,10 +86,28 @@ def _order_recorded(state: OrderState | None, event: e.OrderRecorded) -> OrderSt
 
 def _new_version(state: OrderState, event: e.OrderRecorded | e.OrderConfirmed) -> OrderState:
     updated_at, external = event.updated_at or state.updated_at, state.external
-    if event.no_refunds:
-        as_of = updated_at or LONG_AGO
-        external = external.with_list((), as_of, event.at).with_total(0, as_of, event.at)
+    if event.empty_list:
+        external = external.with_list((), updated_at or LONG_AGO, event.at)
+    if event.zero_total:
+        external = external.with_total(0, updated_at or LONG_AGO, event.at)
     return replace(state, updated_at=updated_at, external=external)
+
+
+def _refunds_listed(state: OrderState, event: e.ShopRefundsListed) -> OrderState:
+    known = state.external.listed
+    changes = {f"shop:{new.reference}": (known.get(new.reference, new), new) for new in event.changed}
+
+    def standing(rulings: dict[str, Ruling]) -> dict[str, Ruling]:
+        return {
+            k: said for k, said in rulings.items() if k not in changes or not said.is_outdated_by(*changes[k])
+        }
+
+    return replace(
+        state,
+        external=state.external.with_list(event.changed, event.as_of, event.at),
+        rulings=standing(state.rulings),
+        refunds={key: replace(each, rulings=standing(each.rulings)) for key, each in state.refunds.items()},
+    )
 
 
 def _doubt_answered(state: OrderState, event: e.DoubtAnswered) -> OrderState:
@@ -222,6 +240,7 @@ def _evolve_leg(leg: Leg, event: e.LegEvent) -> Leg:
                 claims=leg.claims + 1,
                 begun_at=leg.begun_at or event.at,
                 instruction=event.instruction,
+                global_ids=event.global_ids,
                 send_before=event.send_before,
                 unpaid_after=event.unpaid_after,
             )

@@ -53,14 +53,22 @@ class ListedRefund(Value):
 class Ruling(Value):
     """A person's answer about one record, which was for `amount` when they gave it.
 
-    `beside` are the entries that were already linked to the payouts in `same_as`. They stay so.
+    `apart_from` are the payouts that it is no copy of. One that comes to light later may still be.
+    `total` is the shop's total at the time.
     """
 
     record: str
     amount: int
     answer: DoubtAnswer
     same_as: tuple[str, ...] = ()
-    beside: tuple[str, ...] = ()
+    apart_from: tuple[str, ...] = ()
+    total: int = 0
+
+    def is_outdated_by(self, old: ListedRefund, new: ListedRefund) -> bool:
+        """Whether the shop has since said otherwise. Deleting what was struck out only agrees with it."""
+        if new.status == old.status or self.answer == "same":
+            return False
+        return (new.status == "paid") == (self.answer == "never_paid")
 
 
 class Total(NamedTuple):
@@ -72,7 +80,7 @@ class Total(NamedTuple):
 class Payout(NamedTuple):
     """A line of the book of payments. Until it `is_confirmed`, it only may be on its way.
 
-    `reference` is None where another system could have given the same one by chance.
+    Unless its `reference` `is_unique`, a shop could have given an entry the same one by chance.
     """
 
     key: str
@@ -80,6 +88,7 @@ class Payout(NamedTuple):
     payment: str
     begun_at: datetime
     reference: str | None = None
+    is_unique: bool = False
     is_confirmed: bool = True
     failed_at: datetime | None = None
     refund_id: str | None = None
@@ -124,6 +133,10 @@ class ExternalRecords:
     totals: tuple[Total, ...] = ()  # by the shop's date, oldest first
     from_an_older_release: bool = False
 
+    @property
+    def total(self) -> int:
+        return self.totals[-1].amount if self.totals else 0
+
     def with_refund(self, refund: ExternalRefund, at: datetime) -> "ExternalRecords":
         failed_at = {key: when for key, when in self.failed_at.items() if key != refund.key}
         if refund.receipt.failed:
@@ -141,13 +154,17 @@ class ExternalRecords:
             listed_as_of=max(as_of, self.listed_as_of),
         )
 
+    def has_total(self, amount: int, as_of: datetime) -> bool:
+        """Every export of a file may have the same date. Of those, the highest is taken for the latest."""
+        return any(total.as_of == as_of and total.amount >= amount for total in self.totals)
+
     def with_total(self, amount: int, as_of: datetime, at: datetime) -> "ExternalRecords":
-        is_news = amount != (self.totals[-1].amount if self.totals else 0)
-        totals = sorted((*self.totals, Total(as_of, amount, at)), key=lambda total: total.as_of)
+        if self.has_total(amount, as_of):
+            return self
+        is_news = amount != self.total
         # A version was made before any later one arrived, however late it came itself.
-        for index in reversed(range(len(totals) - 1)):
-            known_at = min(totals[index].known_at, totals[index + 1].known_at)
-            totals[index] = totals[index]._replace(known_at=known_at)
+        known_at = min([at, *(total.known_at for total in self.totals if total.as_of > as_of)])
+        totals = sorted((*self.totals, Total(as_of, amount, known_at)), key=lambda total: total.as_of)
         return replace(self, revision=self.revision + is_news, totals=tuple(totals))
 
     @cached_property
@@ -173,15 +190,24 @@ class ExternalRecords:
         """Each rise of the total is an entry, less what the list accounts for. A fall deletes the oldest."""
         rises: list[Entry] = []
         deleted: Counter[str] = Counter()
-        previous = risen = explained = 0
+        previous = risen = explained = maybe_explained = 0
         for total in self.totals:
             change, previous = total.amount - previous, total.amount
             if change > 0:
                 risen += change
-                in_the_list = self._listed_by(total.known_at, listed) - explained
-                overlap = max(0, min(change, in_the_list))
-                explained += overlap
-                rises.append(Entry(f"total:{risen}", change - overlap, total.known_at, total.known_at))
+                # The list accounts for some of it for certain, and entries since deleted may for more.
+                in_the_list, deleted[f"total:{risen}"] = fill(
+                    change,
+                    [
+                        self._listed_by(total.known_at, listed, deleted=False) - explained,
+                        self._listed_by(total.known_at, listed, deleted=True) - maybe_explained,
+                    ],
+                )
+                explained, maybe_explained = (
+                    explained + in_the_list,
+                    maybe_explained + deleted[f"total:{risen}"],
+                )
+                rises.append(Entry(f"total:{risen}", change - in_the_list, total.known_at, total.known_at))
             elif change < 0:
                 cuts = fill(-change, [rise.amount - deleted[rise.key] for rise in rises])
                 deleted.update({rise.key: cut for rise, cut in zip(rises, cuts, strict=True)})
@@ -189,11 +215,11 @@ class ExternalRecords:
         gone = [r._replace(key=f"{r.key}:deleted", amount=deleted[r.key], status="deleted") for r in rises]
         return [entry for entry in (*kept, *gone) if entry.amount]
 
-    def _listed_by(self, moment: datetime, listed: list[Entry]) -> int:
+    def _listed_by(self, moment: datetime, listed: list[Entry], deleted: bool) -> int:
         """How much of the list a total could include, if the ledger had that total at this moment."""
         dates = (self.listed[entry.references[0]].at or LONG_AGO for entry in listed)
         return sum(
             entry.amount
             for entry, at in zip(listed, dates, strict=True)
-            if entry.status != "deleted" and at - CLOCK_SKEW <= moment
+            if (entry.status == "deleted") == deleted and at - CLOCK_SKEW <= moment
         )

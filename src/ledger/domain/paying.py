@@ -36,15 +36,11 @@ def obstacle(state: OrderState, refund: Refund) -> Refused | None:
     live = [leg.plan.start for leg in refund.legs if leg.holds_money]
     if len(live) > len(set(live)):
         return Refused("already_refunded", "An earlier send of this refund went through after all.")
-    if _is_paid_instead(state, refund):
+    if state.paid_instead(refund):
         return Refused("already_refunded", "This refund was paid another way.")
     if overdraws(state, refund):
         return Refused("exceeds_refundable", "The order no longer has this much left.")
     return None
-
-
-def _is_paid_instead(state: OrderState, refund: Refund) -> bool:
-    return bool((state.external.revision or refund.rulings) and state.paid_instead(refund))
 
 
 def caution(state: OrderState, refund: Refund) -> Refused | None:
@@ -84,6 +80,7 @@ def claim(
         refund_id=refund_id,
         leg_id=leg_id,
         instruction=leg.instruction or _instruction(state, refund, leg, context),
+        global_ids=bool(traits and traits.global_ids),
         send_before=leg.send_before or now + _send_window(traits),
         unpaid_after=leg.unpaid_after or now + LONGEST_KEY,
     )

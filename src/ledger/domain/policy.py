@@ -11,7 +11,6 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, Field
 
-from ledger.domain.earlier_releases import ASSUMED_TRAITS
 from ledger.domain.errors import BadInput
 from ledger.domain.money import Currency, to_minor
 from ledger.domain.order import OrderStatus, require_unique
@@ -211,7 +210,8 @@ class Policy(Value):
 _NO_RULE = Category()
 
 
-def parse_policy(text: str, traits: Mapping[str, Traits] = ASSUMED_TRAITS) -> Policy:
+def parse_policy(text: str, traits: Mapping[str, Traits] | None = None) -> Policy:
+    """`traits` say which providers cannot be a `refund_to`."""
     if len(text) > MAX_POLICY_CHARACTERS:
         raise BadInput(f"a policy may have at most {MAX_POLICY_CHARACTERS:,} characters")
     try:
@@ -227,7 +227,7 @@ def parse_policy(text: str, traits: Mapping[str, Traits] = ASSUMED_TRAITS) -> Po
     if policy.accounting.time_zone != "UTC" and policy.accounting.time_zone not in available_timezones():
         raise BadInput("accounting.time_zone: should be a name such as UTC or Europe/London")
     _check_sums(policy)
-    check_refund_methods(policy, traits)
+    check_refund_methods(policy, traits or {})
     return policy
 
 

@@ -34,7 +34,10 @@ _FOR_AN_AUTOMATIC_ONE = (
 
 def new_refunds(state: OrderState, refund: Refund) -> list[Finding]:
     """Any refund that the approval did not know of may be this one, paid by someone else."""
-    records = doubts.unanswered(state, refund, refund.approved_knowing) if state.external.revision else []
+    if len(refund.legs) > len(refund.current_legs):
+        records = doubts.unanswered_for_a_retry(state, refund)
+    else:
+        records = doubts.unanswered(state, refund, refund.approved_knowing) if state.external.revision else []
     if not records:
         return []
     detail = f"New since the approval: {doubts.describe(records, state.order.currency)}."
@@ -46,7 +49,8 @@ def checks_now_failing(state: OrderState, refund: Refund, context: Context) -> l
     then = replace(context, now=refund.proposed_at)
     case = Case.gather(state.without(refund.refund_id), Customer(), refund.request, History(), then)
     case = replace(case, policy=context.policy_at(refund.policy_version))
-    shown = {finding.code for finding in refund.findings}
+    # Whoever retried a leg that one of these had stopped has weighed it.
+    shown = {finding.code for finding in refund.findings} | {leg.failure for leg in refund.legs}
     return [
         Finding(code=check.__name__, kind="risk", detail=detail)
         for check in (_FOR_AN_AUTOMATIC_ONE if refund.tier == "auto" else _FOR_ANY_APPROVAL)

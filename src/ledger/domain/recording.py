@@ -11,7 +11,7 @@ from ledger.domain.errors import BadInput
 from ledger.domain.external_records import LONG_AGO
 from ledger.domain.money import show
 from ledger.domain.order import MAX_CLOCK_LEAD, Order, ReportedRefund
-from ledger.domain.shop_list import record_list, says_none
+from ledger.domain.shop_list import is_empty, record_list
 from ledger.domain.state import OrderState
 
 _FROZEN = ("customer_id", "currency", "discount", "shipping", "tax_included")
@@ -36,7 +36,8 @@ def record_order(
     if updated_at and updated_at > now + MAX_CLOCK_LEAD:
         raise BadInput(f"updated_at: {updated_at:%Y-%m-%d %H:%M} UTC is in the future")
     before = state or OrderState(order, contact)
-    draft, no_refunds = Draft(before), says_none(reported, refunded_total)
+    draft, empty_list = Draft(before), is_empty(reported, refunded_total)
+    zero_total = refunded_total == 0 and not any(total.amount for total in before.external.totals)
     if is_older(state, updated_at):
         if order.currency != before.order.currency:
             return []
@@ -50,11 +51,22 @@ def record_order(
             order = _with_old_terms(before.order, order)
         if state is None or (state.order, state.contact) != (order, contact):
             recorded = e.OrderRecorded(
-                at=now, order=order, contact=contact, updated_at=updated_at, no_refunds=no_refunds
+                at=now,
+                order=order,
+                contact=contact,
+                updated_at=updated_at,
+                empty_list=empty_list,
+                zero_total=zero_total,
             )
             draft.add([recorded])
         elif updated_at and updated_at != state.updated_at:
-            draft.add([e.OrderConfirmed(at=now, updated_at=updated_at, no_refunds=no_refunds)])
+            draft.add(
+                [
+                    e.OrderConfirmed(
+                        at=now, updated_at=updated_at, empty_list=empty_list, zero_total=zero_total
+                    )
+                ]
+            )
     as_of = updated_at or draft.state.updated_at or LONG_AGO
     draft.add(record_list(draft.state.external, reported, refunded_total, as_of, updated_at, now))
     if not draft.events or (state is None and not draft.state.external.revision):

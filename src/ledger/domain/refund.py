@@ -133,6 +133,7 @@ class Leg:
     claims: int = 0
     begun_at: datetime | None = None  # the earliest that it can have been paid
     instruction: Instruction | None = None
+    global_ids: bool = False  # its provider's trait
     send_before: datetime | None = None
     unpaid_after: datetime | None = None
     halted: bool = False
@@ -241,6 +242,13 @@ class Refund:
     def unpaid_legs(self) -> tuple[Leg, ...]:
         """Legs that were approved and did not reach the customer."""
         return tuple(leg for leg in self.current_legs if self.stage == "approved" and not leg.holds_money)
+
+    @property
+    def unpaid(self) -> int:
+        """What the ledger has not paid, and will not unless a person acts."""
+        if self.stage in ("cancelled", "rejected", "expired"):
+            return self.amount
+        return sum(leg.plan.amount for leg in self.unpaid_legs)
 
     @property
     def owed_legs(self) -> tuple[Leg, ...]:

@@ -91,7 +91,8 @@ def facts_after(state: OrderState, event: Retired) -> ExternalRecords:
     known, as_of = replace(state.external, from_an_older_release=True), state.updated_at or LONG_AGO
     match event:
         case OutsideRefundRecorded(refund=outside):
-            if outside.reported_as:
+            # What an entry had beyond our refund was split off. The entry itself is kept whole here.
+            if outside.reported_as and not outside.reported_as.endswith(" (the rest)"):
                 known = known.with_list([_listed(outside)], as_of, event.at)
             if outside.receipt and outside.payment:
                 providers = {payment.reference: payment.provider for payment in state.order.payments}
@@ -106,21 +107,26 @@ def facts_after(state: OrderState, event: Retired) -> ExternalRecords:
             for seen in list(known.refunds.values()):
                 if (seen.receipt.reference, seen.receipt.amount) == (receipt.reference, receipt.amount):
                     known = known.with_refund(seen.model_copy(update={"receipt": receipt}), event.at)
-        case OutsideRefundWithdrawn(paid_leg=None) if event.outside_id.startswith("shop:"):
-            reference = event.outside_id.removeprefix("shop:")
+        case RefundEchoed(in_total=False) if event.reference not in known.listed:
+            known = known.with_list([_echoed(state, event)], as_of, event.at)
+        case EchoWithdrawn(reference=reference):  # What the entry was taken for next follows.
             known = replace(known, listed={key: old for key, old in known.listed.items() if key != reference})
-        case RefundEchoed(in_total=False):
-            # The first release did not record how it had matched, so none of its matches is proof.
-            is_named = "by_amount" in event.model_fields_set and not event.by_amount
-            listed = ListedRefund(
-                reference=event.reference,
-                amount=event.amount,
-                ledger_refund_id=event.refund_id if is_named else None,
-            )
-            known = known.with_list([listed], as_of, event.at)
         case RefundTotalReported():
             known = known.with_total(event.total, as_of, event.at)
     return known
+
+
+def _echoed(state: OrderState, echo: RefundEchoed) -> ListedRefund:
+    # The first release did not record how it had matched, so none of its matches is proof.
+    is_named = "by_amount" in echo.model_fields_set and not echo.by_amount
+    refund = state.refunds.get(echo.refund_id)
+    sends = [leg.begun_at for leg in refund.legs if leg.begun_at] if refund else []
+    return ListedRefund(
+        reference=echo.reference,
+        amount=echo.amount,
+        ledger_refund_id=echo.refund_id if is_named else None,
+        listed_at=max(sends, default=None),  # Its date was not kept, and may be as early as that.
+    )
 
 
 def _listed(outside: OutsideRefund) -> ListedRefund:

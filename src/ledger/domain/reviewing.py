@@ -92,7 +92,7 @@ def _authorise(state: OrderState, refund: Refund, token: Token, context: Context
     if command.amount != refund.amount:
         signed, actual = show(command.amount, currency), show(refund.amount, currency)
         raise Refused("amount_changed", f"The token was signed for {signed}; the refund is for {actual}.")
-    if command.action in _PAYS and command.seen not in (None, state.external.revision):
+    if command.action in (*_PAYS, "answer") and command.seen not in (None, state.external.revision):
         raise Refused("records_changed", "There is news of refunds made elsewhere. Look at the order again.")
     limits = next((sums for role, sums in context.policy.review.limits.items() if role == signer.role), None)
     if limits is not None and command.action in _PAYS:

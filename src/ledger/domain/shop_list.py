@@ -8,9 +8,9 @@ from ledger.domain.external_records import ExternalRecords, ListedRefund
 from ledger.domain.order import ReportedRefund
 
 
-def says_none(reported: Sequence[ReportedRefund] | None, total: int | None) -> bool:
-    """A version with neither a list nor a total says nothing about refunds."""
-    return (reported is not None or total is not None) and not reported and not total
+def is_empty(reported: Sequence[ReportedRefund] | None, total: int | None) -> bool:
+    """An empty list beside a total means only that the shop does not know the parts."""
+    return reported is not None and not reported and not total
 
 
 def record_list(
@@ -22,19 +22,21 @@ def record_list(
     now: datetime,
 ) -> list[e.Event]:
     """`as_of` places the version among the others. `updated_at` is its own date, if it has one."""
-    if says_none(reported, total):
-        reported, total = (), 0
-    elif not reported:
-        reported = None  # An empty list beside a total means that the shop knows only the total.
     events: list[e.Event] = []
-    if reported is not None:
-        changed = _changes(known, reported, updated_at, is_newest=as_of >= known.listed_as_of)
+    if reported or is_empty(reported, total):
+        # A shop that changes its list and not the date has told us nothing about when.
+        listed_at = None if as_of == known.listed_as_of else updated_at
+        changed = _changes(known, reported or (), listed_at, is_newest=as_of >= known.listed_as_of)
         if changed or as_of > known.listed_as_of:
             events.append(e.ShopRefundsListed(at=now, as_of=as_of, changed=changed))
-    if total is not None:
-        said = [each.amount for each in known.totals if each.as_of == as_of]
-        if said[-1:] != [total] and (total or known.totals):
-            events.append(e.ShopTotalListed(at=now, as_of=as_of, total=total))
+    # A total says nothing more than a list beside it that adds up to it.
+    is_in_the_list = bool(reported) and total == sum(report.amount for report in reported or ())
+    if (
+        total is not None
+        and (total or known.totals)
+        and not (is_in_the_list or known.has_total(total, as_of))
+    ):
+        events.append(e.ShopTotalListed(at=now, as_of=as_of, total=total))
     return events
 
 

@@ -1,5 +1,6 @@
 """An order's state, and the balances that follow from it."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -87,7 +88,7 @@ class OrderState:
 
     @cached_property
     def books(self) -> Books:
-        return compare(list(self._payouts()), self.external.entries.values(), self.rulings)
+        return compare(list(self._payouts()), self.external, self.rulings)
 
     @cached_property
     def elsewhere(self) -> list[Elsewhere]:
@@ -183,21 +184,8 @@ class OrderState:
         return leg.receipt is not None and leg.receipt.reference == seen.receipt.reference and same_method
 
     def paid_instead(self, refund: Refund) -> dict[str, int]:
-        """The records that the shop or a person says paid this refund, while their money still counts."""
-        books = self.books
-        keys = [key for key, refund_id in books.instead_of.items() if refund_id == refund.refund_id]
-        keys += [key for key, ruling in refund.rulings.items() if ruling.answer == "paid_refund"]
-        paid = {}
-        for key in keys:
-            if key in self.refunds:
-                paid[key] = sum(share.amount for share in self.refunds[key].taken)
-            elif key in books.payouts:
-                paid[key] = 0 if books.payouts[key].failed_at else books.payouts[key].amount
-            elif key in books.entries:
-                copied = (books.payouts[each] for each in books.links.get(key, ()) if each in books.payouts)
-                theirs = (p.amount for p in copied if p.refund_id is None and not p.failed_at)
-                paid[key] = books.adds(key) + sum(theirs)
-        return {key: amount for key, amount in paid.items() if amount}
+        """The records that the shop or a person says paid this refund, and how much of it each did."""
+        return self._paid_instead.get(refund.refund_id, {})
 
     def without(self, refund_id: str) -> "OrderState":
         """The order as if this refund had not been made."""
@@ -209,6 +197,7 @@ class OrderState:
         return replace(self, doubts_count=True)
 
     def _payouts(self) -> Iterator[Payout]:
+        """A shop may list a refund under its payment's own number for it, but not under store credit's."""
         for refund in self.refunds.values():
             for leg in refund.legs:
                 if leg.receipt or (leg.is_open and leg.begun_at):
@@ -217,7 +206,8 @@ class OrderState:
                         amount=leg.plan.amount,
                         payment=leg.plan.payment,
                         begun_at=leg.begun_at or refund.proposed_at,
-                        reference=leg.receipt.reference if leg.receipt else None,
+                        reference=leg.receipt.reference if leg.receipt and not leg.plan.to else None,
+                        is_unique=leg.global_ids or bool(leg.receipt and leg.receipt.by_hand),
                         is_confirmed=leg.receipt is not None,
                         failed_at=None if leg.holds_money else leg.changed_at,
                         refund_id=refund.refund_id,
@@ -226,7 +216,6 @@ class OrderState:
         own_methods = {(payment.reference, payment.provider) for payment in self.order.payments}
         for key, seen in self.external_refunds.items():
             receipt = seen.receipt
-            # A shop may list a refund under its payment's own number for it, and never under store credit's.
             is_listable = seen.global_id or (seen.payment, seen.method) in own_methods
             yield Payout(
                 key=key,
@@ -234,16 +223,49 @@ class OrderState:
                 payment=seen.payment,
                 begun_at=(receipt.created_at or LONG_AGO) - CLOCK_SKEW,
                 reference=receipt.reference if is_listable else None,
+                is_unique=seen.global_id,
                 failed_at=self.external.failed_at.get(key),
             )
+
+    @cached_property
+    def _paid_instead(self) -> dict[str, dict[str, int]]:
+        """No money pays two refunds, so those that name one record share it, the earlier first."""
+        if not (self.external.revision or self.rulings):
+            return {}
+        named: defaultdict[str, list[str]] = defaultdict(list)
+        for key, refund_id in self.books.instead_of.items():
+            named[refund_id].append(key)
+        spent: Counter[str] = Counter()
+        paid: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        for refund_id, refund in self.refunds.items():
+            keys = [key for key in named[refund_id] if key not in refund.rulings]
+            keys += [key for key, ruling in refund.rulings.items() if ruling.answer == "paid_refund"]
+            wanted = refund.amount
+            for key in keys:
+                for source, amount in self._money_in(key).items():
+                    if taken := min(wanted, amount - spent[source]):
+                        paid[refund_id][key] = paid[refund_id].get(key, 0) + taken
+                        spent[source] += taken
+                        wanted -= taken
+        return paid
+
+    def _money_in(self, key: str) -> dict[str, int]:
+        """What a record shows to have reached the customer, by the record that it is proved in."""
+        if key in self.refunds:
+            return {key: sum(share.amount for share in self.refunds[key].taken)}
+        books = self.books
+        payouts = (books.payouts[each] for each in books.links.get(key, (key,)) if each in books.payouts)
+        theirs = {p.key: p.amount for p in payouts if p.refund_id is None and not p.failed_at}
+        return theirs | ({key: books.moved[key]} if key in books.moved else {})
 
     def _items_paid_instead(self) -> dict[str, tuple[Item, ...]]:
         """A record that paid a refund of ours uses up that refund's items, once."""
         return {
-            key: refund.request.items
+            source: refund.request.items
             for refund in self.refunds.values()
             if not refund.holds_money
             for key in list(self.paid_instead(refund))[:1]
+            for source in list(self._money_in(key))[:1]
         }
 
     def _own_balance(self, reference: str, stated: int) -> PaymentBalance:

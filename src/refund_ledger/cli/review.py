@@ -31,7 +31,7 @@ class Answer(StrEnum):
 Seen = Annotated[
     int | None,
     typer.Option(
-        min=0, metavar="REVISION", help="From `review show`. Needed if the order has refunds made elsewhere."
+        min=0, metavar="REVISION", help="From `review show`. Refuse if there is news of refunds since."
     ),
 ]
 
@@ -111,9 +111,7 @@ def approve(
 ) -> None:
     """Approve a refund, in full or for less."""
     from refund_ledger.cli import backend
-    from refund_ledger.cli.seen import revision_seen
 
-    seen = revision_seen(refund_id, seen)
     backend.decide(refund_id, name, "approve", as_json, approved=amount, seen=seen, note=note)
 
 
@@ -138,9 +136,7 @@ def exception(
 ) -> None:
     """Pay a refund that the policy blocked. For senior reviewers."""
     from refund_ledger.cli import backend
-    from refund_ledger.cli.seen import revision_seen
 
-    seen = revision_seen(refund_id, seen)
     backend.decide(refund_id, name, "exception", as_json, approved=amount, seen=seen, note=note)
 
 
@@ -159,9 +155,7 @@ def sign(
     from datetime import timedelta
 
     from refund_ledger.cli import backend
-    from refund_ledger.cli.seen import revision_seen
 
-    seen = None if action == Decision.reject else revision_seen(refund_id, seen)
     verdict, key, command = backend.prepare(refund_id, name, action.value, amount, seen=seen, note=note)
     token = key.sign(command, timedelta(minutes=minutes))
     report({"token": token, "refund_id": refund_id, "workflow_id": verdict.workflow_id}, token, as_json)

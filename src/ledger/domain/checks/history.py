@@ -30,6 +30,9 @@ def order_history(case: Case) -> str | None:
             return f"{refund.refund_id} on this order failed and is still owed."
         if refund.unpaid_legs:
             return f"{refund.refund_id} on this order failed, and was settled outside the ledger."
+    if any(key.startswith("total:") for key in case.state.rulings):
+        # If the total then fell and rose again, new money would hide behind that answer.
+        return "A person has had to say what the shop's total of refunds stands for."
     if any(not refund.items for refund in case.state.elsewhere):
         return "A refund was made elsewhere, and nothing says what it was for."
     if not all(_explained_by_its_items(case.order, refund) for refund in case.state.elsewhere):
