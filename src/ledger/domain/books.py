@@ -10,7 +10,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ledger.domain.external_records import CLOCK_SKEW, Entry, ExternalRecords, Payout, Ruling
+from ledger.domain.external_records import Entry, ExternalRecords, Payout, Ruling
 
 
 @dataclass(frozen=True)
@@ -130,8 +130,10 @@ def _link(books: Books, entries: Sequence[Entry], said: Mapping[str, Ruling]) ->
 
 def _named_legs(entry: Entry, legs: Sequence[Payout], taken: set[str]) -> tuple[str, ...]:
     """A shop may list each leg, or all of them as one sum."""
-    no_later_than = min(entry.made_by, entry.made_at + CLOCK_SKEW)
-    free = [leg for leg in legs if leg.key not in taken and leg.begun_at <= no_later_than]
+    # An entry that seems older than the send may only have a slow clock, but that is no proof.
+    free = [
+        leg for leg in legs if leg.key not in taken and leg.begun_at.replace(microsecond=0) <= entry.made_at
+    ]
     for group in (*([leg] for leg in free), free):
         if sum(leg.amount for leg in group) == entry.amount:
             return tuple(leg.key for leg in group)

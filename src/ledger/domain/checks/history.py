@@ -30,6 +30,9 @@ def order_history(case: Case) -> str | None:
             return f"{refund.refund_id} on this order failed and is still owed."
         if refund.unpaid_legs:
             return f"{refund.refund_id} on this order failed, and was settled outside the ledger."
+    books = case.state.books
+    if any(books.entries[key].names and key not in books.instead_of for key in books.proved):
+        return "The shop lists a refund of ours more than once, or for another amount."
     if any(key.startswith("total:") for key in case.state.rulings):
         # If the total then fell and rose again, new money would hide behind that answer.
         return "A person has had to say what the shop's total of refunds stands for."
