@@ -152,6 +152,8 @@ def record_payout(world):
             continue
         if not outcome.refusal:
             world.told.of_payment(money, money.status)
+            if money.status == "failed":
+                world.told.reversed_by_hand.add(money)
 
 
 def pay_unasked(world):

@@ -109,7 +109,10 @@ class Oracle:
             and entry.money.failed_at
             and entry.money.failed_at < told.entries.get(entry, entry.at)
         ]
+        # A provider's word replaces a person's, until the next reading brings the failure too.
+        overruled = [m for m in told.reversed_by_hand if told.last_read.get(m, "failed") != "failed"]
         return {
+            "a late reading that contradicts a reversal by hand": overruled,
             "an entry that was written before its payment": early,
             "an undated copy of our refund that came after its failure": late,
             FALSE_NOTE: [entry.money for entry in self._passing_for_ours()],

@@ -18,6 +18,8 @@ class Told:
         self.money = {}  # the turn at which each was first mentioned, by anyone
         self.confirmed = set()  # by the provider, or by the person who paid it
         self.failed = set()
+        self.last_read = {}
+        self.reversed_by_hand = set()
         self.entries = {}  # for each, the date of the oldest version that lists it
         self.dated = False
         self.newest_list = None
@@ -51,6 +53,10 @@ class Told:
         self.confirmed.add(money)
         if status == "failed":
             self.failed.add(money)
+
+    def of_reading(self, money, status):
+        self.of_payment(money, status)
+        self.last_read[money] = status
 
     def of_approval(self, refund_id, by_person):
         self.consents[refund_id] = Consent(by_person, next(self._turns))

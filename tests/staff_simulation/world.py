@@ -130,7 +130,7 @@ class World:
             self.told.of_version(news)
         else:
             for money, status in news.statuses.items():
-                self.told.of_payment(money, status)
+                self.told.of_reading(money, status)
 
     def events_for(self, state, news):
         if not isinstance(news, Version):
