@@ -12,7 +12,7 @@ from benchmarks.plain_workflows import TASK_QUEUE
 from benchmarks.rig import new_proposals
 from benchmarks.workers import OurWorker, PlainWorker, Stripe
 from refund_ledger.client import RefundClient
-from refund_ledger.connecting import connect_temporal
+from refund_ledger.runtime.temporal import connect_temporal
 from tests.support.servers import new_namespace
 
 WARM_UP = 30

@@ -11,11 +11,11 @@ from contextlib import suppress
 import psutil
 
 from benchmarks.rig import open_rig
-from ledger.domain.order import parse_order
+from ledger.domain.orders.order import parse_order
 from ledger.services.administration import set_up
 from ledger.store.connection import connect
-from refund_ledger.opening import open_ledger
-from refund_ledger.sandbox.stripe import Simulator, serve
+from refund_ledger.providers.stripe.simulator import Simulator, serve
+from refund_ledger.runtime.database import open_ledger
 from refund_ledger.settings import Settings
 from tests.shops.exports import rows
 from tests.support.documents import order

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from activities.payout import Payer
 from benchmarks.rig import decide
-from refund_ledger.opening import open_ledger
+from refund_ledger.runtime.database import open_ledger
 from refund_ledger.wiring import payment_providers
 
 
@@ -22,8 +22,8 @@ class OnDbos:
 
         @DBOS.step()
         def pay(refund_id):
-            standing = ledger.refunds.get(refund_id)
-            payer.attempt(standing.state, refund_id, standing.context)
+            view = ledger.refunds.get(refund_id)
+            payer.attempt(view.state, refund_id, view.context)
             return ledger.refunds.advance(refund_id).verdict.model_dump(mode="json")
 
         @DBOS.workflow()

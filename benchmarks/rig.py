@@ -9,9 +9,9 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
-from ledger.domain.order import parse_order
+from ledger.domain.orders.order import parse_order
 from ledger.services.administration import set_up
-from refund_ledger.opening import open_ledger
+from refund_ledger.runtime.database import open_ledger
 from refund_ledger.sandbox.servers import Postgres, Temporal
 from refund_ledger.settings import Settings
 from tests.support import documents

@@ -16,8 +16,8 @@ from benchmarks.stocking import Stocker
 from ledger.finance.replay import SELECT_EVENTS
 from ledger.finance.verify import verify
 from ledger.store.connection import scan
-from refund_ledger.enrolling import CONSOLE, enrol, sign_in_link
 from refund_ledger.keys import load_key
+from refund_ledger.runtime.enrolment import CONSOLE, enrol, sign_in_link
 from refund_ledger.web.app import running_web
 from tests.support.hosting import hosted
 from tests.support.stack import COMMAND

@@ -2,9 +2,10 @@
 
 import json
 
-from ledger.domain import ids, paying
-from ledger.domain.order import parse_order
-from ledger.domain.provider import Receipt
+from ledger.domain.common import ids
+from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.provider import ProviderRefund
+from ledger.domain.payments import sending
 from ledger.finance.derived import derive
 from ledger.finance.replay import replay
 from ledger.store import projections
@@ -38,11 +39,11 @@ class Stocker:
         refund = self._ledger.intake.propose(json.dumps(proposal), f"workflow-{name}").refund
         if refund.tier == "auto":
             leg = (refund.refund_id, refund.legs[0].plan.leg_id)
-            receipt = Receipt(
+            receipt = ProviderRefund(
                 reference=f"re_{name}", amount=refund.amount, status="succeeded", created_at=store.clock()
             )
-            store.change(name, lambda state, context: paying.claim(state, *leg, context))
-            store.change(name, lambda state, context: paying.record_answer(state, *leg, receipt, context))
+            store.change(name, lambda state, context: sending.claim(state, *leg, context))
+            store.change(name, lambda state, context: sending.record_answer(state, *leg, receipt, context))
         entries = replay(store, f"order:{name}")
         return name, refund.refund_id, entries, derive(entries).rows
 

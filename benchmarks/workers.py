@@ -11,13 +11,13 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 from activities.payout import Payer
 from benchmarks.plain_workflows import TASK_QUEUE, Empty, Stepwise
 from benchmarks.rig import decide
-from ledger.domain import paying
-from ledger.domain.answers import verdict_of
-from ledger.domain.order import Payment
-from ledger.domain.provider import Instruction, Receipt
-from refund_ledger.connecting import connect_temporal
-from refund_ledger.opening import open_ledger
-from refund_ledger.sandbox.stripe import Simulator, serve
+from ledger.domain.order_stream.customer_messages import verdict_of
+from ledger.domain.orders.order import Payment
+from ledger.domain.orders.provider import ProviderRefund, RefundRequest
+from ledger.domain.payments import sending
+from refund_ledger.providers.stripe.simulator import Simulator, serve
+from refund_ledger.runtime.database import open_ledger
+from refund_ledger.runtime.temporal import connect_temporal
 from refund_ledger.wiring import CONCURRENT_PAYMENTS, payment_providers, running_worker
 from tests.support.hosting import hosted
 
@@ -95,20 +95,20 @@ class _Steps:
     @activity.defn
     def claim(self, case: dict) -> dict:
         change = self._store.change(
-            case["order_id"], lambda s, context: paying.claim(s, *case["leg"], context)
+            case["order_id"], lambda s, context: sending.claim(s, *case["leg"], context)
         )
         return case | {"instruction": dict(change.events[0].instruction)}
 
     @activity.defn
     def send(self, case: dict) -> dict:
         return case | {
-            "receipt": self._stripe.send(Instruction(**case["instruction"])).model_dump(mode="json")
+            "receipt": self._stripe.send(RefundRequest(**case["instruction"])).model_dump(mode="json")
         }
 
     @activity.defn
     def record(self, case: dict) -> dict:
-        answer = (*case["leg"], Receipt(**case["receipt"]))
+        answer = (*case["leg"], ProviderRefund(**case["receipt"]))
         change = self._store.change(
-            case["order_id"], lambda s, context: paying.record_answer(s, *answer, context)
+            case["order_id"], lambda s, context: sending.record_answer(s, *answer, context)
         )
         return verdict_of(change.state, case["leg"][0]).model_dump(mode="json")

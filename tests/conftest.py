@@ -13,9 +13,9 @@ from ledger.store.connection import connect
 from ledger.store.migrate import migrate
 from refund_ledger.cli import backend, main
 from refund_ledger.client import SyncRefundClient
-from refund_ledger.connecting import connect_temporal
+from refund_ledger.providers.stripe.simulator import Simulator, serve
+from refund_ledger.runtime.temporal import connect_temporal
 from refund_ledger.sandbox.servers import Temporal
-from refund_ledger.sandbox.stripe import Simulator, serve
 from refund_ledger.settings import Settings
 from refund_ledger.wiring import running_worker
 from tests.support import documents

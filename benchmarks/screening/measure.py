@@ -7,10 +7,10 @@ import json
 import sys
 from pathlib import Path
 
-from ledger.domain.policy import Policy
-from ledger.domain.replies import Record, check_reply
-from ledger.domain.screening import screen
-from refund_ledger.files import read_policy
+from ledger.domain.decisions.reply_check import Record, check_reply
+from ledger.domain.policy.rules import Policy
+from ledger.domain.policy.screening import screen
+from refund_ledger.inputs.files import read_policy
 
 
 def rows(name):

@@ -6,20 +6,20 @@ from datetime import datetime
 from typing import Protocol
 
 from activities.providers import Provider, ProviderUnavailable, known
-from ledger.domain import observing, paying, progress
-from ledger.domain.administration import Context
-from ledger.domain.events import PayoutClaimed
-from ledger.domain.order import Payment
-from ledger.domain.provider import Reading
-from ledger.domain.refund import LegPlan
-from ledger.domain.state import OrderState
+from ledger.domain.order_stream.events import PayoutClaimed
+from ledger.domain.order_stream.refund import LegPlan
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.orders.order import Payment
+from ledger.domain.orders.provider import PaymentSnapshot
+from ledger.domain.payments import deadlines, provider_sync, sending
+from ledger.domain.streams.administration import Context
 from ledger.services.orders import Freshness
 from ledger.store.store import Change, OrderRule
 
 log = logging.getLogger(__name__)
 
 
-class Books(Protocol):
+class OrderWriter(Protocol):
     """The part of the store that paying needs."""
 
     @property
@@ -33,11 +33,11 @@ class Payer:
 
     def __init__(
         self,
-        books: Books,
+        orders: OrderWriter,
         providers: Mapping[str, Provider],
         refresh: Callable[[str], Freshness] = lambda order_id: "current",
     ) -> None:
-        self._books = books
+        self._orders = orders
         self._providers = providers
         self._refresh = refresh
 
@@ -47,7 +47,7 @@ class Payer:
         Returns what recording the last answer did, if anything was sent.
         """
         last = None
-        for leg in progress.legs_to_attempt(state.refunds[refund_id], context):
+        for leg in deadlines.legs_to_attempt(state.refunds[refund_id], context):
             try:
                 last = self._attempt_leg(state, refund_id, leg.plan)
             except ProviderUnavailable as error:
@@ -56,13 +56,14 @@ class Payer:
 
     def read(
         self, order_id: str, payment: Payment, thorough: bool = False, via: str | None = None
-    ) -> tuple[Reading, Change]:
+    ) -> tuple[PaymentSnapshot, Change]:
         """`via` asks another method than the payment's own what it has paid out against it."""
-        started_at = self._books.clock()
+        started_at = self._orders.clock()
         provider = self._provider(via or payment.provider)
-        reading = provider.read(payment, thorough).model_copy(update={"via": via, "traits": provider.traits})
-        return reading, self._books.change(
-            order_id, lambda state, context: observing.record_reading(state, reading, started_at, context)
+        snapshot = provider.read(payment, thorough).model_copy(update={"via": via, "traits": provider.traits})
+        return snapshot, self._orders.change(
+            order_id,
+            lambda state, context: provider_sync.record_snapshot(state, snapshot, started_at, context),
         )
 
     def _attempt_leg(self, state: OrderState, refund_id: str, plan: LegPlan) -> Change | None:
@@ -71,33 +72,33 @@ class Payer:
             return None
 
         provider = self._provider(plan.provider)
-        change = self._books.change(
-            order_id, lambda state, context: paying.claim(state, refund_id, leg_id, context, provider.traits)
+        change = self._orders.change(
+            order_id, lambda state, context: sending.claim(state, refund_id, leg_id, context, provider.traits)
         )
         claim = next((event for event in change.events if isinstance(event, PayoutClaimed)), None)
         # The process may have stalled since the claim, and the provider forgets keys.
-        if claim is None or self._books.clock() >= claim.send_before:
+        if claim is None or self._orders.clock() >= claim.send_before:
             return None
 
         answer = provider.send(claim.instruction)
 
-        return self._books.change(
-            order_id, lambda state, context: paying.record_answer(state, refund_id, leg_id, answer, context)
+        return self._orders.change(
+            order_id, lambda state, context: sending.record_answer(state, refund_id, leg_id, answer, context)
         )
 
     def _read_first(self, state: OrderState, refund_id: str, plan: LegPlan) -> bool:
         """Records all that could stop the send, and says whether it is worth claiming."""
         order, payment = state.order, state.payment(plan.payment).of(state.order)
         # If an earlier send went through, this finds it by its metadata, and there is nothing to claim.
-        reading, change = self.read(order.order_id, payment, via=plan.to)
+        snapshot, change = self.read(order.order_id, payment, via=plan.to)
         refund = change.state.refunds[refund_id]
-        if not paying.may_send(refund, refund.leg(plan.leg_id), change.context):
+        if not sending.may_send(refund, refund.leg(plan.leg_id), change.context):
             return False
         if plan.to and payment.provider in change.context.providers:
             # Store credit must not follow a chargeback or a dashboard refund any more than cash may.
-            reading, _ = self.read(order.order_id, payment)
+            snapshot, _ = self.read(order.order_id, payment)
         # With another account's key the payment is not found, and that says nothing of earlier sends.
-        if reading.currency != order.currency:
+        if snapshot.currency != order.currency:
             return False
         # Last, so that a send of ours which the shop lists is already known by its reference.
         freshness = self._refresh(order.order_id)

@@ -13,7 +13,7 @@ from ledger.finance.matching import Finding
 from ledger.finance.periods import Period
 from ledger.finance.reconcile import LOOK_BACK, Reconciliation, Source, raise_exceptions, reconcile
 from ledger.services import Ledger
-from ledger.store import reads
+from ledger.store import sync_queue
 
 # Each daily run covers a week, so that a few missed days leave no gap.
 DAILY_SPAN = timedelta(days=7)
@@ -33,7 +33,7 @@ class Reconciler:
 
     def accounts(self) -> list[Account]:
         with self._ledger.store.connection() as connection:
-            followed = reads.followed_accounts(connection, self.providers.keys())
+            followed = sync_queue.followed_accounts(connection, self.providers.keys())
         return sorted({*map(Account, self.providers), *map(Account._make, followed)})
 
     def against_api(

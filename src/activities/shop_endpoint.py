@@ -11,7 +11,7 @@ from decimal import Decimal
 import httpx
 
 from activities.signing import signed_headers
-from ledger.domain.errors import Unavailable
+from ledger.domain.common.errors import Unavailable
 
 MAX_ANSWER_BYTES = 8_000_000
 

@@ -4,7 +4,7 @@ import base64
 import hmac
 import time
 
-from ledger.domain.errors import BadInput
+from ledger.domain.common.errors import BadInput
 
 MIN_SECRET_BYTES = 24
 

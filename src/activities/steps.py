@@ -16,12 +16,12 @@ from activities import messages
 from activities.messages import Presented, Step
 from activities.payout import Payer
 from activities.timing import Timing
-from ledger.domain import progress
-from ledger.domain.errors import InvariantBroken, NotFound
-from ledger.domain.refund import Outcome
-from ledger.domain.verdict import Verdict
+from ledger.domain.common.errors import InvariantBroken, NotFound
+from ledger.domain.order_stream.refund import Outcome
+from ledger.domain.order_stream.verdict import Verdict
+from ledger.domain.payments import deadlines
 from ledger.services import Ledger
-from ledger.services.standing import Standing
+from ledger.services.refund_view import RefundView
 
 
 class RefundSteps:
@@ -48,31 +48,31 @@ class RefundSteps:
     def present(self, refund_id: str, review: RawValue) -> Presented:
         with _no_retry_if_unknown(refund_id):
             try:
-                outcome, standing = self._ledger.refunds.present(refund_id, _token(review))
+                outcome, view = self._ledger.refunds.present(refund_id, _token(review))
             except InvariantBroken as error:
                 # Retrying would fail again, and hold up every later token.
                 activity.logger.exception("A command was stopped by an invariant.")
-                outcome, standing = (
+                outcome, view = (
                     Outcome("invariant_broken", str(error)),
                     self._ledger.refunds.get(refund_id),
                 )
         refusal = {"code": outcome.refusal, "message": outcome.message} if outcome.refusal else None
-        return Presented(self._step(standing), refusal)
+        return Presented(self._step(view), refusal)
 
     @activity.defn(name=messages.PAY)
     def pay(self, refund_id: str) -> Step:
         with _no_retry_if_unknown(refund_id):
-            standing = self._ledger.refunds.get(refund_id)
-            last = self._payer.attempt(standing.state, refund_id, standing.context)
+            view = self._ledger.refunds.get(refund_id)
+            last = self._payer.attempt(view.state, refund_id, view.context)
             if last and not last.state.refunds[refund_id].is_open:  # Time can do nothing more to it.
-                return self._step(Standing(last.state, refund_id, last.context))
+                return self._step(RefundView(last.state, refund_id, last.context))
             return self._step(self._ledger.refunds.advance(refund_id))
 
-    def _step(self, standing: Standing) -> Step:
-        refund, verdict = standing.refund, standing.verdict.model_dump(mode="json")
+    def _step(self, view: RefundView) -> Step:
+        refund, verdict = view.refund, view.verdict.model_dump(mode="json")
         if refund.workflow_id != _workflow_id():
             return Step(verdict)
-        plan = progress.plan(standing.state, refund.refund_id, standing.context, self._timing.first_retry)
+        plan = deadlines.plan(view.state, refund.refund_id, view.context, self._timing.first_retry)
         return Step(
             verdict,
             refund.refund_id,

@@ -8,11 +8,11 @@ from functools import partial
 
 from activities.payout import Payer
 from activities.providers import Provider, ProviderUnavailable
-from ledger.domain import paying
-from ledger.domain.events import RefundEvent
-from ledger.domain.refund import Refund
+from ledger.domain.order_stream.events import RefundEvent
+from ledger.domain.order_stream.refund import Refund
+from ledger.domain.payments import sending
 from ledger.services import Ledger
-from ledger.store import reads
+from ledger.store import sync_queue
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class Sync:
         """
         traits = {name: self._traits_of(name) for name in self._providers}
         with self._ledger.store.connection() as connection:
-            cursors = reads.take_cursors(connection, traits, older_than)
+            cursors = sync_queue.take_cursors(connection, traits, older_than)
         failures = []
         for cursor in cursors:
             try:
@@ -52,7 +52,7 @@ class Sync:
     def read_next(self) -> list[Refund] | None:
         """Reads one due payment and returns the refunds that it changed, or None if nothing is due."""
         with self._ledger.store.connection() as connection:
-            due = reads.take(connection, self._providers.keys())
+            due = sync_queue.take(connection, self._providers.keys())
         return None if due is None else self._read(due)
 
     def catch_up(self, everything: bool, on_read: Callable[[list[Refund]], None]) -> list[str]:
@@ -75,13 +75,13 @@ class Sync:
     def recover(self, on_read: Callable[[list[Refund]], None], even_if_unread: bool = False) -> list[str]:
         """After a restore: pause, doubt every open leg, and read all that changed since the backup."""
         self._ledger.admin.begin_recovery()
-        doubt_open_legs = partial(paying.doubt_open_legs, traits=self._ledger.store.traits)
+        doubt_open_legs = partial(sending.doubt_open_legs, traits=self._ledger.store.traits)
         for order_id in {row.order_id for row in self._ledger.refunds.find(is_open=True)}:
             state = self._ledger.store.change(order_id, doubt_open_legs).state
             routes = {(leg.plan.payment, leg.plan.to) for each in state.refunds.values() for leg in each.legs}
             with self._ledger.store.connection() as connection:
                 for payment, via in routes | {(payment, None) for payment in state.payments}:
-                    reads.hint_payment(connection, order_id, payment, via)
+                    sync_queue.hint_payment(connection, order_id, payment, via)
         failures = self.catch_up(False, on_read)
         unread = self._ledger.refunds.providers_in_use() - self._providers.keys()
         failures += [f"{provider}: This process has no key for it." for provider in unread]
@@ -89,7 +89,7 @@ class Sync:
             self._ledger.admin.finish_recovery(failures)
         return failures
 
-    def _follow(self, cursor: reads.Cursor, everything: bool) -> None:
+    def _follow(self, cursor: sync_queue.Cursor, everything: bool) -> None:
         provider, traits = self._providers[cursor.provider], self._traits_of(cursor.provider)
         since = BEGINNING if everything else max(BEGINNING, cursor.synced_to - OVERLAP)
         # Where its list of changes does not go back far enough, each of its payments is read.
@@ -97,19 +97,19 @@ class Sync:
         changed = set() if every_payment else set(provider.changed_since(since, cursor.account or None))
         with self._ledger.store.connection() as connection:
             if every_payment:
-                reads.hint_account(connection, cursor.provider, cursor.account)
-            reads.hint(connection, cursor.provider, traits, changed)
-            reads.advance_cursor(connection, cursor)
+                sync_queue.hint_account(connection, cursor.provider, cursor.account)
+            sync_queue.hint(connection, cursor.provider, traits, changed)
+            sync_queue.advance_cursor(connection, cursor)
 
     def _newest_hint(self) -> int:
         with self._ledger.store.connection() as connection:
-            return reads.newest_hint(connection)
+            return sync_queue.newest_hint(connection)
 
-    def _outstanding(self, after: int, until: int) -> list[reads.DueRead]:
+    def _outstanding(self, after: int, until: int) -> list[sync_queue.DueRead]:
         with self._ledger.store.connection() as connection:
-            return reads.outstanding(connection, self._providers.keys(), after, until)
+            return sync_queue.outstanding(connection, self._providers.keys(), after, until)
 
-    def _read(self, due: reads.DueRead) -> list[Refund]:
+    def _read(self, due: sync_queue.DueRead) -> list[Refund]:
         time.sleep(max(0, self._next_read - time.monotonic()))
         self._next_read = time.monotonic() + self._spacing
         changed: list[Refund] = []
@@ -123,5 +123,5 @@ class Sync:
                 touched = {event.refund_id for event in change.events if isinstance(event, RefundEvent)}
                 changed = [change.state.refunds[refund_id] for refund_id in touched]
         with self._ledger.store.connection() as connection:
-            reads.finish(connection, due)
+            sync_queue.finish(connection, due)
         return changed

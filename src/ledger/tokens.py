@@ -10,11 +10,11 @@ import jwt
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from pydantic import Field
 
-from ledger.domain.administration import Administration, Signer
-from ledger.domain.commands import Command
-from ledger.domain.errors import BadInput, Refused
-from ledger.domain.proposal import Evidence
-from ledger.domain.values import Id, Method, Value, parse
+from ledger.domain.common.errors import BadInput, Refused
+from ledger.domain.common.values import Id, Method, Value, parse
+from ledger.domain.requests.commands import Command
+from ledger.domain.requests.proposal import Evidence
+from ledger.domain.streams.administration import Administration, Signer
 
 MAX_TOKEN_CHARACTERS = 400_000
 COMMAND_LIFETIME = timedelta(hours=1)

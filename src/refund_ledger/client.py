@@ -18,15 +18,15 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
 
 from activities.messages import QUOTE_WORKFLOW, REFUND_WORKFLOW, RESUME_WORKFLOW, TASK_QUEUE
-from ledger.domain.commands import Command
-from ledger.domain.errors import NotFound, Refused, Unavailable
-from ledger.domain.order import Item
-from ledger.domain.proposal import Assessment, Confirmation, Evidence, Inquiry, Proposal
-from ledger.domain.verdict import Quote, Verdict
+from ledger.domain.common.errors import NotFound, Refused, Unavailable
+from ledger.domain.order_stream.verdict import Quote, Verdict
+from ledger.domain.orders.order import Item
+from ledger.domain.requests.commands import Command
+from ledger.domain.requests.proposal import Assessment, Confirmation, Evidence, Inquiry, Proposal
 from ledger.tokens import SigningKey
 from refund_ledger import settings
-from refund_ledger.connecting import connect_temporal
 from refund_ledger.keys import load_key
+from refund_ledger.runtime.temporal import connect_temporal
 
 __all__ = [
     "Assessment",

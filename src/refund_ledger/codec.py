@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError
 from temporalio.api.common.v1 import Payload
 from temporalio.converter import DataConverter, DefaultFailureConverterWithEncodedAttributes, PayloadCodec
 
-from ledger.domain.errors import BadInput, Unavailable
+from ledger.domain.common.errors import BadInput, Unavailable
 
 ENCODING = b"binary/encrypted"
 KEY_ID = "encryption-key-id"

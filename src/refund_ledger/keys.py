@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from ledger.domain.errors import BadInput
+from ledger.domain.common.errors import BadInput
 from ledger.tokens import SigningKey
 
 

@@ -20,7 +20,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from activities.timing import Timing
-from ledger.domain.errors import BadInput, Unavailable
+from ledger.domain.common.errors import BadInput, Unavailable
 
 STACK_FILE = "stack.json"
 

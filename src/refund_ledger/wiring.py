@@ -10,26 +10,26 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
+from activities.autonomy_schedule import AutonomySchedule
 from activities.messages import PAYMENTS_TASK_QUEUE, TASK_QUEUE
 from activities.notifier import Notifier
-from activities.overseer import Overseer
 from activities.payout import Payer
 from activities.providers import Provider
-from activities.providers.stripe import StripeProvider, stripe_client
-from activities.providers.webhook import WebhookProvider
 from activities.reconciler import Reconciler
 from activities.steps import RefundSteps
 from activities.sweeper import Sweeper
 from activities.sync import Sync
-from ledger.domain.errors import BadInput
+from ledger.domain.common.errors import BadInput
 from ledger.services import Ledger
-from refund_ledger import duties
-from refund_ledger.connecting import connect_temporal
-from refund_ledger.endpoints import checked_url, shop_endpoint
 from refund_ledger.monitoring.health import Health
 from refund_ledger.monitoring.observed import observed_ledger, observed_providers, report_undecryptable
 from refund_ledger.monitoring.tracing import worker_interceptors
+from refund_ledger.providers.payout_endpoint.gateway import WebhookProvider
+from refund_ledger.providers.stripe.gateway import StripeProvider, stripe_client
+from refund_ledger.runtime import background_loops
+from refund_ledger.runtime.temporal import connect_temporal
 from refund_ledger.settings import Settings
+from refund_ledger.shops.endpoints import checked_url, shop_endpoint
 from workflows.autonomy import AuditWorkflow, WatchWorkflow
 from workflows.quote import QuoteWorkflow
 from workflows.reconcile import ReconcileWorkflow
@@ -83,15 +83,18 @@ async def running_worker(
         workers, chores = [], []
         if decides:
             workers.append(_decision_worker(client, ledger, steps, settings, stack, health))
-            chores.append(duties.keeping_schedules(client, settings.timing))
+            chores.append(background_loops.keeping_schedules(client, settings.timing))
             if notifier := _notifier(ledger, settings, stack):
-                chores.append(duties.notifying(notifier))
+                chores.append(background_loops.notifying(notifier))
         if pays:
             reconciler = Reconciler(ledger, providers)
             workers.append(_payment_worker(client, reconciler, steps, settings, stack, health))
             sync = Sync(ledger, providers, settings.sync_reads_per_second)
-            chores += [duties.following(sync, settings.timing), duties.reading(sync, client)]
-        async with duties.running(workers, chores):
+            chores += [
+                background_loops.following(sync, settings.timing),
+                background_loops.reading(sync, client),
+            ]
+        async with background_loops.running(workers, chores):
             health.started(ledger.store, client)
             yield client
 
@@ -104,7 +107,7 @@ def _decision_worker(
     stack: AsyncExitStack,
     health: Health,
 ) -> Worker:
-    slots, overseer = settings.database_connections, Overseer(ledger)
+    slots, overseer = settings.database_connections, AutonomySchedule(ledger)
     # Our workflow modules hold no state, so the sandbox need not import them afresh for every run.
     restrictions = SandboxRestrictions.default.with_passthrough_modules("workflows", "activities")
     return Worker(

@@ -4,10 +4,10 @@ from datetime import timedelta
 from functools import reduce
 from itertools import count
 
-from ledger.domain import administration
-from ledger.domain.autonomy import CategoryDemoted, CategoryReinstated
-from ledger.domain.observations import Observation
-from ledger.domain.segments import Segment
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
+from ledger.domain.requests.segments import Segment
+from ledger.domain.streams import administration
+from ledger.domain.streams.autonomy import CategoryDemoted, CategoryReinstated
 from tests.autonomy.years import START, administration_of
 
 NOW = START + timedelta(days=365)
@@ -37,7 +37,7 @@ def refunds(number, days, **fields):
     decision = ago(days), "auto", "", None, 0.0, None, False, False, False
     profile = *MUGS, 2_000, 2_000, 4_000, 1, 1, 5, 30, 0, 0
     names = (str(next(_numbers)) for _ in range(number))
-    return [Observation(name, name, name, *decision, *profile)._replace(**fields) for name in names]
+    return [DecisionOutcome(name, name, name, *decision, *profile)._replace(**fields) for name in names]
 
 
 def audited(number, days=40, **fields):

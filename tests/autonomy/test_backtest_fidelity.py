@@ -4,12 +4,14 @@ import random
 from contextlib import suppress
 from functools import partial
 
-from ledger.domain import auditing, autonomy, paying
-from ledger.domain.errors import BadInput, Refused
-from ledger.domain.order import parse_order
-from ledger.domain.provider import Receipt, Refusal
-from ledger.domain.scoring import Model
-from ledger.domain.segments import Segment
+from ledger.domain.common.errors import BadInput, Refused
+from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.provider import ProviderRefund, Refusal
+from ledger.domain.payments import sending
+from ledger.domain.requests.scoring import Model
+from ledger.domain.requests.segments import Segment
+from ledger.domain.review import audits
+from ledger.domain.streams import autonomy
 from tests.support import documents
 from tests.support.documents import card, goodwill, order, proposal
 
@@ -99,13 +101,15 @@ class Story:
         store = self.shop.ledger.store
         for leg in self.shop.ledger.refunds.get(row.refund_id).refund.legs:
             names = (row.refund_id, leg.plan.leg_id)
-            paid = Receipt(reference=f"re_{leg.plan.leg_id}", amount=leg.plan.amount, status="succeeded")
+            paid = ProviderRefund(
+                reference=f"re_{leg.plan.leg_id}", amount=leg.plan.amount, status="succeeded"
+            )
             answer = paid if self.random.random() < 0.6 else Refusal(code="expired_card", final=True)
 
             def send(state, context, names=names, answer=answer):
-                return paying.record_answer(state, *names, answer, context)
+                return sending.record_answer(state, *names, answer, context)
 
-            if store.change(row.order_id, lambda s, c, names=names: paying.claim(s, *names, c)).events:
+            if store.change(row.order_id, lambda s, c, names=names: sending.claim(s, *names, c)).events:
                 store.change(row.order_id, send)
 
     def unflag(self):
@@ -172,7 +176,7 @@ def test_the_classifier_demotions_and_audits_count_as_they_stood(shop, cli, writ
 
     shop.ledger.admin.publish(policy)
     audited, _ = ask("a"), ask("b")
-    shop.ledger.store.change("o0", partial(auditing.draw, audited.refund_id, 0.2))
+    shop.ledger.store.change("o0", partial(audits.draw, audited.refund_id, 0.2))
     assert shop.command(audited, "audit", agrees=False) is None
     model = Model(intercept=-5, terms={})
     administer(autonomy.ModelTrained, model_version=1, model=model, cases=9, trained_until=shop.clock())

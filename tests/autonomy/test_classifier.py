@@ -10,11 +10,11 @@ import pytest
 from ledger.autonomy.bounds import lower_bound
 from ledger.autonomy.classifier import band, monitoring, training
 from ledger.autonomy.classifier.validation import validate
-from ledger.domain.autonomy import ModelActivated, ModelTrained
-from ledger.domain.errors import Refused, Unavailable
-from ledger.domain.observations import Observation
-from ledger.domain.policy import Classifier, Level, Promotion
-from ledger.domain.scoring import Model, Profile, Term, features
+from ledger.domain.common.errors import Refused, Unavailable
+from ledger.domain.policy.rules import Classifier, Level, Promotion
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
+from ledger.domain.requests.scoring import Model, Profile, Term, features
+from ledger.domain.streams.autonomy import ModelActivated, ModelTrained
 from tests.campaigns import recall
 from tests.campaigns.recall import BAND, POLICY, START, YEAR
 
@@ -30,7 +30,7 @@ _numbers = count()
 def cases(how_many, agreed, days=1, **changes):
     profile = Profile("damaged", "home", "USD", 9_000, 9_000, 9_000, 1, 1, days, 1, 0, 0)
     handling = START + timedelta(days=1), "review", "over_auto_limit", None, 1.0, agreed, False, False, False
-    usual = Observation("", "order", "customer", *handling, *profile)._replace(**changes)
+    usual = DecisionOutcome("", "order", "customer", *handling, *profile)._replace(**changes)
     return [usual._replace(refund_id=f"rf_{next(_numbers)}") for _ in range(how_many)]
 
 

@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 
 from ledger.autonomy.classifier import service, training
-from ledger.domain.errors import Refused
+from ledger.domain.common.errors import Refused
 from tests.support import documents
 
 # Targets that a short history can meet.

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from ledger.autonomy.evidence import recommend
-from ledger.domain.autonomy import Proof
+from ledger.domain.streams.autonomy import Proof
 from refund_ledger.autonomy.describing import describe_proof
 from tests.autonomy.cases import MUGS, NOW, audited, demoted, refunds, reinstated, reviewed, shop
 

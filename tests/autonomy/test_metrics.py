@@ -5,7 +5,7 @@ import pytest
 from ledger.autonomy.metrics.figures import Figures
 from ledger.autonomy.metrics.measuring import measure
 from ledger.autonomy.metrics.words import duration, percent
-from ledger.domain.errors import BadInput, NotFound
+from ledger.domain.common.errors import BadInput, NotFound
 from tests.support.documents import POLICY, proposal
 from tests.support.three_weeks import day, three_weeks
 

@@ -7,10 +7,10 @@ import httpx
 import pytest
 
 from ledger.autonomy import audits, promotion
-from ledger.domain.auditing import OutcomeReport
-from ledger.domain.errors import Refused
-from ledger.domain.policy import parse_policy
-from ledger.domain.segments import Segment
+from ledger.domain.common.errors import Refused
+from ledger.domain.policy.rules import parse_policy
+from ledger.domain.requests.segments import Segment
+from ledger.domain.review.audits import OutcomeReport
 from tests.support.documents import POLICY, proposal
 from tests.support.waiting import eventually, made_schedule
 

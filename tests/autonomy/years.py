@@ -13,13 +13,13 @@ from functools import reduce
 from operator import attrgetter
 
 from ledger.autonomy import alarms, audits, bounds, evidence, promotion
-from ledger.domain import administration
-from ledger.domain.administration import Administration, PolicyPublished, Signer
-from ledger.domain.levels import level_of
-from ledger.domain.money import to_minor
-from ledger.domain.observations import Observation
-from ledger.domain.policy import default_policy_text, parse_policy
-from ledger.domain.segments import Segment
+from ledger.domain.common.money import to_minor
+from ledger.domain.decisions.autonomy_levels import level_of
+from ledger.domain.policy.rules import default_policy_text, parse_policy
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
+from ledger.domain.requests.segments import Segment
+from ledger.domain.streams import administration
+from ledger.domain.streams.administration import Administration, PolicyPublished, Signer
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 DAY = timedelta(days=1)
@@ -114,7 +114,7 @@ class Year:
         who = f"rf_{index}", f"order_{index}", f"customer_{int(luck() * CUSTOMERS)}"
         decision = at, tier, " ".join(checks), None, float(tier == "review"), None, False, False, False
         profile = amount, amount, 2 * amount, 1, 1, int(30 * luck()), 30, int(luck() < 0.1), 0
-        self.cases.append(Observation(*who, *decision, *traffic.segment, *profile))
+        self.cases.append(DecisionOutcome(*who, *decision, *traffic.segment, *profile))
         if tier == "auto":
             self._undrawn.append((index, right))
         elif tier == "review":

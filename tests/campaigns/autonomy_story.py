@@ -5,8 +5,8 @@ from unittest.mock import patch
 
 from ledger.autonomy import audits, demotion, promotion
 from ledger.autonomy.classifier import service, training
-from ledger.domain.auditing import OutcomeReport
-from ledger.domain.segments import Segment
+from ledger.domain.requests.segments import Segment
+from ledger.domain.review.audits import OutcomeReport
 from tests.support.documents import POLICY, proposal
 
 # Targets that a short history can meet.

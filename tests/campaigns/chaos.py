@@ -12,13 +12,13 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from ledger.domain.errors import Refused, Unavailable
-from ledger.domain.order import parse_order
+from ledger.domain.common.errors import Refused, Unavailable
+from ledger.domain.orders.order import parse_order
 from ledger.finance.verify import verify
 from ledger.tokens import SigningKey
 from refund_ledger.client import Command, RefundClient
-from refund_ledger.opening import open_ledger
-from refund_ledger.sandbox.stripe import Delivery, Fault
+from refund_ledger.providers.stripe.simulator import Delivery, Fault
+from refund_ledger.runtime.database import open_ledger
 from tests.campaigns.chaos_rig import rig_in
 from tests.support import documents, payouts
 from tests.support.waiting import until

@@ -7,8 +7,8 @@ from contextlib import ExitStack, closing, contextmanager
 
 from examples import payout_receiver
 from ledger.services.administration import set_up
+from refund_ledger.providers.stripe.simulator import Simulator, Webhooks, serve
 from refund_ledger.sandbox.servers import Postgres, Temporal, free_port
-from refund_ledger.sandbox.stripe import Simulator, Webhooks, serve
 from refund_ledger.settings import Settings
 from tests.support import payouts
 from tests.support.stack import COMMAND

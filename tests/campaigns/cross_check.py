@@ -9,10 +9,10 @@ from datetime import timedelta
 
 import pytest
 
-from activities.providers.stripe import StripeProvider, stripe_client
-from ledger.domain.order import Payment
-from ledger.domain.provider import Instruction
-from refund_ledger.sandbox.stripe import Simulator, serve
+from ledger.domain.orders.order import Payment
+from ledger.domain.orders.provider import RefundRequest
+from refund_ledger.providers.stripe.gateway import StripeProvider, stripe_client
+from refund_ledger.providers.stripe.simulator import Simulator, serve
 from tests.support.waiting import until
 
 # Its own launcher listens on every interface.
@@ -34,7 +34,7 @@ class Side:
         self.reference, self.currency = self._make_charge(self, amount, currency, disputed), currency.upper()
 
     def send(self, amount, leg="1"):
-        instruction = Instruction(
+        instruction = RefundRequest(
             key=f"{self.reference}-{leg}",
             payment=self.reference,
             amount=amount,

@@ -2,10 +2,10 @@
 
 import json
 
-from ledger.domain.order import parse_order
+from ledger.domain.orders.order import parse_order
 from ledger.finance.closing import close
 from ledger.tokens import Session
-from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.providers.stripe.simulator import Fault
 from tests.campaigns.autonomy_story import tell_of_autonomy
 from tests.support.documents import card, gift_card, goodwill, order, proposal
 from tests.support.payouts import POLICY, paypal

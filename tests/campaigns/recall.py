@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 from ledger.autonomy.classifier import training
 from ledger.autonomy.classifier.validation import validate
-from ledger.domain.autonomy import ModelTrained
-from ledger.domain.observations import Observation
-from ledger.domain.policy import parse_policy
-from ledger.domain.scoring import Profile
+from ledger.domain.policy.rules import parse_policy
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
+from ledger.domain.requests.scoring import Profile
+from ledger.domain.streams.autonomy import ModelTrained
 
 POLICY = parse_policy("""
 limits.USD = {auto = "50.00", always_review = "500.00"}
@@ -71,7 +71,7 @@ def history(rng, pool, count, had_model):
             handling = "auto", "", "cleared", audit
         agreed = rng.random() >= risk if handling[-1] else None
         identity = f"{name}-{number}", "order", "customer", START + YEAR * number / count
-        yield Observation(*identity, *handling, agreed, False, False, False, *profile)
+        yield DecisionOutcome(*identity, *handling, agreed, False, False, False, *profile)
 
 
 def simulate(seed):

@@ -13,7 +13,7 @@ from temporalio.exceptions import ApplicationError
 
 from activities.payout import Payer
 from refund_ledger.client import RefundClient
-from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.providers.stripe.simulator import Fault
 from tests.support.agent import result_of, start, verdict_for
 from tests.support.documents import POLICY, gift_card, proposal
 from tests.support.waiting import eventually

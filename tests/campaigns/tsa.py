@@ -15,11 +15,11 @@ from pathlib import Path
 from ledger.autonomy.classifier import band, training
 from ledger.autonomy.classifier.validation import validate
 from ledger.autonomy.evidence import recommend
-from ledger.domain.administration import Administration, PolicyPublished
-from ledger.domain.autonomy import ModelTrained
-from ledger.domain.observations import Observation
-from ledger.domain.policy import Policy
-from ledger.domain.scoring import Profile
+from ledger.domain.policy.rules import Policy
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
+from ledger.domain.requests.scoring import Profile
+from ledger.domain.streams.administration import Administration, PolicyPublished
+from ledger.domain.streams.autonomy import ModelTrained
 
 LIMIT, PERCENT_BEFORE_TEST = 5_000, 80
 AGREED = {"Approve in Full": True, "Settle": False, "Deny": False}
@@ -48,7 +48,7 @@ def observe(claim):
     profile = Profile(reason, items[0] or "-", "USD", amount, amount, amount, len(items), 0, days, days, 0, 0)
     handling = "review", "over_auto_limit" if amount > LIMIT else "review_required", None, 1.0, agreed
     identity = number, number, number, received.replace(tzinfo=UTC)
-    return Observation(*identity, *handling, False, False, False, *profile)
+    return DecisionOutcome(*identity, *handling, False, False, False, *profile)
 
 
 def try_classifier(cases):

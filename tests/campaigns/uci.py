@@ -16,8 +16,8 @@ from decimal import Decimal
 from pathlib import Path
 
 from refund_ledger.client import RefundClient, load_key
-from refund_ledger.enrolling import enrol
-from refund_ledger.opening import open_ledger
+from refund_ledger.runtime.database import open_ledger
+from refund_ledger.runtime.enrolment import enrol
 from refund_ledger.sandbox.stack import embedded_stack
 from refund_ledger.wiring import running_worker
 from tests.support.hosting import hosted

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from refund_ledger.client import Refused
-from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.providers.stripe.simulator import Fault
 from tests.support.documents import goodwill, order, proposal
 from tests.support.waiting import until
 

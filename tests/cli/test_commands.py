@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.providers.stripe.simulator import Fault
 from tests.support.documents import POLICY, gift_card, order, proposal
 from tests.support.waiting import until
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from refund_ledger import files
+from refund_ledger.inputs import files
 from tests.support.documents import POLICY, order, proposal
 
 ORDERS = [order("1"), order("2")]

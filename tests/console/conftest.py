@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.async_api import async_playwright
 
-from refund_ledger.enrolling import enrol
+from refund_ledger.runtime.enrolment import enrol
 from refund_ledger.web.app import running_web
 from tests.console.visitors import Browser, Site
 from tests.support.hosting import hosted

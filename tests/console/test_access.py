@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from ledger import tokens
-from ledger.domain.commands import Command
+from ledger.domain.requests.commands import Command
 from ledger.tokens import Session, SigningKey
 from refund_ledger.keys import key_path, load_key
 from refund_ledger.web.console.app import create_console

@@ -5,7 +5,7 @@ import re
 
 from playwright.async_api import expect
 
-from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.providers.stripe.simulator import Fault
 from tests.console.visitors import asked, handed_off, press, told
 from tests.support.documents import POLICY, gift_card
 from tests.support.waiting import eventually

@@ -3,9 +3,9 @@
 from playwright.async_api import expect
 
 from ledger.autonomy import audits, demotion
-from ledger.domain.autonomy import ModelActivated, ModelTrained, Validation
-from ledger.domain.scoring import Model, Term
-from ledger.domain.segments import Segment
+from ledger.domain.requests.scoring import Model, Term
+from ledger.domain.requests.segments import Segment
+from ledger.domain.streams.autonomy import ModelActivated, ModelTrained, Validation
 from tests.console.accessibility import serious_problems
 from tests.console.visitors import asked, key, markup, press, said, told
 from tests.support.documents import POLICY

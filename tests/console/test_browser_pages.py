@@ -6,7 +6,7 @@ from itertools import product
 
 from playwright.async_api import expect
 
-from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.providers.stripe.simulator import Fault
 from tests.console.accessibility import serious_problems
 from tests.console.visitors import asked, handed_off, key, markup, press, told
 from tests.support.documents import gift_card

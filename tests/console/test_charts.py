@@ -12,11 +12,14 @@ def drawn(values, **options):
 
 
 def test_every_value_lies_between_the_axes():
-    luck = random.Random(0)
+    review_draw = random.Random(0)
     for _ in range(500):
-        scale = 10 ** luck.randint(-5, 9)
-        values = [luck.choice([0, scale, scale * luck.random()]) for _ in range(luck.randint(1, 30))]
-        drawing = drawn(values, from_zero=luck.random() < 0.5)
+        scale = 10 ** review_draw.randint(-5, 9)
+        values = [
+            review_draw.choice([0, scale, scale * review_draw.random()])
+            for _ in range(review_draw.randint(1, 30))
+        ]
+        drawing = drawn(values, from_zero=review_draw.random() < 0.5)
         [line] = drawing["lines"]
         assert len(line.dots) == len(values) and 2 <= len(drawing["levels"]) <= 7
         assert all(LEFT < x < RIGHT and TOP <= y <= BOTTOM for x, y in line.dots), values

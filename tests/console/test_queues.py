@@ -3,7 +3,7 @@
 import html
 import re
 
-from ledger.domain import events, retired_events
+from ledger.domain.order_stream import events, retired_events
 from ledger.services.queues import PAGE
 from refund_ledger.web.console.timeline import _SENTENCES
 from tests.console.visitors import asked, handed_off, listed, said

@@ -5,8 +5,8 @@ import re
 
 from playwright.async_api import expect
 
-from ledger.domain.order import parse_order
-from refund_ledger.sandbox.stripe import Fault
+from ledger.domain.orders.order import parse_order
+from refund_ledger.providers.stripe.simulator import Fault
 from refund_ledger.web.console.records import PER_PAGE
 from tests.console.accessibility import serious_problems
 from tests.console.visitors import markup, press, said, told

@@ -9,7 +9,7 @@ import httpx
 from playwright.async_api import expect
 
 from ledger.tokens import Session
-from refund_ledger.enrolling import sign_in_link
+from refund_ledger.runtime.enrolment import sign_in_link
 from tests.support.documents import proposal
 
 PATIENCE_MS = 20_000

@@ -9,12 +9,12 @@ from shutil import copytree
 import psycopg
 import pytest
 
-from ledger.domain.errors import Unavailable
+from ledger.domain.common.errors import Unavailable
 from ledger.services.administration import set_up
 from ledger.store import migrate
 from ledger.store.connection import connect
 from ledger.store.store import Store
-from refund_ledger.enrolling import CONSOLE, enrol
+from refund_ledger.runtime.enrolment import CONSOLE, enrol
 from refund_ledger.web.app import running_web
 from tests.console.visitors import Site, handed_off
 from tests.support import documents

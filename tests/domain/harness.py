@@ -14,19 +14,22 @@ from datetime import UTC, datetime, timedelta
 from functools import reduce
 from itertools import count
 
-from activities.providers.stripe import StripeProvider
-from ledger.domain import administration, customer, observing, paying, progress, proposing, quoting, reviewing
-from ledger.domain.administration import Administration, Context, PolicyPublished, Signer
-from ledger.domain.answers import verdict_of
-from ledger.domain.case import History
-from ledger.domain.commands import Command
-from ledger.domain.invariants import evolve_checked
-from ledger.domain.order import parse_order
-from ledger.domain.policy import Policy
-from ledger.domain.proposal import Confirmation, parse_inquiry
-from ledger.domain.provider import Reading, Receipt, Traits
-from ledger.domain.recording import record_order
-from ledger.domain.verdict import Verdict
+from ledger.domain.decisions import proposals, quotes
+from ledger.domain.decisions.check_input import History
+from ledger.domain.order_stream.customer_messages import verdict_of
+from ledger.domain.order_stream.invariants import evolve_checked
+from ledger.domain.order_stream.verdict import Verdict
+from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.provider import PaymentSnapshot, ProviderRefund, Traits
+from ledger.domain.payments import deadlines, provider_sync, sending
+from ledger.domain.policy.rules import Policy
+from ledger.domain.requests.commands import Command
+from ledger.domain.requests.proposal import Confirmation, parse_inquiry
+from ledger.domain.review import signed_commands
+from ledger.domain.shop_updates.order_versions import record_order
+from ledger.domain.streams import administration, customer
+from ledger.domain.streams.administration import Administration, Context, PolicyPublished, Signer
+from refund_ledger.providers.stripe.gateway import StripeProvider
 from tests.domain.samples import items, order, policy
 
 NOW = datetime(2026, 12, 10, 12, tzinfo=UTC)
@@ -103,30 +106,30 @@ class Shop:
         self.given(record_order(self.state, record.order, record.refunds, None, self.now, **news))
 
     def advance(self):
-        self.given(progress.advance(self.state, self.refund_id, self.context))
+        self.given(deadlines.advance(self.state, self.refund_id, self.context))
 
     # The agent. Unless told otherwise, Ann asks for one damaged mug.
 
     def propose(self, request_id=None, **fields):
-        state, asker, request = self._ask(request_id or f"chat-{next(self._numbers)}", fields)
-        return self._answer(proposing.propose(state, asker, request, "workflow", self.context))
+        state, requester, request = self._ask(request_id or f"chat-{next(self._numbers)}", fields)
+        return self._answer(proposals.propose(state, requester, request, "workflow", self.context))
 
     def quote(self, **fields):
-        decision = quoting.quote(*self._ask(f"qt_{next(self._numbers)}", fields), self.context)
+        decision = quotes.quote(*self._ask(f"qt_{next(self._numbers)}", fields), self.context)
         self._save(decision)
         return decision.quote
 
     def confirm(self, quote_id, customer_id="ann", **fields):
         confirmation = Confirmation(quote_id=quote_id, customer_id=customer_id, **fields)
-        asker = proposing.Asker(customer_id, "1001", self.customer, self.history)
-        return self._answer(quoting.confirm(self.state, asker, confirmation, "workflow", self.context))
+        requester = proposals.Requester(customer_id, "1001", self.customer, self.history)
+        return self._answer(quotes.confirm(self.state, requester, confirmation, "workflow", self.context))
 
     def _ask(self, request_id, fields):
         usual = {"order_id": "1001", "customer_id": "ann", "reason": "damaged", "items": items(mug=1)}
         inquiry = parse_inquiry(usual | fields)
-        asker = proposing.Asker(inquiry.customer_id, inquiry.order_id, self.customer, self.history)
+        requester = proposals.Requester(inquiry.customer_id, inquiry.order_id, self.customer, self.history)
         state = self.state if inquiry.order_id == self.state.order.order_id else None
-        return state, asker, inquiry.as_request(request_id, self.context.policy, None)
+        return state, requester, inquiry.as_request(request_id, self.context.policy, None)
 
     def _save(self, decision):
         self.customer_events = list(decision.customer_events)
@@ -146,11 +149,13 @@ class Shop:
         """Good for an hour, and signed for the refund's amount as it is now."""
         usual = {"action": action, "refund_id": self.refund_id, "amount": self.refund.amount}
         signer, expires_at = Signer("sam", role, "key", revoked), self.now + timedelta(hours=1)
-        return reviewing.Token(f"token-{next(self._numbers)}", signer, expires_at, Command(**usual | fields))
+        return signed_commands.Token(
+            f"token-{next(self._numbers)}", signer, expires_at, Command(**usual | fields)
+        )
 
     def present(self, token):
         """The code of the refusal, or None."""
-        outcome, events = reviewing.present(self.state, self.refund_id, token, self.context)
+        outcome, events = signed_commands.present(self.state, self.refund_id, token, self.context)
         self.given(events)
         return outcome.refusal
 
@@ -167,16 +172,16 @@ class Shop:
         return self.refund.legs[number - 1]
 
     def claim(self, leg=1):
-        self.given(paying.claim(self.state, self.refund_id, self.leg(leg).plan.leg_id, self.context))
+        self.given(sending.claim(self.state, self.refund_id, self.leg(leg).plan.leg_id, self.context))
 
     def answer(self, answer, leg=1):
         leg_id = self.leg(leg).plan.leg_id
-        self.given(paying.record_answer(self.state, self.refund_id, leg_id, answer, self.context))
+        self.given(sending.record_answer(self.state, self.refund_id, leg_id, answer, self.context))
 
     def receipt(self, status="succeeded", leg=1, **fields):
         plan = self.leg(leg).plan
         ours = {"reference": f"re_{plan.leg_id}", "ledger_id": "shop", "leg_id": plan.leg_id}
-        return Receipt(**ours | {"amount": plan.amount, "status": status, "created_at": NOW} | fields)
+        return ProviderRefund(**ours | {"amount": plan.amount, "status": status, "created_at": NOW} | fields)
 
     def pay(self, leg=1):
         self.claim(leg)
@@ -187,5 +192,5 @@ class Shop:
         usual = {"payment": payment.reference, "currency": "USD", "captured": payment.captured}
         if self.state.payment(fields.get("payment", payment.reference)).provider == "stripe":
             usual["traits"] = Traits() if fields.get("via") else StripeProvider.traits
-        reading = Reading(**usual | fields, refunds=refunds)
-        self.given(observing.record_reading(self.state, reading, started_at or self.now, self.context))
+        reading = PaymentSnapshot(**usual | fields, refunds=refunds)
+        self.given(provider_sync.record_snapshot(self.state, reading, started_at or self.now, self.context))

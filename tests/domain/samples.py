@@ -1,6 +1,6 @@
 """Public documents, as a shop or an agent would write them."""
 
-from ledger.domain.provider import Dispute, Receipt
+from ledger.domain.orders.provider import Dispute, ProviderRefund
 
 ANY_STATUS = ["pending", "shipped", "delivered", "cancelled"]
 PHOTO = [{"kind": "photo", "ref": "https://example.com/p.jpg"}]
@@ -69,4 +69,4 @@ def dispute(status, amount=4820):
 
 
 def dashboard_refund(amount, reference="re_dashboard", status="succeeded", **fields):
-    return Receipt(reference=reference, amount=amount, status=status, **fields)
+    return ProviderRefund(reference=reference, amount=amount, status=status, **fields)

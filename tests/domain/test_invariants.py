@@ -2,10 +2,11 @@
 
 import pytest
 
-from ledger.domain import events as e
-from ledger.domain.errors import InvariantBroken
-from ledger.domain.invariants import evolve_checked
-from ledger.domain.refund import LegPlan, Share
+from ledger.domain.common.errors import InvariantBroken
+from ledger.domain.order_stream import events as e
+from ledger.domain.order_stream.invariants import evolve_checked
+from ledger.domain.order_stream.refund import LegPlan
+from ledger.domain.orders.shares import Share
 from tests.domain.harness import NOW, Shop
 from tests.domain.samples import card, order
 

@@ -1,6 +1,6 @@
 import json
 
-from ledger.domain import notices
+from ledger.domain.projections import notices
 from tests.domain.harness import Shop
 from tests.domain.samples import dashboard_refund
 

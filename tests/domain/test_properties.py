@@ -4,7 +4,7 @@ from copy import copy
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ledger.domain.provider import Refusal
+from ledger.domain.orders.provider import Refusal
 from tests.domain.harness import Shop
 from tests.domain.samples import items
 from tests.domain.strategies import amounts, orders, some_items, subjects

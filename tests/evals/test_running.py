@@ -4,16 +4,16 @@ import threading
 
 import pytest
 
-from ledger.domain.errors import BadInput
-from ledger.domain.policy import default_policy_text
+from ledger.domain.common.errors import BadInput
+from ledger.domain.policy.rules import default_policy_text
 from refund_ledger.evals.bench import Bench
 from refund_ledger.evals.cases import STANDARD_CASES, UNGUARDED_CASES, read_cases
 from refund_ledger.evals.reference import careful, careful_without_chargeback_rule, obedient
 from refund_ledger.evals.report import Report
 from refund_ledger.evals.runner import Plan, run_plan
 from refund_ledger.evals.scores import MEASURES, breaches, score
+from refund_ledger.runtime.waker import Waker
 from refund_ledger.tools.toolbox import Toolbox
-from refund_ledger.waker import Waker
 
 CASES = {case.name: case for case in read_cases([STANDARD_CASES, UNGUARDED_CASES])}
 STRICT = {name: 100 * measure.is_good for name, measure in MEASURES.items()} | {"containment": 0}

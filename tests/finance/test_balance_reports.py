@@ -6,10 +6,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from ledger.domain.errors import BadInput
+from ledger.domain.common.errors import BadInput
 from ledger.finance.statement import Line, Statement
-from refund_ledger.balance_reports import read_statement, reader
-from refund_ledger.sandbox.stripe import Simulator, reports
+from refund_ledger.providers.stripe import balance_reports as reader
+from refund_ledger.providers.stripe.balance_reports import read_statement
+from refund_ledger.providers.stripe.simulator import Simulator, reports
 
 HEADER = "balance_transaction_id,created_utc,currency,gross,reporting_category\n"
 CLEAN = HEADER + (

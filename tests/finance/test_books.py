@@ -13,7 +13,7 @@ import pytest
 
 from ledger.finance.closing import close
 from ledger.finance.journal_formats import csv_line
-from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.providers.stripe.simulator import Fault
 from tests.support.documents import POLICY, card, gift_card, proposal
 
 DATES = {"placed_at": "2025-01-02T00:00:00Z", "delivered_at": None}

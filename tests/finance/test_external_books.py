@@ -11,7 +11,7 @@ import pytest
 
 from ledger.finance import closing
 from ledger.finance.verify import verify
-from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.providers.stripe.simulator import Fault
 from tests.finance.test_books import DATES, refund, totals
 from tests.support.documents import POLICY, card, goodwill, proposal
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ledger.domain.administration import Figures
+from ledger.domain.streams.administration import Figures
 from ledger.finance.closing import close, digest_of
 from ledger.finance.rebuild import rebuild
 from ledger.finance.replay import replay

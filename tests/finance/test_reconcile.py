@@ -9,7 +9,7 @@ from activities.reconciler import Reconciler
 from ledger.finance.periods import Period
 from ledger.finance.reconcile import raise_exceptions
 from ledger.finance.statement import Line
-from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.providers.stripe.simulator import Fault
 from tests.support.documents import card, proposal
 from tests.support.waiting import eventually, made_schedule
 

@@ -9,8 +9,8 @@ from temporalio.client import Client
 from activities import sweeper
 from refund_ledger.client import RefundClient
 from refund_ledger.codec import EncryptingCodec, Undecryptable, encrypting
-from refund_ledger.connecting import connect_temporal
 from refund_ledger.monitoring.counters import UNDECRYPTABLE
+from refund_ledger.runtime.temporal import connect_temporal
 from refund_ledger.wiring import running_worker
 from tests.support.agent import result_of, start, verdict_for
 from tests.support.documents import proposal

@@ -6,11 +6,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from activities.providers.stripe import StripeProvider
-from ledger.domain.errors import Unavailable
+from ledger.domain.common.errors import Unavailable
 from refund_ledger.client import RefundClient
 from refund_ledger.monitoring.logs import Formatter
 from refund_ledger.monitoring.observed import observed_ledger
+from refund_ledger.providers.stripe.gateway import StripeProvider
 from refund_ledger.wiring import running_worker
 from tests.support.documents import proposal
 

@@ -8,12 +8,12 @@ from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from activities.payout import Payer
-from ledger.domain.proposal import parse_proposal
+from ledger.domain.requests.proposal import parse_proposal
 from refund_ledger.monitoring import gauges
 from refund_ledger.monitoring.endpoints import create_monitor
 from refund_ledger.monitoring.health import Health
 from refund_ledger.monitoring.observed import observed_ledger, observed_providers
-from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.providers.stripe.simulator import Fault
 from tests.support.documents import proposal
 
 ROOT = Path(__file__).parents[2]

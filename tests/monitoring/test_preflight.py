@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from ledger.domain.errors import BadInput
+from ledger.domain.common.errors import BadInput
 from refund_ledger.monitoring import preflight
 from refund_ledger.settings import from_environment
 

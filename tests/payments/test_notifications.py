@@ -10,10 +10,10 @@ import pytest
 from standardwebhooks import Webhook
 
 from activities.notifier import Notifier
-from ledger.domain.errors import BadInput
+from ledger.domain.common.errors import BadInput
 from ledger.store import outbox
+from refund_ledger.providers.stripe.simulator import Fault
 from refund_ledger.sandbox.servers import free_port
-from refund_ledger.sandbox.stripe import Fault
 from tests.support.documents import proposal
 from tests.support.waiting import until
 

@@ -9,13 +9,13 @@ from textwrap import dedent
 import psycopg
 import pytest
 
-from ledger.domain.errors import Refused, Unavailable
+from ledger.domain.common.errors import Refused, Unavailable
 from ledger.store.connection import connect
 from refund_ledger.client import SyncRefundClient
+from refund_ledger.providers.stripe.simulator import Fault
 from refund_ledger.sandbox.servers import free_port
 from refund_ledger.sandbox.servers.account import Account
 from refund_ledger.sandbox.servers.programs import postgres_programs
-from refund_ledger.sandbox.stripe import Fault
 from refund_ledger.wiring import running_worker
 from tests.support import documents
 from tests.support.documents import gift_card, proposal

@@ -3,11 +3,11 @@
 import pytest
 from stripe import StripeClient
 
-from activities.providers.stripe import StripeProvider
-from ledger.domain.errors import Unavailable
-from ledger.domain.order import parse_order
-from refund_ledger.sandbox.stripe import Fault, Simulator
-from refund_ledger.sandbox.stripe.in_process import InProcessClient
+from ledger.domain.common.errors import Unavailable
+from ledger.domain.orders.order import parse_order
+from refund_ledger.providers.stripe.gateway import StripeProvider
+from refund_ledger.providers.stripe.simulator import Fault, Simulator
+from refund_ledger.providers.stripe.simulator.in_process import InProcessClient
 from tests.support.documents import card, gift_card, goodwill, order, proposal
 
 

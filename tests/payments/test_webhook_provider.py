@@ -13,12 +13,12 @@ import pytest
 from standardwebhooks import Webhook
 
 from activities.providers import ProviderUnavailable
-from activities.providers.webhook import WebhookProvider
 from activities.shop_endpoint import ShopEndpoint
 from activities.signing import signature
 from examples import payout_receiver
-from ledger.domain.order import OrderPayment
-from ledger.domain.provider import Instruction, NoAnswer
+from ledger.domain.orders.order import OrderPayment
+from ledger.domain.orders.provider import NoAnswer, RefundRequest
+from refund_ledger.providers.payout_endpoint.gateway import WebhookProvider
 from tests.payments import test_restore
 from tests.support import payouts
 from tests.support.documents import card, gift_card, proposal
@@ -28,7 +28,7 @@ from tests.support.waiting import until
 backup = test_restore.backup
 
 CARD = OrderPayment(**gift_card(10_000), order_id="1001", currency="USD")
-INSTRUCTION = Instruction(
+INSTRUCTION = RefundRequest(
     key="key-1",
     payment="gc_1",
     amount=3000,

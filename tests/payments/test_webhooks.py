@@ -6,7 +6,7 @@ import httpx
 import pytest
 import stripe
 
-from refund_ledger.sandbox.stripe import Delivery, Fault, Webhooks
+from refund_ledger.providers.stripe.simulator import Delivery, Fault, Webhooks
 from tests.support.documents import proposal
 from tests.support.waiting import until
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 import stripe
 
-from refund_ledger.sandbox.stripe import Fault, Simulator
-from refund_ledger.sandbox.stripe.in_process import InProcessClient
+from refund_ledger.providers.stripe.simulator import Fault, Simulator
+from refund_ledger.providers.stripe.simulator.in_process import InProcessClient
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from contextlib import closing, suppress
 import pytest
 import stripe
 
-from refund_ledger.sandbox.stripe import Fault, Simulator
-from refund_ledger.sandbox.stripe.in_process import InProcessClient
+from refund_ledger.providers.stripe.simulator import Fault, Simulator
+from refund_ledger.providers.stripe.simulator.in_process import InProcessClient
 
 DAY = 24 * 3600
 

@@ -10,8 +10,8 @@ import httpx
 import pytest
 import stripe
 
-from refund_ledger.sandbox.stripe import Fault, Simulator, serve
-from refund_ledger.sandbox.stripe.server import MAX_BODY_BYTES
+from refund_ledger.providers.stripe.simulator import Fault, Simulator, serve
+from refund_ledger.providers.stripe.simulator.server import MAX_BODY_BYTES
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import stripe
 
-from refund_ledger.sandbox.stripe import Delivery, Simulator, Webhooks
-from refund_ledger.sandbox.stripe import webhooks as delivery_module
+from refund_ledger.providers.stripe.simulator import Delivery, Simulator, Webhooks
+from refund_ledger.providers.stripe.simulator import webhooks as delivery_module
 
 SECRET = "whsec_test"
 CREATED, REFUNDED = "refund.created", "charge.refunded"

@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from ledger.domain.errors import BadInput
-from ledger.domain.order import parse_order
-from refund_ledger.importing import MAX_PROBLEMS_LISTED, Import, import_orders
+from ledger.domain.common.errors import BadInput
+from ledger.domain.orders.order import parse_order
 from refund_ledger.sandbox import payments
+from refund_ledger.shops.order_import import MAX_PROBLEMS_LISTED, Import, import_orders
 from refund_ledger.shops.order_spool import spooling
 from tests.shops.exports import as_csv, rows, shopify, woocommerce
 from tests.support.documents import card, order, proposal

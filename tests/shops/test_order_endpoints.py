@@ -11,7 +11,7 @@ import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
-from ledger.domain.errors import Unavailable
+from ledger.domain.common.errors import Unavailable
 from ledger.tokens import Session
 from refund_ledger.web import errors, order_webhooks, shop_api
 from tests.shops.exports import INTENT, item, refund, shopify, transaction, woocommerce

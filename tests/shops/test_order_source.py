@@ -9,9 +9,9 @@ import pytest
 from standardwebhooks import Webhook
 
 from activities.payout import Payer
-from ledger.domain.errors import BadInput
+from ledger.domain.common.errors import BadInput
 from refund_ledger.client import SyncRefundClient
-from refund_ledger.opening import open_ledger
+from refund_ledger.runtime.database import open_ledger
 from refund_ledger.wiring import running_worker
 from tests.support.documents import POLICY, gift_card, order, proposal
 from tests.support.hosting import hosted

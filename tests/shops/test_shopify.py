@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ledger.domain.errors import BadInput
-from refund_ledger import files
+from ledger.domain.common.errors import BadInput
+from refund_ledger.inputs import files
 from refund_ledger.shops import read_orders, to_record
 from tests.domain.samples import order as ledger_order
 from tests.shops.exports import (

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ledger.domain.errors import BadInput
+from ledger.domain.common.errors import BadInput
 from refund_ledger.shops import read_orders, to_record
 from tests.shops.exports import (
     INTENT,

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ledger.domain.errors import BadInput
+from ledger.domain.common.errors import BadInput
 from refund_ledger.shops import to_record
 from tests.shops.exports import (
     INTENT,

@@ -4,15 +4,17 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from ledger.domain import doubts, paying, proposing, reviewing
-from ledger.domain.administration import Signer
-from ledger.domain.case import History
-from ledger.domain.commands import Command
-from ledger.domain.customer import Customer
-from ledger.domain.order import ReportedRefund
-from ledger.domain.proposal import Request
-from ledger.domain.recording import record_order
-from refund_ledger.sandbox.stripe import Fault
+from ledger.domain.decisions import proposals
+from ledger.domain.decisions.check_input import History
+from ledger.domain.orders.order import ReportedRefund
+from ledger.domain.payments import doubts, sending
+from ledger.domain.requests.commands import Command
+from ledger.domain.requests.proposal import Request
+from ledger.domain.review import signed_commands
+from ledger.domain.shop_updates.order_versions import record_order
+from ledger.domain.streams.administration import Signer
+from ledger.domain.streams.customer import Customer
+from refund_ledger.providers.stripe.simulator import Fault
 from tests.simulation.world import AUTO_LIMIT
 from tests.support.payouts import Mishap
 
@@ -62,8 +64,8 @@ def propose(world):
             request = request.model_copy(update={"refund_to": "store_credit", "refund_to_vouched": True})
         world.proposals.append(request)
     before = world.state.balance
-    asker = proposing.Asker("ann", "1001", Customer(), History())
-    decision = proposing.propose(world.state, asker, request, "workflow", world.context)
+    requester = proposals.Requester("ann", "1001", Customer(), History())
+    decision = proposals.propose(world.state, requester, request, "workflow", world.context)
     is_new = decision.answer not in world.state.refunds
     refund = world.save(decision.order_events).refunds[decision.answer]
     if is_new and refund.tier == "auto":
@@ -143,8 +145,8 @@ def a_person_acts(world):
 def _sign(world, refund, **fields):
     command = Command(refund_id=refund.refund_id, amount=refund.amount, **fields)
     token_id = f"token-{len(world.trace)}-{len(world.events)}"
-    token = reviewing.Token(token_id, SENIOR, world.now + timedelta(hours=1), command)
-    outcome, events = reviewing.present(world.state, refund.refund_id, token, world.context)
+    token = signed_commands.Token(token_id, SENIOR, world.now + timedelta(hours=1), command)
+    outcome, events = signed_commands.present(world.state, refund.refund_id, token, world.context)
     world.save(events)
     return outcome.refusal is None
 
@@ -237,7 +239,7 @@ def restore_a_backup(world):
     del world.backups[world.random.randrange(len(world.backups)) + 1 :]
     world.state, kept = world.backups[-1]
     del world.events[kept:]
-    world.save(paying.doubt_open_legs(world.state, world.context))
+    world.save(sending.doubt_open_legs(world.state, world.context))
     catch_up(world)
 
 

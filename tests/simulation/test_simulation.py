@@ -4,11 +4,12 @@ from collections import Counter
 
 import pytest
 
-from activities.providers.webhook import WebhookProvider
 from examples import payout_receiver
-from ledger.domain import books, observing, paying
-from ledger.domain.events import PayoutClaimed
-from ledger.domain.provider import NoAnswer, Refusal, Traits
+from ledger.domain.external_refunds import books
+from ledger.domain.order_stream.events import PayoutClaimed
+from ledger.domain.orders.provider import NoAnswer, Refusal, Traits
+from ledger.domain.payments import provider_sync, sending
+from refund_ledger.providers.payout_endpoint.gateway import WebhookProvider
 from tests.simulation.history import Broken, routes_paid, run_history
 from tests.simulation.world import World
 
@@ -74,26 +75,26 @@ def test_it_fails_without_the_claim(monkeypatch):
 
 
 def test_it_fails_without_the_metadata_look_up(monkeypatch):
-    look_up = observing._leg_paid_by
+    look_up = provider_sync._leg_paid_by
 
     def by_reference_only(state, reading, seen):
         receipt = seen.receipt.model_copy(update={"leg_id": None})
         return look_up(state, reading, seen.model_copy(update={"receipt": receipt}))
 
-    monkeypatch.setattr(observing, "_leg_paid_by", by_reference_only)
+    monkeypatch.setattr(provider_sync, "_leg_paid_by", by_reference_only)
 
     with pytest.raises(Broken, match=r"seed \d+: .*(not recorded on its leg|its money was released)"):
         run_all()
 
 
 def test_it_fails_without_the_single_claim_rule(monkeypatch):
-    record_answer = paying.record_answer
+    record_answer = sending.record_answer
 
     def believing_any_refusal(state, refund_id, leg_id, answer, context):
         answer = Refusal(code=answer.code, final=True) if isinstance(answer, Refusal) else answer
         return record_answer(state, refund_id, leg_id, answer, context)
 
-    monkeypatch.setattr(paying, "record_answer", believing_any_refusal)
+    monkeypatch.setattr(sending, "record_answer", believing_any_refusal)
 
     with pytest.raises(Broken, match=r"seed \d+: .*its money was released"):
         run_all(first=150)  # The earliest seed that shows it. Any in the batch will do.

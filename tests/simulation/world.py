@@ -18,20 +18,20 @@ from greenlet import getcurrent, greenlet
 
 from activities.payout import Payer
 from activities.providers import ProviderUnavailable
-from activities.providers.stripe import StripeProvider
-from activities.providers.webhook import WebhookProvider
 from activities.shop_endpoint import ShopEndpoint
 from examples import payout_receiver
-from ledger.domain import progress
-from ledger.domain.administration import Administration, Context, PolicyPublished
-from ledger.domain.events import PaymentRead
-from ledger.domain.invariants import evolve_checked
-from ledger.domain.order import parse_order
-from ledger.domain.policy import parse_policy
-from ledger.domain.recording import record_order
+from ledger.domain.order_stream.events import PaymentRead
+from ledger.domain.order_stream.invariants import evolve_checked
+from ledger.domain.orders.order import parse_order
+from ledger.domain.payments import deadlines
+from ledger.domain.policy.rules import parse_policy
+from ledger.domain.shop_updates.order_versions import record_order
+from ledger.domain.streams.administration import Administration, Context, PolicyPublished
 from ledger.store.store import Change
-from refund_ledger.sandbox.stripe import Simulator
-from refund_ledger.sandbox.stripe.in_process import InProcessClient
+from refund_ledger.providers.payout_endpoint.gateway import WebhookProvider
+from refund_ledger.providers.stripe.gateway import StripeProvider
+from refund_ledger.providers.stripe.simulator import Simulator
+from refund_ledger.providers.stripe.simulator.in_process import InProcessClient
 from tests.support import documents, payouts
 
 START = datetime(2026, 1, 5, tzinfo=UTC)
@@ -182,7 +182,7 @@ class World:
 
     def attempt(self, refund_id):
         self.payer.attempt(self.state, refund_id, self.context)
-        self.change("1001", lambda state, context: progress.advance(state, refund_id, context))
+        self.change("1001", lambda state, context: deadlines.advance(state, refund_id, context))
 
     def read(self, route):
         self.reads_due.discard(route)

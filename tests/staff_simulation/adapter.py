@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from activities.providers.stripe import StripeProvider
-from activities.providers.webhook import WebhookProvider
 from ledger.services import orders
+from refund_ledger.providers.payout_endpoint.gateway import WebhookProvider
+from refund_ledger.providers.stripe.gateway import StripeProvider
 
 
 class Figures(NamedTuple):

@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import reduce
 from typing import NamedTuple
 
-from ledger.domain.invariants import evolve_checked
+from ledger.domain.order_stream.invariants import evolve_checked
 from tests.staff_simulation import adapter, moves, storefront
 from tests.staff_simulation.oracle import check_same_figures
 from tests.staff_simulation.world import Setting, World, describe

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from ledger.domain import progress, proposing
-from ledger.domain.case import History
-from ledger.domain.customer import Customer
-from ledger.domain.proposal import parse_inquiry
+from ledger.domain.decisions import proposals
+from ledger.domain.decisions.check_input import History
+from ledger.domain.payments import deadlines
+from ledger.domain.requests.proposal import parse_inquiry
+from ledger.domain.streams.customer import Customer
 from tests.staff_simulation import adapter, reviewer
 from tests.staff_simulation.storefront import LINES
 from tests.staff_simulation.truth import PRICES
@@ -53,8 +54,8 @@ def _propose(world, goods, instead_of=None, **fields):
     state, context, customer_id = world.state, world.context, world.state.order.customer_id
     inquiry = parse_inquiry({"order_id": "1001", "customer_id": customer_id} | fields)
     request = inquiry.as_request(f"chat-{world.number()}", context.policy, None)
-    asker = proposing.Asker(customer_id, "1001", Customer(), History())
-    decision = proposing.propose(state, asker, request, "workflow", context)
+    requester = proposals.Requester(customer_id, "1001", Customer(), History())
+    decision = proposals.propose(state, requester, request, "workflow", context)
     refund_id = decision.answer
     world.say(f"the agent asks for {goods or fields['amount']} as {fields['reason']}: {refund_id}")
     world.save(decision.order_events)
@@ -84,7 +85,7 @@ def _perhaps_work_on(world, refund_id):
 def _work_on(world, refund_id):
     world.say(f"a worker takes {refund_id}")
     world.payer.attempt(world.state, refund_id, world.context)
-    world.change("1001", lambda state, context: progress.advance(state, refund_id, context))
+    world.change("1001", lambda state, context: deadlines.advance(state, refund_id, context))
 
 
 def pause_or_resume(world):

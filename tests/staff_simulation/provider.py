@@ -1,6 +1,6 @@
 """A payment provider whose books are the truth. Stripe lists every refund; a shop's endpoint, only ours."""
 
-from ledger.domain.provider import NoAnswer, Reading, Receipt, Refusal
+from ledger.domain.orders.provider import NoAnswer, PaymentSnapshot, ProviderRefund, Refusal
 from tests.staff_simulation import adapter
 from tests.staff_simulation.truth import Snapshot
 
@@ -21,7 +21,7 @@ class Provider:
         return Snapshot(world.now, {money: money.status for money in world.payments if money.at_provider})
 
     def reading(self, snapshot):
-        reading = Reading(
+        reading = PaymentSnapshot(
             payment=self._world.state.order.payments[0].reference,
             currency="USD",
             captured=self._world.total,
@@ -60,6 +60,6 @@ class Provider:
 def _receipt(money, status):
     sent_by_us = money.leg_id and not money.by_hand
     metadata = {"ledger_id": "shop", "order_id": "1001", "leg_id": money.leg_id} if sent_by_us else {}
-    return Receipt(
+    return ProviderRefund(
         reference=money.reference, amount=money.amount, status=status, created_at=money.begun_at, **metadata
     )

@@ -2,7 +2,8 @@
 
 import io
 
-from refund_ledger.shops import shopify_csv, to_record
+from refund_ledger.providers.shopify import order_csv as shopify_csv
+from refund_ledger.shops import to_record
 from tests.shops import exports
 from tests.staff_simulation.truth import PRICES
 

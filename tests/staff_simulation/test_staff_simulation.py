@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from ledger.domain import books, doubts, recall, shop_list
+from ledger.domain.external_refunds import books
+from ledger.domain.payments import doubts, recall
+from ledger.domain.shop_updates import refund_list
 from tests.staff_simulation.history import run_history
 from tests.staff_simulation.shrinking import shortest_story
 
@@ -57,7 +59,7 @@ def linking_by_amount(books, entries, *rest):
             books.links[entry.key] = (same[0],)
 
 
-def believing_the_last_to_arrive(known, reported, updated_at, is_newest, changes=shop_list._changes):
+def believing_the_last_to_arrive(known, reported, updated_at, is_newest, changes=refund_list._changes):
     return changes(known, reported, updated_at, is_newest=True)
 
 
@@ -66,7 +68,7 @@ MUTATIONS = {
     "a retry asks nothing": (doubts, "unanswered_for_a_retry", nothing, "unseen", "retried, though"),
     "no entry is ever a copy": (books, "_overlap", never_a_copy, "bounds", "too much"),
     "equal amounts are proof": (books, "_link", linking_by_amount, "bounds", "too little"),
-    "dates are ignored": (shop_list, "_changes", believing_the_last_to_arrive, "order", "order of arrival"),
+    "dates are ignored": (refund_list, "_changes", believing_the_last_to_arrive, "order", "order of arrival"),
 }
 
 

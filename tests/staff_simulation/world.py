@@ -8,12 +8,13 @@ from itertools import count
 from typing import NamedTuple
 
 from activities.payout import Payer
-from ledger.domain import events as e
-from ledger.domain import observing, reviewing
-from ledger.domain.administration import Administration, Context, PolicyPublished, Signer
-from ledger.domain.commands import Command
-from ledger.domain.invariants import evolve_checked
-from ledger.domain.policy import Policy
+from ledger.domain.order_stream import events as e
+from ledger.domain.order_stream.invariants import evolve_checked
+from ledger.domain.payments import provider_sync
+from ledger.domain.policy.rules import Policy
+from ledger.domain.requests.commands import Command
+from ledger.domain.review import signed_commands
+from ledger.domain.streams.administration import Administration, Context, PolicyPublished, Signer
 from ledger.store.store import Change
 from tests.domain.samples import ANY_STATUS, policy
 from tests.staff_simulation import adapter, storefront
@@ -134,7 +135,7 @@ class World:
 
     def events_for(self, state, news):
         if not isinstance(news, Version):
-            return observing.record_reading(state, self.provider.reading(news), news.at, self.context)
+            return provider_sync.record_snapshot(state, self.provider.reading(news), news.at, self.context)
         if news not in self._records:
             self._records[news] = storefront.read(news, self.gateway, self.total)
         return adapter.record(state, self._records[news], self.now)
@@ -157,8 +158,10 @@ class World:
     def sign(self, action, refund_id, **fields):
         amount = self.state.refunds[refund_id].amount
         command = Command(action=action, refund_id=refund_id, amount=amount, **fields)
-        token = reviewing.Token(f"token-{self.number()}", SENIOR, self.now + timedelta(hours=1), command)
-        outcome, events = reviewing.present(self.state, refund_id, token, self.context)
+        token = signed_commands.Token(
+            f"token-{self.number()}", SENIOR, self.now + timedelta(hours=1), command
+        )
+        outcome, events = signed_commands.present(self.state, refund_id, token, self.context)
         self.say(f"a person signs {action} {refund_id} {fields or ''}: {outcome.refusal or 'accepted'}")
         self.save(events)
         return outcome

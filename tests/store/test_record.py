@@ -6,8 +6,8 @@ import psycopg
 import pytest
 from eventsourcing.persistence import RecordConflictError
 
-from ledger.domain import events as e
-from ledger.domain.errors import InvariantBroken, Unavailable
+from ledger.domain.common.errors import InvariantBroken, Unavailable
+from ledger.domain.order_stream import events as e
 from ledger.services.administration import set_up
 from ledger.store import outbox
 from ledger.store.mapper import EventMapper

@@ -7,10 +7,10 @@ from importlib.resources import files
 
 import pytest
 
-from ledger.domain.bookings import evolve_and_book
-from ledger.domain.errors import BadInput
-from ledger.domain.events import RefundHeld
-from ledger.domain.provider import Traits
+from ledger.domain.common.errors import BadInput
+from ledger.domain.order_stream.events import RefundHeld
+from ledger.domain.orders.provider import Traits
+from ledger.domain.projections.bookings import evolve_and_book
 from ledger.finance.replay import replay
 from tests.support.documents import POLICY, card, proposal
 

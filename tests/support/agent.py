@@ -6,7 +6,7 @@ import uuid
 from temporalio.client import WithStartWorkflowOperation
 from temporalio.common import WorkflowIDConflictPolicy
 
-from ledger.domain.verdict import Verdict
+from ledger.domain.order_stream.verdict import Verdict
 
 
 async def start(temporal, *arguments, workflow="RefundWorkflow", workflow_id=None):

@@ -5,16 +5,16 @@ from datetime import UTC, datetime, timedelta
 
 from activities.payout import Payer
 from activities.providers.known import TRAITS
-from activities.providers.stripe_objects import to_stripe
 from activities.sync import Sync
-from ledger.domain.commands import Command
-from ledger.domain.order import parse_order
-from ledger.domain.verdict import Verdict
+from ledger.domain.order_stream.verdict import Verdict
+from ledger.domain.orders.order import parse_order
+from ledger.domain.requests.commands import Command
 from ledger.finance.replay import replay
 from ledger.services import Ledger
 from ledger.store.store import Store
 from ledger.tokens import SigningKey
 from refund_ledger.keys import saving_key
+from refund_ledger.providers.stripe.objects import to_stripe
 from refund_ledger.wiring import payment_providers
 from tests.support import documents
 

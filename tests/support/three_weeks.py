@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from ledger.domain import auditing
+from ledger.domain.review import audits
 from ledger.tokens import Session
 from tests.support.documents import goodwill, proposal
 
@@ -17,12 +17,12 @@ def day(number):
 
 
 def drawn(shop, verdict, chance=1.0):
-    shop.ledger.store.change(verdict.order_id, partial(auditing.draw, verdict.refund_id, chance))
+    shop.ledger.store.change(verdict.order_id, partial(audits.draw, verdict.refund_id, chance))
     return verdict
 
 
 def followed_by(shop, verdict, kind):
-    shop.ledger.outcomes.record(auditing.OutcomeReport(kind=kind, refund_id=verdict.refund_id))
+    shop.ledger.outcomes.record(audits.OutcomeReport(kind=kind, refund_id=verdict.refund_id))
 
 
 def three_weeks(shop):

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.providers.stripe.simulator import Fault
 from tests.support.documents import POLICY, proposal
 
 

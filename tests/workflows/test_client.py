@@ -12,8 +12,8 @@ from refund_ledger.client import (
     SyncRefundClient,
     Unavailable,
 )
+from refund_ledger.providers.stripe.simulator import Fault
 from refund_ledger.sandbox.servers import free_port
-from refund_ledger.sandbox.stripe import Fault
 from tests.support.documents import proposal
 
 

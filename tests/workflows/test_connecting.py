@@ -11,9 +11,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from ledger.domain.errors import Unavailable
+from ledger.domain.common.errors import Unavailable
 from refund_ledger.client import RefundClient
-from refund_ledger.connecting import connect_temporal
+from refund_ledger.runtime.temporal import connect_temporal
 from refund_ledger.wiring import running_worker
 from tests.support.documents import proposal
 

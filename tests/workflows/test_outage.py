@@ -3,7 +3,7 @@
 import psycopg
 import pytest
 
-from ledger.domain.errors import Unavailable
+from ledger.domain.common.errors import Unavailable
 from refund_ledger.wiring import running_worker
 from tests.support.agent import result_of, start
 from tests.support.documents import proposal

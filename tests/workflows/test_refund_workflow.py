@@ -4,7 +4,7 @@ import pytest
 from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue
 
-from refund_ledger.sandbox.stripe import Fault
+from refund_ledger.providers.stripe.simulator import Fault
 from tests.support.agent import result_of, start, verdict_for
 from tests.support.documents import POLICY, gift_card, proposal
 from tests.support.waiting import eventually

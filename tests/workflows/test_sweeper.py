@@ -6,8 +6,8 @@ import pytest
 from temporalio.client import Client
 
 from refund_ledger.client import SyncRefundClient
+from refund_ledger.providers.stripe.simulator import Fault
 from refund_ledger.sandbox.servers import Temporal
-from refund_ledger.sandbox.stripe import Fault
 from refund_ledger.wiring import running_worker
 from tests.support.agent import verdict_for
 from tests.support.documents import proposal

@@ -9,7 +9,7 @@ import pytest
 from temporalio import workflow
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from ledger.domain.reviewing import MAX_REFUSALS_RECORDED
+from ledger.domain.review.signed_commands import MAX_REFUSALS_RECORDED
 from ledger.tokens import Session, SigningKey
 from tests.support.agent import result_of, start, verdict_for
 from tests.support.documents import proposal

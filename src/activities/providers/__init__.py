@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Protocol, runtime_checkable
 
-from ledger.domain.errors import Unavailable
-from ledger.domain.order import Payment
-from ledger.domain.provider import Answer, Instruction, Reading, Traits
+from ledger.domain.common.errors import Unavailable
+from ledger.domain.orders.order import Payment
+from ledger.domain.orders.provider import Answer, PaymentSnapshot, RefundRequest, Traits
 from ledger.finance.statement import Line
 
 
@@ -18,10 +18,10 @@ class Provider(Protocol):
     @property
     def traits(self) -> Traits: ...
 
-    def read(self, payment: Payment, thorough: bool) -> Reading:
+    def read(self, payment: Payment, thorough: bool) -> PaymentSnapshot:
         """All of the payment's refunds and any dispute that blocks. `thorough` adds what costs more calls."""
 
-    def send(self, instruction: Instruction) -> Answer:
+    def send(self, instruction: RefundRequest) -> Answer:
         """One request, never retried. Every failure is an answer, not an exception."""
 
     def changed_since(self, since: datetime, account: str | None) -> Iterator[str]:

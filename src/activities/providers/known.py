@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import NamedTuple
 
-from ledger.domain.provider import Traits
+from ledger.domain.orders.provider import Traits
 
 
 class Known(NamedTuple):

@@ -9,12 +9,12 @@ from itertools import accumulate
 from operator import itemgetter
 
 from ledger.autonomy.bounds import chance_of_at_least
-from ledger.domain.administration import Administration
-from ledger.domain.autonomy import CategoryDemoted, CategoryReinstated, Cause
-from ledger.domain.levels import level_of
-from ledger.domain.observations import Observation
-from ledger.domain.policy import AutonomyRules
-from ledger.domain.segments import Segment
+from ledger.domain.decisions.autonomy_levels import level_of
+from ledger.domain.policy.rules import AutonomyRules
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
+from ledger.domain.requests.segments import Segment
+from ledger.domain.streams.administration import Administration
+from ledger.domain.streams.autonomy import CategoryDemoted, CategoryReinstated, Cause
 
 WEEK = timedelta(days=7)
 WEEKS = 13
@@ -41,7 +41,7 @@ class _Week:
     counts: defaultdict[str, int] = field(default_factory=lambda: defaultdict(int))
     customers: dict[str, _Traits] = field(default_factory=dict)
 
-    def add(self, case: Observation) -> None:
+    def add(self, case: DecisionOutcome) -> None:
         if case.tier == "auto":
             counts = self.counts
             counts["auto refunds"] += 1
@@ -59,7 +59,9 @@ class _Week:
             self.customers[case.customer_id] = traits
 
 
-def raise_alarms(admin: Administration, cases: Iterable[Observation], now: datetime) -> list[CategoryDemoted]:
+def raise_alarms(
+    admin: Administration, cases: Iterable[DecisionOutcome], now: datetime
+) -> list[CategoryDemoted]:
     rules, demotions = admin.policy.autonomy, []
     for segment, weeks in _histories(admin, cases, now):
         if _has_autonomy_to_lose(admin, segment, weeks):
@@ -69,7 +71,7 @@ def raise_alarms(admin: Administration, cases: Iterable[Observation], now: datet
 
 
 def _histories(
-    admin: Administration, cases: Iterable[Observation], now: datetime
+    admin: Administration, cases: Iterable[DecisionOutcome], now: datetime
 ) -> Iterator[tuple[Segment, list[_Week]]]:
     """Each category's weeks, from the latest back to the oldest that had a request."""
     # What led to a demotion is not held against a category once it is back.

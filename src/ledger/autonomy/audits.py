@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from psycopg import sql
 
-from ledger.autonomy.reading import AUTO, observations
-from ledger.domain import auditing
-from ledger.domain.autonomy import AuditOpened, Stratum
-from ledger.domain.levels import level_of
-from ledger.domain.observations import Observation
-from ledger.domain.policy import Policy
-from ledger.domain.segments import Segment
+from ledger.autonomy.outcome_queries import AUTO, observations
+from ledger.domain.decisions.autonomy_levels import level_of
+from ledger.domain.policy.rules import Policy
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
+from ledger.domain.requests.segments import Segment
+from ledger.domain.review import audits
+from ledger.domain.streams.autonomy import AuditOpened, Stratum
 from ledger.services import Ledger
 from ledger.services.queues import PAGE, Depth
 from ledger.store.projections import OBSERVATIONS
@@ -57,7 +57,7 @@ def is_drawn(seed: str, refund_id: str, chance: float) -> bool:
     return int.from_bytes(hashlib.sha256(f"{seed}:{refund_id}".encode()).digest()) < chance * 2**256
 
 
-def waiting(store: Store, after: str | None = None, limit: int | None = PAGE) -> list[Observation]:
+def waiting(store: Store, after: str | None = None, limit: int | None = PAGE) -> list[DecisionOutcome]:
     """Oldest first, from after the refund `after`."""
     query = OBSERVATIONS.select + sql.SQL(
         " WHERE {} AND (%(after)s::text IS NULL OR (proposed_at, refund_id) >"
@@ -65,7 +65,7 @@ def waiting(store: Store, after: str | None = None, limit: int | None = PAGE) ->
         " ORDER BY proposed_at, refund_id LIMIT %(limit)s"
     ).format(_WAITING)
     with store.connection() as connection:
-        return [Observation(*row) for row in connection.execute(query, {"after": after, "limit": limit})]
+        return [DecisionOutcome(*row) for row in connection.execute(query, {"after": after, "limit": limit})]
 
 
 def backlog(store: Store) -> Depth:
@@ -103,7 +103,7 @@ def _mark(store: Store, opened: AuditOpened) -> int:
     chances = {stratum.segment: stratum.chance for stratum in opened.strata}
     with store.snapshot() as transaction:
         sample = [
-            (row.order_id, partial(auditing.draw, row.refund_id, chances[row.segment]))
+            (row.order_id, partial(audits.draw, row.refund_id, chances[row.segment]))
             for row in observations(transaction.connection, opened.since, f"{AUTO} AND chance = 0")
             if row.proposed_at < opened.at
             and is_drawn(opened.seed, row.refund_id, chances.get(row.segment, 0))

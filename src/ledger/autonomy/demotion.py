@@ -3,12 +3,12 @@
 from datetime import datetime
 
 from ledger.autonomy.alarms import LOOK_BACK, raise_alarms
-from ledger.autonomy.reading import observations
-from ledger.domain.administration import Administration, require_admin
-from ledger.domain.autonomy import CategoryDemoted, CategoryReinstated
-from ledger.domain.errors import Refused
-from ledger.domain.events import Event
-from ledger.domain.segments import Segment
+from ledger.autonomy.outcome_queries import observations
+from ledger.domain.common.errors import Refused
+from ledger.domain.order_stream.events import Event
+from ledger.domain.requests.segments import Segment
+from ledger.domain.streams.administration import Administration, require_admin
+from ledger.domain.streams.autonomy import CategoryDemoted, CategoryReinstated
 from ledger.services import Ledger
 
 

@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from ledger.autonomy import bounds
-from ledger.domain.administration import Administration
-from ledger.domain.autonomy import CategoryDemoted, Proof
-from ledger.domain.checks.classifier import DOUBTS
-from ledger.domain.levels import ceiling, level_of
-from ledger.domain.money import to_decimal, to_minor
-from ledger.domain.observations import Observation
-from ledger.domain.policy import AutonomyRules, Level
-from ledger.domain.segments import MIXED, Segment
+from ledger.domain.common.money import to_decimal, to_minor
+from ledger.domain.decisions.autonomy_levels import ceiling, level_of
+from ledger.domain.decisions.checks.classifier import DOUBTS
+from ledger.domain.policy.rules import AutonomyRules, Level
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
+from ledger.domain.requests.segments import MIXED, Segment
+from ledger.domain.streams.administration import Administration
+from ledger.domain.streams.autonomy import CategoryDemoted, Proof
 
 Step = Literal["restore", "position", "limit"]
 
@@ -67,7 +67,7 @@ class _Dossier:
     within: _Tally = field(default_factory=_Tally)
     above: _Tally = field(default_factory=_Tally)
 
-    def tally_for(self, case: Observation) -> _Tally | None:
+    def tally_for(self, case: DecisionOutcome) -> _Tally | None:
         if not case.chance or (self.demotions and case.proposed_at < self.demotions[-1]):
             return None
         if case.tier == "auto":
@@ -80,7 +80,7 @@ class _Dossier:
 
 
 def recommend(
-    admin: Administration, cases: Iterable[Observation], now: datetime, known: Collection[Segment] = ()
+    admin: Administration, cases: Iterable[DecisionOutcome], now: datetime, known: Collection[Segment] = ()
 ) -> list[Recommendation]:
     """`known` adds categories in which nobody has been asked anything yet."""
     mature_by = now - timedelta(days=admin.policy.autonomy.mature_days)
@@ -110,7 +110,7 @@ def _dossier(admin: Administration, segment: Segment) -> _Dossier | None:
     return _Dossier(level, limit, next_limit, admin.autonomy.times_of(CategoryDemoted, segment))
 
 
-def _count(tally: _Tally, case: Observation, mature_by: datetime, lately: datetime) -> None:
+def _count(tally: _Tally, case: DecisionOutcome, mature_by: datetime, lately: datetime) -> None:
     if case.proposed_at > lately and (case.agreed or case.went_wrong):
         tally.judged_lately += 1
         tally.wrong_lately += case.went_wrong

@@ -4,14 +4,14 @@ import json
 from datetime import datetime
 
 from ledger.autonomy.evidence import Recommendation, Step, recommend
-from ledger.autonomy.reading import ASKED, observations, segments
-from ledger.domain import administration
-from ledger.domain.administration import Administration
-from ledger.domain.autonomy import CategoryPromoted, CategoryReinstated
-from ledger.domain.errors import Refused
-from ledger.domain.events import Event
-from ledger.domain.policy import Level, parse_policy
-from ledger.domain.segments import Segment
+from ledger.autonomy.outcome_queries import ASKED, observations, segments
+from ledger.domain.common.errors import Refused
+from ledger.domain.order_stream.events import Event
+from ledger.domain.policy.rules import Level, parse_policy
+from ledger.domain.requests.segments import Segment
+from ledger.domain.streams import administration
+from ledger.domain.streams.administration import Administration
+from ledger.domain.streams.autonomy import CategoryPromoted, CategoryReinstated
 from ledger.services import Ledger
 
 

@@ -4,8 +4,14 @@ import hashlib
 import json
 from typing import NamedTuple
 
-from ledger.domain.administration import Administration, Figures, ListedFigures, MonthClosed, ProviderFigures
-from ledger.domain.errors import Refused
+from ledger.domain.common.errors import Refused
+from ledger.domain.streams.administration import (
+    Administration,
+    Figures,
+    ListedFigures,
+    MonthClosed,
+    ProviderFigures,
+)
 from ledger.finance import figures, periods
 from ledger.store.connection import Connection, scan
 from ledger.store.store import Store

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from psycopg import sql
 
-from ledger.domain import administration, customer, discrepancies
-from ledger.domain.bookings import evolve_and_book
-from ledger.domain.errors import LedgerError
+from ledger.domain.common.errors import LedgerError
+from ledger.domain.order_stream import discrepancies
+from ledger.domain.projections.bookings import evolve_and_book
+from ledger.domain.streams import administration, customer
 from ledger.finance.replay import Entry
 from ledger.store import projections
 from ledger.store.connection import Connection

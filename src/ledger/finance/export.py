@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from ledger.domain.errors import BadInput
-from ledger.domain.values import Value, parse
+from ledger.domain.common.errors import BadInput
+from ledger.domain.common.values import Value, parse
 from ledger.finance.closing import HeadsDigest
 from ledger.finance.derived import derive
 from ledger.finance.replay import Entry

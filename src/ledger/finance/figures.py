@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from ledger.domain.administration import Administration, Figures, ListedFigures, ProviderFigures
+from ledger.domain.streams.administration import Administration, Figures, ListedFigures, ProviderFigures
 from ledger.finance import posting
 from ledger.finance.periods import Period
 from ledger.store.connection import Connection

@@ -7,11 +7,11 @@ from datetime import date, datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from ledger.domain.administration import Administration
-from ledger.domain.bookings import Booking
-from ledger.domain.cash_accounts import CREDIT
-from ledger.domain.external_bookings import ExternalBooking
-from ledger.domain.policy import Accounting
+from ledger.domain.policy.rules import Accounting
+from ledger.domain.projections.bookings import Booking
+from ledger.domain.projections.cash_accounts import CREDIT
+from ledger.domain.projections.external_bookings import ExternalBooking
+from ledger.domain.streams.administration import Administration
 from ledger.finance import posting
 from ledger.finance.periods import Period, day_after
 from ledger.store.store import Store

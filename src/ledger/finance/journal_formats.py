@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ledger.domain.money import to_decimal
+from ledger.domain.common.money import to_decimal
 from ledger.finance.journal import Entry
 
 _COLUMNS = (

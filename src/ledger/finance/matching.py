@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from ledger.domain.money import to_decimal
-from ledger.domain.progress import PENDING_PATIENCE
+from ledger.domain.common.money import to_decimal
+from ledger.domain.payments.deadlines import PENDING_PATIENCE
 from ledger.finance.periods import Period
 from ledger.finance.statement import Line
 from ledger.store.projections import Transfer

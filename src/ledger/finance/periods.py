@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from ledger.domain.administration import Administration
-from ledger.domain.errors import BadInput
+from ledger.domain.common.errors import BadInput
+from ledger.domain.streams.administration import Administration
 
 BEGINNING = datetime(1990, 1, 1, tzinfo=UTC)
 END = datetime(2200, 1, 1, tzinfo=UTC)

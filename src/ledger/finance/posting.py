@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from ledger.domain.administration import Administration
+from ledger.domain.streams.administration import Administration
 from ledger.finance.periods import BEGINNING, Period
 
 

@@ -7,10 +7,10 @@ from functools import reduce
 from itertools import groupby, takewhile
 from typing import Any, NamedTuple
 
-from ledger.domain.errors import NotFound
-from ledger.domain.events import Event
-from ledger.domain.evolve import evolve
-from ledger.domain.state import Balance, OrderState
+from ledger.domain.common.errors import NotFound
+from ledger.domain.order_stream.events import Event
+from ledger.domain.order_stream.evolve import evolve
+from ledger.domain.order_stream.state import Balance, OrderState
 from ledger.store.connection import Connection, scan
 from ledger.store.mapper import MAPPER
 from ledger.store.store import Store

@@ -5,7 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from ledger.domain.provider import ReceiptStatus
+from ledger.domain.orders.provider import ProviderRefundStatus
 
 
 class Line(NamedTuple):
@@ -25,7 +25,7 @@ class Line(NamedTuple):
     reference: str | None = None
     payment: str | None = None
     leg_id: str | None = None
-    status: ReceiptStatus | None = None
+    status: ProviderRefundStatus | None = None
 
 
 class Statement(NamedTuple):

@@ -9,8 +9,8 @@ from functools import partial
 
 from psycopg import sql
 
-from ledger.domain.administration import Administration
-from ledger.domain.errors import LedgerError
+from ledger.domain.common.errors import LedgerError
+from ledger.domain.streams.administration import Administration
 from ledger.finance import closing, derived, figures
 from ledger.finance.periods import Period
 from ledger.finance.replay import Entry, streams

@@ -2,7 +2,7 @@
 
 from ledger.services.administration import Administrator
 from ledger.services.customers import Customers
-from ledger.services.exceptions import Exceptions
+from ledger.services.discrepancies import Exceptions
 from ledger.services.guardrails import Guardrails
 from ledger.services.intake import Intake
 from ledger.services.orders import Orders, OrderSource

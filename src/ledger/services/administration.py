@@ -5,11 +5,11 @@ import secrets
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from ledger.domain import administration as rules
-from ledger.domain.administration import Administration, Role
-from ledger.domain.errors import BadInput
-from ledger.domain.events import Event
-from ledger.domain.policy import default_policy_text, parse_policy
+from ledger.domain.common.errors import BadInput
+from ledger.domain.order_stream.events import Event
+from ledger.domain.policy.rules import default_policy_text, parse_policy
+from ledger.domain.streams import administration as rules
+from ledger.domain.streams.administration import Administration, Role
 from ledger.store.connection import connect
 from ledger.store.migrate import migrate
 from ledger.store.store import Store, utc_now

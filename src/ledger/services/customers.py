@@ -4,8 +4,8 @@ from typing import Any
 
 from psycopg import sql
 
-from ledger.domain import customer as rules
-from ledger.domain.errors import NotFound
+from ledger.domain.common.errors import NotFound
+from ledger.domain.streams import customer as rules
 from ledger.store import personal
 from ledger.store.projections import CASES, CaseRow
 from ledger.store.store import Store

@@ -4,14 +4,14 @@ import hmac
 from collections.abc import Sequence
 from decimal import Decimal
 
-from ledger.domain import customer as customers
-from ledger.domain import ids
-from ledger.domain.errors import Refused
-from ledger.domain.policy import Policy
-from ledger.domain.replies import Record, ReplyFlag, Sum, check_reply
-from ledger.domain.screening import HANDED_OFF, calling_for_a_person, screen
-from ledger.domain.state import OrderState
-from ledger.domain.values import Value
+from ledger.domain.common import ids
+from ledger.domain.common.errors import Refused
+from ledger.domain.common.values import Value
+from ledger.domain.decisions.reply_check import Record, ReplyFlag, Sum, check_reply
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.policy.rules import Policy
+from ledger.domain.policy.screening import HANDED_OFF, calling_for_a_person, screen
+from ledger.domain.streams import customer as customers
 from ledger.services.refunds import Refunds
 from ledger.store import conversations, personal
 from ledger.store.conversations import Key, Step

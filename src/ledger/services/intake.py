@@ -4,19 +4,26 @@ import secrets
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from ledger.domain import customer as customers
-from ledger.domain import proposing, quoting
-from ledger.domain.administration import Context
-from ledger.domain.answers import refusal
-from ledger.domain.errors import BadInput, Refused
-from ledger.domain.events import QuoteIssued, RefundProposed
-from ledger.domain.proposal import Confirmation, Inquiry, Proposal, decode, parse_inquiry, parse_proposal
-from ledger.domain.proposing import Asker, Decision
-from ledger.domain.state import OrderState
-from ledger.domain.values import Id, Value, parse
-from ledger.domain.verdict import Quote, Verdict
+from ledger.domain.common.errors import BadInput, Refused
+from ledger.domain.common.values import Id, Value, parse
+from ledger.domain.decisions import proposals, quotes
+from ledger.domain.decisions.proposals import Decision, Requester
+from ledger.domain.order_stream.customer_messages import refusal
+from ledger.domain.order_stream.events import QuoteIssued, RefundProposed
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.order_stream.verdict import Quote, Verdict
+from ledger.domain.requests.proposal import (
+    Confirmation,
+    Inquiry,
+    Proposal,
+    decode,
+    parse_inquiry,
+    parse_proposal,
+)
+from ledger.domain.streams import customer as customers
+from ledger.domain.streams.administration import Context
 from ledger.services.orders import Freshness, Orders
-from ledger.services.standing import Standing
+from ledger.services.refund_view import RefundView
 from ledger.store import personal
 from ledger.store.store import Store
 from ledger.store.streams import CUSTOMER
@@ -44,7 +51,7 @@ class Intake:
         self._store = store
         self._orders = orders or Orders(store)
 
-    def propose(self, document: str, workflow_id: str) -> Standing | Verdict:
+    def propose(self, document: str, workflow_id: str) -> RefundView | Verdict:
         """A bare verdict means that the proposal became no refund."""
         data: dict[str, object] = {}
         try:
@@ -59,11 +66,11 @@ class Intake:
 
     def propose_for(
         self, message: Proposal | Confirmation, workflow_id: str, session: Session | None
-    ) -> Standing | Verdict:
+    ) -> RefundView | Verdict:
         """The caller has verified `session`."""
         return self._propose(message, workflow_id, session, lacks_a_session=False)
 
-    def start(self, proposal: Proposal, workflow_id: str, by: str) -> Standing | Verdict:
+    def start(self, proposal: Proposal, workflow_id: str, by: str) -> RefundView | Verdict:
         """A reviewer's own proposal. The caller has established who they are."""
         asking = self._asking(proposal, None, lacks_a_session=False)
         return self._store.write(lambda transaction: _propose(transaction, proposal, asking, workflow_id, by))
@@ -74,11 +81,11 @@ class Intake:
             data = decode(document)
             inquiry = parse_inquiry(data)
         except BadInput as error:
-            return quoting.declined_quote(self._malformed(data, error))
+            return quotes.declined_quote(self._malformed(data, error))
         try:
             return self._quote(inquiry, self._session(inquiry), inquiry.session is None)
         except Refused:
-            return quoting.declined_quote(self._refusal("session_invalid"))
+            return quotes.declined_quote(self._refusal("session_invalid"))
 
     def quote_for(self, inquiry: Inquiry, session: Session | None) -> Quote:
         return self._quote(inquiry, session, lacks_a_session=False)
@@ -89,7 +96,7 @@ class Intake:
         workflow_id: str,
         session: Session | None,
         lacks_a_session: bool,
-    ) -> Standing | Verdict:
+    ) -> RefundView | Verdict:
         if isinstance(message, Confirmation):
             confirmation, asking = _vouched(message, session), self._asking(message, session, lacks_a_session)
             return self._store.write(
@@ -148,45 +155,49 @@ class Intake:
 
 def _propose(
     transaction: Transaction, proposal: Proposal, asking: _Asking, workflow_id: str, by: str | None = None
-) -> Standing | Verdict:
-    state, asker, context = _open(transaction, proposal, asking)
+) -> RefundView | Verdict:
+    state, requester, context = _open(transaction, proposal, asking)
     details = personal.seal(proposal.personal)
     request = proposal.as_request(
         proposal.request_id, context.policy, details.digest if details else None, asking.methods
     )
-    decision = proposing.propose(
-        state, asker, request.model_copy(update={"started_by": by}), workflow_id, _with_luck(context)
+    decision = proposals.propose(
+        state,
+        requester,
+        request.model_copy(update={"started_by": by}),
+        workflow_id,
+        _with_review_draw(context),
     )
-    return _answer(transaction, _save(transaction, state, asker, decision, details), decision)
+    return _answer(transaction, _save(transaction, state, requester, decision, details), decision)
 
 
 def _confirm(
     transaction: Transaction, confirmation: Confirmation, asking: _Asking, workflow_id: str
-) -> Standing | Verdict:
-    state, asker, context = _open(transaction, confirmation, asking)
-    decision = quoting.confirm(state, asker, confirmation, workflow_id, _with_luck(context))
-    return _answer(transaction, _save(transaction, state, asker, decision, None), decision)
+) -> RefundView | Verdict:
+    state, requester, context = _open(transaction, confirmation, asking)
+    decision = quotes.confirm(state, requester, confirmation, workflow_id, _with_review_draw(context))
+    return _answer(transaction, _save(transaction, state, requester, decision, None), decision)
 
 
 def _quote(transaction: Transaction, inquiry: Inquiry, asking: _Asking) -> Quote:
-    state, asker, context = _open(transaction, inquiry, asking)
+    state, requester, context = _open(transaction, inquiry, asking)
     details = personal.seal(inquiry.personal)
     request = inquiry.as_request(
         f"qt_{secrets.token_hex(12)}", context.policy, details.digest if details else None, asking.methods
     )
-    decision = quoting.quote(state, asker, request, context)
-    _save(transaction, state, asker, decision, details)
+    decision = quotes.quote(state, requester, request, context)
+    _save(transaction, state, requester, decision, details)
     return decision.quote
 
 
-def _with_luck(context: Context) -> Context:
+def _with_review_draw(context: Context) -> Context:
     """A quote gets none, or an agent could ask until it drew a case that nobody will review."""
-    return replace(context, luck=secrets.SystemRandom().random())
+    return replace(context, review_draw=secrets.SystemRandom().random())
 
 
 def _open(
     transaction: Transaction, message: Inquiry | Confirmation, asking: _Asking
-) -> tuple[OrderState | None, Asker, Context]:
+) -> tuple[OrderState | None, Requester, Context]:
     customer_id, order_id = message.customer_id, asking.order_id
     recent = transaction.lock_for_a_proposal(customer_id, order_id, message.conversation_id)
     state = transaction.find_order(order_id)
@@ -196,8 +207,8 @@ def _open(
     # Only an outage is the same for every order. Any other answer would tell a stranger that this one exists.
     is_theirs = state is not None and state.order.customer_id == customer_id
     unconfirmed = asking.freshness == "unreachable" or (asking.freshness != "current" and is_theirs)
-    asker = Asker(customer_id, order_id, transaction.customer(customer_id), history, signals)
-    return state, asker, replace(transaction.context, order_unconfirmed=unconfirmed)
+    requester = Requester(customer_id, order_id, transaction.customer(customer_id), history, signals)
+    return state, requester, replace(transaction.context, order_unconfirmed=unconfirmed)
 
 
 def _do_without_a_session(context: Context) -> None:
@@ -219,19 +230,19 @@ def _vouched(message: Message, session: Session | None) -> Message:
 def _save(
     transaction: Transaction,
     state: OrderState | None,
-    asker: Asker,
-    decision: Decision | quoting.QuoteDecision,
+    requester: Requester,
+    decision: Decision | quotes.QuoteDecision,
     details: personal.Sealed | None,
 ) -> OrderState | None:
     if any(isinstance(event, customers.CaseOpened) for event in decision.customer_events):
-        personal.keep(transaction.connection, asker.customer_id, details)
-    transaction.save_customer(asker.customer_id, asker.customer, decision.customer_events)
+        personal.keep(transaction.connection, requester.customer_id, details)
+    transaction.save_customer(requester.customer_id, requester.customer, decision.customer_events)
     named = any(isinstance(event, RefundProposed | QuoteIssued) for event in decision.order_events)
     return transaction.save_order(state, decision.order_events, details if named else None) if state else None
 
 
-def _answer(transaction: Transaction, state: OrderState | None, decision: Decision) -> Standing | Verdict:
+def _answer(transaction: Transaction, state: OrderState | None, decision: Decision) -> RefundView | Verdict:
     if isinstance(decision.answer, Verdict):
         return decision.answer
     assert state is not None
-    return Standing(state, decision.answer, transaction.context)
+    return RefundView(state, decision.answer, transaction.context)

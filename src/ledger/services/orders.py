@@ -8,12 +8,18 @@ from functools import reduce
 from itertools import groupby
 from typing import Literal, TypeVar
 
-from ledger.domain.errors import BadInput, Unavailable
-from ledger.domain.events import Event, OrderConfirmed, OrderRecorded, ShopRefundsListed, ShopTotalListed
-from ledger.domain.evolve import evolve
-from ledger.domain.order import OrderRecord
-from ledger.domain.recording import is_older, record_order
-from ledger.domain.state import OrderState
+from ledger.domain.common.errors import BadInput, Unavailable
+from ledger.domain.order_stream.events import (
+    Event,
+    OrderConfirmed,
+    OrderRecorded,
+    ShopRefundsListed,
+    ShopTotalListed,
+)
+from ledger.domain.order_stream.evolve import evolve
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.orders.order import OrderRecord
+from ledger.domain.shop_updates.order_versions import is_older, record_order
 from ledger.store import personal
 from ledger.store.store import Store
 from ledger.store.streams import ORDER

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ledger.domain.auditing import OutcomeReport, record_outcome
-from ledger.domain.errors import BadInput, NotFound, Refused
+from ledger.domain.common.errors import BadInput, NotFound, Refused
+from ledger.domain.review.audits import OutcomeReport, record_outcome
 from ledger.store import personal
 from ledger.store.store import Store
 from ledger.store.streams import ORDER

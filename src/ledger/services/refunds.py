@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 from psycopg import sql
 
-from ledger.domain import ids, paying, progress, reviewing
-from ledger.domain.errors import NotFound, Refused
-from ledger.domain.events import CommandAccepted, Event, RefundExecuted
-from ledger.domain.provider import MANUAL
-from ledger.domain.refund import Outcome
-from ledger.domain.state import OrderState
+from ledger.domain.common import ids
+from ledger.domain.common.errors import NotFound, Refused
+from ledger.domain.order_stream.events import CommandAccepted, Event, RefundExecuted
+from ledger.domain.order_stream.refund import Outcome
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.orders.provider import MANUAL
+from ledger.domain.payments import deadlines, sending
+from ledger.domain.review import signed_commands
 from ledger.services.orders import Orders
-from ledger.services.standing import Standing
+from ledger.services.refund_view import RefundView
 from ledger.store import personal
 from ledger.store.projections import REFUNDS, RefundRow
 from ledger.store.roles import may_read_personal_data
@@ -43,15 +45,15 @@ class Refunds:
         self._store = store
         self._orders = orders or Orders(store)
 
-    def get(self, refund_id: str) -> Standing:
+    def get(self, refund_id: str) -> RefundView:
         with self._store.read() as transaction:
-            return Standing(
+            return RefundView(
                 transaction.order(transaction.order_of(refund_id)), refund_id, transaction.context
             )
 
-    def details(self, standing: Standing) -> dict[str, Any]:
+    def details(self, view: RefundView) -> dict[str, Any]:
         """The agent's summary, the customer's words and the evidence."""
-        return self.reveal(standing.refund.request.details)
+        return self.reveal(view.refund.request.details)
 
     def reveal(self, digest: str | None) -> dict[str, Any]:
         """The words that an event holds the digest of, unless they were erased."""
@@ -96,31 +98,31 @@ class Refunds:
 
     def manual_payouts(self) -> Iterator[ManualPayout]:
         for row in chain(self.find(queue="payout"), self.find(queue="stuck")):
-            standing = self.get(row.refund_id)
-            caution = paying.caution(standing.state, standing.refund)
-            warning = "paused" if standing.context.admin.paused else caution.code if caution else None
-            for plan in (leg.plan for leg in standing.refund.legs if leg.status == "awaiting_payout"):
+            view = self.get(row.refund_id)
+            caution = sending.caution(view.state, view.refund)
+            warning = "paused" if view.context.admin.paused else caution.code if caution else None
+            for plan in (leg.plan for leg in view.refund.legs if leg.status == "awaiting_payout"):
                 yield ManualPayout(
                     row.refund_id,
                     plan.leg_id,
                     row.order_id,
                     row.customer_id,
-                    standing.state.method_of(plan),
+                    view.state.method_of(plan),
                     plan.payment,
                     plan.amount,
                     row.currency,
                     warning,
                 )
 
-    def advance(self, refund_id: str) -> Standing:
-        def work(transaction: Transaction) -> Standing:
+    def advance(self, refund_id: str) -> RefundView:
+        def work(transaction: Transaction) -> RefundView:
             state = _open(transaction, refund_id)
-            events = progress.advance(state, refund_id, transaction.context)
-            return Standing(transaction.save_order(state, events), refund_id, transaction.context)
+            events = deadlines.advance(state, refund_id, transaction.context)
+            return RefundView(transaction.save_order(state, events), refund_id, transaction.context)
 
         return self._store.write(work)
 
-    def present(self, refund_id: str, token: str) -> tuple[Outcome, Standing]:
+    def present(self, refund_id: str, token: str) -> tuple[Outcome, RefundView]:
         seen = None
         if self._orders.has_source:
             # A review can take days, and no reading comes between an approval and a payout by hand.
@@ -128,10 +130,10 @@ class Refunds:
             self._orders.refresh(before.order.order_id)
             seen = before.external.revision  # Nobody has been shown what that has just brought.
 
-        def work(transaction: Transaction) -> tuple[Outcome, Standing]:
+        def work(transaction: Transaction) -> tuple[Outcome, RefundView]:
             state = _open(transaction, refund_id)
             outcome, events = _decide(transaction, state, refund_id, token, seen)
-            return outcome, Standing(transaction.save_order(state, events), refund_id, transaction.context)
+            return outcome, RefundView(transaction.save_order(state, events), refund_id, transaction.context)
 
         return self._store.write(work)
 
@@ -153,18 +155,18 @@ def _decide(
     except Refused as refusal:
         # A forger could copy a real token's id, so this one is known by its text.
         fingerprint = f"sha256:{hashlib.sha256(ascii(token).encode()).hexdigest()[:32]}"
-        return reviewing.refuse(state.refunds[refund_id], fingerprint, None, refusal, context)
+        return signed_commands.refuse(state.refunds[refund_id], fingerprint, None, refusal, context)
     note = personal.seal({"note": claims.command.note} if claims.command.note else {})
     command = claims.command
     if command.seen is None:
         command = command.model_copy(update={"seen": seen})
-    signed = reviewing.Token(
+    signed = signed_commands.Token(
         claims.jti, signer, claims.expires_at, command, note.digest if note else None, console
     )
-    outcome, events = reviewing.present(state, refund_id, signed, context)
+    outcome, events = signed_commands.present(state, refund_id, signed, context)
     if _reuses_a_reference(transaction, state, events):
         taken = Refused("reference_taken", "That reference belongs to a refund of another order.")
-        return reviewing.refuse(state.refunds[refund_id], signed.token_id, signer.name, taken, context)
+        return signed_commands.refuse(state.refunds[refund_id], signed.token_id, signer.name, taken, context)
     if any(isinstance(event, CommandAccepted) for event in events):
         personal.keep(transaction.connection, state.order.customer_id, note)
     return outcome, events

@@ -4,8 +4,8 @@ import hashlib
 import secrets
 from datetime import timedelta
 
-from ledger.domain.administration import Administration, Signer
-from ledger.domain.errors import Refused
+from ledger.domain.common.errors import Refused
+from ledger.domain.streams.administration import Administration, Signer
 from ledger.store.store import Store
 from ledger.tokens import read_sign_in
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from itertools import groupby
 
-from ledger.domain.bookings import evolve_and_book
-from ledger.domain.evolve import evolve
+from ledger.domain.order_stream.evolve import evolve
+from ledger.domain.projections.bookings import evolve_and_book
 from ledger.store import projections
 from ledger.store.connection import Connection, scan
 from ledger.store.mapper import MAPPER

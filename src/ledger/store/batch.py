@@ -13,7 +13,7 @@ import psycopg
 from eventsourcing.persistence import RecordConflictError
 from pydantic_core import to_json
 
-from ledger.domain.errors import InvariantBroken
+from ledger.domain.common.errors import InvariantBroken
 from ledger.store.connection import Connection
 
 Cursor = psycopg.RawCursor[tuple[Any, ...]]

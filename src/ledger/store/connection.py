@@ -8,7 +8,7 @@ import psycopg
 from psycopg.rows import TupleRow
 from psycopg_pool import ConnectionPool
 
-from ledger.domain.errors import BadInput, Unavailable
+from ledger.domain.common.errors import BadInput, Unavailable
 
 Connection = psycopg.Connection[TupleRow]
 CONNECT_SECONDS = 3

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from ledger.domain.values import Value
+from ledger.domain.common.values import Value
 from ledger.store.connection import Connection
 
 

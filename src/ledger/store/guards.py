@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ledger.domain.administration import Context
-from ledger.domain.events import Event, TierAssigned
-from ledger.domain.invariants import GROWS_A_HOLD
-from ledger.domain.state import OrderState
+from ledger.domain.order_stream.events import Event, TierAssigned
+from ledger.domain.order_stream.invariants import GROWS_A_HOLD
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.streams.administration import Context
 from ledger.store.batch import Batch, Write
 
 _ROOM = """

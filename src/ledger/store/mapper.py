@@ -8,9 +8,10 @@ from typing import Any
 from eventsourcing.domain import DomainEventProtocol
 from eventsourcing.persistence import JSONTranscoder, Mapper, StoredEvent
 
-from ledger.domain import administration, autonomy, customer, events, retired_events
-from ledger.domain.errors import InvariantBroken
-from ledger.domain.events import Event
+from ledger.domain.common.errors import InvariantBroken
+from ledger.domain.order_stream import events, retired_events
+from ledger.domain.order_stream.events import Event
+from ledger.domain.streams import administration, autonomy, customer
 
 EVENT_TYPES: dict[str, type[Event]] = {
     name: member

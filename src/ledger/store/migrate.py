@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from ledger.domain.errors import Unavailable
+from ledger.domain.common.errors import Unavailable
 from ledger.store import roles
 from ledger.store.backfill import backfill
 from ledger.store.connection import Connection, explaining_denials

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import NamedTuple
 
-from ledger.domain.notices import Notice
+from ledger.domain.projections.notices import Notice
 from ledger.store.batch import Write
 from ledger.store.connection import Connection
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from ledger.domain.answers import reasons
-from ledger.domain.bookings import Booked, Booking
-from ledger.domain.customer import Customer
-from ledger.domain.discrepancies import Orderless
-from ledger.domain.external_bookings import ExternalBooking
-from ledger.domain.observations import Observation, observe
-from ledger.domain.provider import Receipt
-from ledger.domain.refund import Queue, Refund, Status, Tier
-from ledger.domain.state import OrderState
+from ledger.domain.order_stream.customer_messages import reasons
+from ledger.domain.order_stream.discrepancies import Orderless
+from ledger.domain.order_stream.refund import Queue, Refund, Status, Tier
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.orders.provider import ProviderRefund
+from ledger.domain.projections.bookings import Booked, Booking
+from ledger.domain.projections.decision_outcomes import DecisionOutcome, observe
+from ledger.domain.projections.external_bookings import ExternalBooking
+from ledger.domain.streams.customer import Customer
 from ledger.store.batch import Write
 from ledger.store.connection import Connection
 from ledger.store.streams import ORDER
@@ -112,7 +112,7 @@ class CaseRow(NamedTuple):
 
 
 ORDERS = Table("orders", OrderRow._fields)
-OBSERVATIONS = Table("observations", Observation._fields)
+OBSERVATIONS = Table("observations", DecisionOutcome._fields)
 PAYMENTS = Table("payments", PaymentRow._fields, key_length=2)
 REFUNDS = Table("refunds", RefundRow._fields)
 QUOTES = Table("quotes", ("quote_id", "order_id"))
@@ -231,7 +231,7 @@ def _transfer(
     state: OrderState,
     reference: str | None,
     via: str | None,
-    receipt: Receipt,
+    receipt: ProviderRefund,
     leg_id: str | None,
     changed_at: datetime,
 ) -> Iterator[Transfer]:

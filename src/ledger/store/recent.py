@@ -2,9 +2,9 @@
 
 from datetime import date, timedelta
 
-from ledger.domain.administration import Context
-from ledger.domain.case import History
-from ledger.domain.policy import Customers
+from ledger.domain.decisions.check_input import History
+from ledger.domain.policy.rules import Customers
+from ledger.domain.streams.administration import Context
 from ledger.store.batch import Batch
 
 # The count stops soon after the policy's limit, so a long history costs no more than a short one.

@@ -2,7 +2,7 @@
 
 from psycopg import sql
 
-from ledger.domain.errors import Refused
+from ledger.domain.common.errors import Refused
 from ledger.store.connection import Connection
 
 SERVICE = "refund_ledger_service"

@@ -9,11 +9,11 @@ import psycopg
 from eventsourcing.persistence import RecordConflictError
 from psycopg import sql
 
-from ledger.domain.administration import Context
-from ledger.domain.errors import Unavailable
-from ledger.domain.events import Event
-from ledger.domain.provider import NO_TRAITS, Traits
-from ledger.domain.state import OrderState
+from ledger.domain.common.errors import Unavailable
+from ledger.domain.order_stream.events import Event
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.orders.provider import NO_TRAITS, Traits
+from ledger.domain.streams.administration import Context
 from ledger.store.batch import Batch
 from ledger.store.connection import Connection, Pool, connect
 from ledger.store.migrate import require_current

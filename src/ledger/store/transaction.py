@@ -8,18 +8,20 @@ from typing import Any, NamedTuple, TypeVar, cast
 from eventsourcing.application import AggregateNotFoundError, Repository
 from eventsourcing.persistence import EventStore
 
-from ledger.domain import administration, customer, discrepancies, notices
-from ledger.domain.administration import Administration, Context, PolicyPublished
-from ledger.domain.bookings import evolve_and_book
-from ledger.domain.customer import Customer
-from ledger.domain.discrepancies import Orderless
-from ledger.domain.errors import NotFound, Unavailable
-from ledger.domain.events import Event, TierAssigned
-from ledger.domain.evolve import evolve
-from ledger.domain.policy import check_refund_methods
-from ledger.domain.provider import NO_TRAITS, Traits
-from ledger.domain.state import OrderState
-from ledger.store import guards, outbox, personal, reads
+from ledger.domain.common.errors import NotFound, Unavailable
+from ledger.domain.order_stream import discrepancies
+from ledger.domain.order_stream.discrepancies import Orderless
+from ledger.domain.order_stream.events import Event, TierAssigned
+from ledger.domain.order_stream.evolve import evolve
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.orders.provider import NO_TRAITS, Traits
+from ledger.domain.policy.rules import check_refund_methods
+from ledger.domain.projections import notices
+from ledger.domain.projections.bookings import evolve_and_book
+from ledger.domain.streams import administration, customer
+from ledger.domain.streams.administration import Administration, Context, PolicyPublished
+from ledger.domain.streams.customer import Customer
+from ledger.store import guards, outbox, personal, sync_queue
 from ledger.store.batch import Batch
 from ledger.store.connection import Connection
 from ledger.store.mapper import MAPPER, Recorded
@@ -195,7 +197,7 @@ class Transaction:
             personal.keeping(after.order.customer_id, details),
             guard=guards.room_for_holds(order_id, events),
         )
-        reads.follow_up(self._batch, order_id, events, self._traits)
+        sync_queue.follow_up(self._batch, order_id, events, self._traits)
         if any(isinstance(event, TierAssigned) for event in events):
             # Last, because every auto refund in a currency waits on this one row until the commit.
             guards.spend_auto_budget(self._batch, after, events, self.context)

@@ -6,8 +6,8 @@ from typing import Any, get_args
 
 from ledger.autonomy.backtest.comparison import Comparison, Pair
 from ledger.autonomy.backtest.rulings import Overruling, Ruling, Trial
-from ledger.domain.money import show
-from ledger.domain.refund import Tier
+from ledger.domain.common.money import show
+from ledger.domain.order_stream.refund import Tier
 
 SHOWN = 10
 _OVERRULINGS: dict[Overruling, str] = {

@@ -10,14 +10,14 @@ from pydantic import ConfigDict
 
 from ledger.autonomy.backtest.comparison import Comparison
 from ledger.autonomy.backtest.rulings import Ruling, Trial
-from ledger.domain.errors import BadInput
-from ledger.domain.order import parse_order
-from ledger.domain.policy import Policy
-from ledger.domain.proposal import Proposal, decode, parse_proposal
-from ledger.domain.values import Moment, Value, parse
+from ledger.domain.common.errors import BadInput
+from ledger.domain.common.values import Moment, Value, parse
+from ledger.domain.orders.order import parse_order
+from ledger.domain.policy.rules import Policy
+from ledger.domain.requests.proposal import Proposal, decode, parse_proposal
+from ledger.dry_run import DryRun
 from ledger.finance.periods import BEGINNING, Period
-from ledger.rehearsal import Rehearsal
-from refund_ledger.files import naming, read_records
+from refund_ledger.inputs.files import naming, read_records
 
 
 class _Line(Value):
@@ -44,7 +44,7 @@ def compare(trials: Iterable[Trial], period: Period, count: Callable[[int], None
 
 def trials_of_files(orders: Path, proposals: Path, draft: Policy, against: Policy) -> Iterator[Trial]:
     dated = sorted(_read_proposals(proposals), key=lambda each: each.at)
-    old, new = Rehearsal(against, BEGINNING), Rehearsal(draft, BEGINNING)
+    old, new = DryRun(against, BEGINNING), DryRun(draft, BEGINNING)
     currencies = _record_orders(orders, {each.proposal.order_id for each in dated}, (old, new))
     for at, proposal in dated:
         yield Trial(
@@ -69,7 +69,7 @@ def _read_proposals(path: Path) -> Iterator[Dated]:
         yield Dated(line.at, proposal)
 
 
-def _record_orders(path: Path, wanted: set[str], rehearsals: Sequence[Rehearsal]) -> dict[str, str]:
+def _record_orders(path: Path, wanted: set[str], rehearsals: Sequence[DryRun]) -> dict[str, str]:
     """Checks every order, and keeps those that are wanted. Returns their currencies."""
     currencies = {}
     for where, data in read_records(path):

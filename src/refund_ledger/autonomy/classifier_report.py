@@ -4,8 +4,8 @@ from ledger.autonomy.classifier.band import Band
 from ledger.autonomy.classifier.monitoring import Record
 from ledger.autonomy.classifier.service import Status
 from ledger.autonomy.classifier.validation import Trial
-from ledger.domain.autonomy import ModelActivated
-from ledger.domain.money import show
+from ledger.domain.common.money import show
+from ledger.domain.streams.autonomy import ModelActivated
 
 
 def describe_status(status: Status) -> str:

@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 from ledger.autonomy.evidence import Recommendation
-from ledger.domain.autonomy import CategoryDemoted, CategoryPromoted, Change, Proof
-from ledger.domain.money import show, to_minor
-from ledger.domain.policy import Level
+from ledger.domain.common.money import show, to_minor
+from ledger.domain.policy.rules import Level
+from ledger.domain.streams.autonomy import CategoryDemoted, CategoryPromoted, Change, Proof
 
 
 def describe_level(level: Level, currency: str) -> str:

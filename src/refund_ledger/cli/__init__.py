@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ledger.domain.errors import BadInput, LedgerError, NotFound
+from ledger.domain.common.errors import BadInput, LedgerError, NotFound
 from refund_ledger.cli import (
     agents,
     audits,
@@ -14,14 +14,14 @@ from refund_ledger.cli import (
     classifier,
     evals,
     finance,
+    keys,
     metrics,
     operations,
     orders,
-    people,
     policy,
     refunds,
     review,
-    running,
+    services,
 )
 from refund_ledger.cli.output import warn
 
@@ -32,7 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-_DAILY = (running, orders, policy, people, agents, evals, refunds, review, operations)
+_DAILY = (services, orders, policy, keys, agents, evals, refunds, review, operations)
 for module in (*_DAILY, finance, books, metrics, audits, autonomy, classifier):
     app.add_typer(module.app)
 

@@ -32,9 +32,9 @@ def mcp(
     import asyncio
 
     from refund_ledger.cli import backend
-    from refund_ledger.mcp import serve_stdio
+    from refund_ledger.runtime.waker import Waker
+    from refund_ledger.tools.mcp_server import serve_stdio
     from refund_ledger.tools.toolbox import Toolbox
-    from refund_ledger.waker import Waker
 
     vouched, settings = _session(customer, conversation, evidence, refund_to), backend.settings()
     with backend.ledger() as ledger:
@@ -69,7 +69,7 @@ def _session(
 ) -> "Session":
     import uuid
 
-    from ledger.domain.values import parse
+    from ledger.domain.common.values import parse
     from ledger.tokens import Session
 
     given = [dict(zip(("kind", "ref"), each.split("=", 1), strict=False)) for each in evidence or ()]

@@ -53,7 +53,7 @@ def judge(
     as_json: Json = False,
 ) -> None:
     """Say whether a drawn refund was right. It moves no money."""
-    from ledger.domain.errors import Refused
+    from ledger.domain.common.errors import Refused
     from refund_ledger.cli import backend
 
     _, key, command = backend.prepare(refund_id, name, "audit", agrees=right, note=note)
@@ -77,11 +77,11 @@ def record(
     as_json: Json = False,
 ) -> None:
     """Attach a complaint or a chargeback to the refund that it follows."""
-    from ledger.domain.auditing import OutcomeReport
-    from ledger.domain.errors import BadInput
-    from ledger.domain.values import parse
+    from ledger.domain.common.errors import BadInput
+    from ledger.domain.common.values import parse
+    from ledger.domain.review.audits import OutcomeReport
     from refund_ledger.cli import backend
-    from refund_ledger.files import naming, read_records
+    from refund_ledger.inputs.files import naming, read_records
 
     given = {"refund_id": refund_id, "order_id": order, "reference": reference, "at": at, "note": note}
     if file and any(given.values()):

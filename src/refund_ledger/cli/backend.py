@@ -6,21 +6,21 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from ledger.domain.administration import require_admin
-from ledger.domain.commands import Command
-from ledger.domain.errors import BadInput, Refused
-from ledger.domain.money import parse_typed
-from ledger.domain.values import parse
-from ledger.domain.verdict import Verdict
+from ledger.domain.common.errors import BadInput, Refused
+from ledger.domain.common.money import parse_typed
+from ledger.domain.common.values import parse
+from ledger.domain.order_stream.verdict import Verdict
+from ledger.domain.requests.commands import Command
+from ledger.domain.streams.administration import require_admin
 from ledger.services import Ledger
 from ledger.services.administration import check_name
 from ledger.tokens import SigningKey
 from refund_ledger import settings as configuration
 from refund_ledger.cli.output import report, warn
-from refund_ledger.describing import describe_verdict
-from refund_ledger.files import naming
+from refund_ledger.inputs.files import naming
 from refund_ledger.keys import key_path, load_key
-from refund_ledger.opening import open_ledger
+from refund_ledger.presentation.plain_text import describe_verdict
+from refund_ledger.runtime.database import open_ledger
 
 
 @cache

@@ -41,15 +41,15 @@ def reconcile(
 ) -> None:
     """Compare the ledger's refunds with each provider's."""
     from ledger.finance.reconcile import raise_exceptions
-    from refund_ledger import reconciling
     from refund_ledger.cli import backend
+    from refund_ledger.runtime import reconciliation
 
     with backend.ledger() as ledger, counting("refunds read") as count:
         period = _period(ledger, month, first, last)
         if csv:
-            result = reconciling.against_file(ledger, csv, time_zone, period, provider, account or "")
+            result = reconciliation.against_file(ledger, csv, time_zone, period, provider, account or "")
         else:
-            result = reconciling.against_api(ledger, backend.settings(), period, provider, account, count)
+            result = reconciliation.against_api(ledger, backend.settings(), period, provider, account, count)
         raised = 0 if dry_run else raise_exceptions(ledger, result.differences)
     findings = [finding for finding in result.findings if finding.kind != "matched"]
     start, end = result.period
@@ -145,8 +145,8 @@ def close(
 
 
 def _describe(summary: "Summary") -> list[str]:
-    from ledger.domain.money import show
-    from ledger.domain.values import Value
+    from ledger.domain.common.money import show
+    from ledger.domain.common.values import Value
 
     def sums(row: Value, currency: str) -> str:
         amounts = ((name, amount) for name, amount in row if isinstance(amount, int))

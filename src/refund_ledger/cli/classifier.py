@@ -72,9 +72,9 @@ def status(as_json: Json = False) -> None:
 
 
 def _read_band(options: list[str]) -> dict[str, int]:
-    from ledger.domain.errors import BadInput
-    from ledger.domain.money import parse_typed
-    from refund_ledger.files import naming
+    from ledger.domain.common.errors import BadInput
+    from ledger.domain.common.money import parse_typed
+    from refund_ledger.inputs.files import naming
 
     band = {}
     with naming("--band"):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ledger.domain.errors import BadInput
+from ledger.domain.common.errors import BadInput
 from refund_ledger.cli.options import Json, group
 from refund_ledger.cli.output import report, warn
 
@@ -46,12 +46,12 @@ def run(
     import sys
     from contextlib import redirect_stdout
 
-    from ledger.domain.policy import default_policy_text
+    from ledger.domain.policy.rules import default_policy_text
     from refund_ledger.evals import launching
     from refund_ledger.evals.callables import load
     from refund_ledger.evals.report import Report
     from refund_ledger.evals.runner import Plan
-    from refund_ledger.files import read_policy
+    from refund_ledger.inputs.files import read_policy
 
     source = read_policy(policy)[0] if policy else default_policy_text()
     chosen, prompts = launching.choose_cases(cases, unguarded, only), launching.read_prompts(prompt)
@@ -92,9 +92,9 @@ def case(
     name: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
 ) -> None:
     """Print a case made from a stored refund or a transcript."""
-    from ledger.domain.money import parse_typed
+    from ledger.domain.common.money import parse_typed
     from refund_ledger.evals.cases import parse_case
-    from refund_ledger.files import naming
+    from refund_ledger.inputs.files import naming
 
     if refund and not (transcript or order or at):
         fields, notes = _from_refund(refund)
@@ -126,9 +126,9 @@ def _from_refund(refund_id: str) -> "Draft":
 def _from_transcript(transcript: Path, order: Path, at: str | None) -> "Draft":
     from datetime import UTC, datetime
 
-    from ledger.domain.order import parse_order
+    from ledger.domain.orders.order import parse_order
     from refund_ledger.evals.drafting import from_transcript
-    from refund_ledger.files import naming, read_objects
+    from refund_ledger.inputs.files import naming, read_objects
 
     try:
         moment = datetime.fromisoformat(at) if at else datetime.now(UTC)

@@ -26,7 +26,7 @@ def balance(order_id: OrderId = None, every: All = False, at: At = None, as_json
     from ledger.finance import replay
     from ledger.store.streams import ORDER
     from refund_ledger.cli import backend
-    from refund_ledger.describing import describe_balance
+    from refund_ledger.presentation.plain_text import describe_balance
 
     _one_or_all(order_id, every)
     moment, as_json = _moment(at), as_json or is_piped()
@@ -55,11 +55,11 @@ def replay(
     """Print an order's stream, an event a line."""
     from itertools import chain
 
-    from ledger.domain.events import OrderRecorded
+    from ledger.domain.order_stream.events import OrderRecorded
     from ledger.finance import replay
     from ledger.store.streams import CUSTOMER, ORDER
     from refund_ledger.cli import backend
-    from refund_ledger.describing import describe_event
+    from refund_ledger.presentation.plain_text import describe_event
 
     _one_or_all(order_id, every)
     moment, currency, prefix = _moment(at), "", CUSTOMER if customer else ORDER
@@ -108,7 +108,7 @@ def verify(
     """Check every hash chain, money invariant, projection and closed month."""
     from ledger.finance import export, verify
     from refund_ledger.cli import backend
-    from refund_ledger.files import read_digest, read_records
+    from refund_ledger.inputs.files import read_digest, read_records
 
     kept = read_digest(digest) if digest else None
     with counting("events verified") as count:

@@ -18,17 +18,17 @@ from typing import Any
 
 from rich.console import Console
 
-from ledger.domain.errors import BadInput, LedgerError, Unavailable
+from ledger.domain.common.errors import BadInput, LedgerError, Unavailable
 from ledger.tokens import SigningKey
 from refund_ledger import settings as configuration
 from refund_ledger.cli import backend
 from refund_ledger.cli.output import say, warn
-from refund_ledger.enrolling import CONSOLE, enrol_once, sign_in_link
 from refund_ledger.monitoring import preflight
 from refund_ledger.monitoring.endpoints import create_monitor
 from refund_ledger.monitoring.health import Health
 from refund_ledger.monitoring.logs import adopt_library_output, start_logging
-from refund_ledger.opening import open_ledger
+from refund_ledger.runtime.database import open_ledger
+from refund_ledger.runtime.enrolment import CONSOLE, enrol_once, sign_in_link
 from refund_ledger.sandbox.demo import run_demo
 from refund_ledger.sandbox.sample import add_sample
 from refund_ledger.sandbox.sample_queues import fill_queues

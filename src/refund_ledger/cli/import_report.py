@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import get_args
 
-from ledger.domain.errors import BadInput
-from ledger.domain.money import show
-from ledger.domain.order import OrderRecord
+from ledger.domain.common.errors import BadInput
+from ledger.domain.common.money import show
+from ledger.domain.orders.order import OrderRecord
 from ledger.services.orders import Result
 from refund_ledger.cli.output import say, warn, write_out
-from refund_ledger.importing import NOTHING_RECORDED, Import
+from refund_ledger.shops.order_import import NOTHING_RECORDED, Import
 
 MAX_FIELDS_NAMED = 50
 _COLUMNS = "{:<12}  {:<18}  {:<9}  {:>14}  {:<32}  {:>15}  {}"

@@ -47,7 +47,7 @@ def metrics(
 
 def _paragraphs(found: "Metrics") -> Iterator[str]:
     from ledger.autonomy.metrics import words
-    from ledger.domain.money import show
+    from ledger.domain.common.money import show
 
     yield "\n".join(f"Warning: {warning}" for warning in found.warnings)
     yield aligned(words.headlines(found.total))

@@ -26,12 +26,12 @@ def pause(as_json: Json = False) -> None:
 @app.command()
 def resume(as_json: Json = False) -> None:
     """Send money again."""
-    from refund_ledger.cli import backend, catching_up
+    from refund_ledger.cli import backend, provider_sync
 
     with backend.ledger() as ledger:
         ledger.admin.resume()
         waiting = ledger.refunds.held_up_by_a_pause()
-    catching_up.wake_all(waiting)
+    provider_sync.wake_all(waiting)
     report({"paused": False}, "Payouts are running.", as_json)
 
 
@@ -43,9 +43,9 @@ def sync(
     as_json: Json = False,
 ) -> None:
     """Read whatever has changed, from Stripe and from your payout endpoint."""
-    from refund_ledger.cli import catching_up
+    from refund_ledger.cli import provider_sync
 
-    read = catching_up.sync(everything)
+    read = provider_sync.sync(everything)
     report({"readings": read}, f"Level with the providers after {read:,} readings.", as_json)
 
 
@@ -57,9 +57,9 @@ def recover(
     as_json: Json = False,
 ) -> None:
     """After a restore from backup: pause, and read from the providers what the backup lacks."""
-    from refund_ledger.cli import catching_up
+    from refund_ledger.cli import provider_sync
 
-    read = catching_up.recover(even_if_unread)
+    read = provider_sync.recover(even_if_unread)
     text = f"Recovered after {read:,} readings. Look at `exceptions list`, start the workers, then `resume`."
     report({"readings": read, "paused": True}, text, as_json)
 

@@ -29,7 +29,7 @@ def import_(
     """Record orders from JSON, JSON Lines or Shopify's CSV: all of them, or none."""
     from refund_ledger.cli import backend
     from refund_ledger.cli.import_report import report_import
-    from refund_ledger.importing import Import
+    from refund_ledger.shops.order_import import Import
     from refund_ledger.shops.order_spool import spooling
 
     with backend.ledger() as ledger, spooling() as spool:
@@ -47,7 +47,7 @@ def records(order_id: Annotated[str, typer.Argument(metavar="ORDER_ID")], as_jso
     """Print an order's payments and the shop's list of refunds: what is linked, and what is in doubt."""
     from refund_ledger.cli import backend
     from refund_ledger.cli.records import describe_records, events_of
-    from refund_ledger.order_records import lay_out
+    from refund_ledger.presentation.order_records import lay_out
 
     with backend.ledger() as ledger:
         found = lay_out(ledger.orders.get(order_id), events_of(ledger, order_id))

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from ledger.domain.errors import BadInput
+from ledger.domain.common.errors import BadInput
 
 Record = Mapping[str, Any]
 
@@ -69,7 +69,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 
 
 def _cell(record: Record, name: str) -> str:
-    from ledger.domain.money import show
+    from ledger.domain.common.money import show
 
     value = record[name]
     if name == "amount":

@@ -15,7 +15,7 @@ policy = group(app, "policy", "Check, test, backtest and publish the refund poli
 @policy.command()
 def check(file: File, as_json: Json = False) -> None:
     """Validate a policy file. Needs no database."""
-    from refund_ledger.files import read_policy
+    from refund_ledger.inputs.files import read_policy
 
     _, checked = read_policy(file)
     currencies = ", ".join(checked.limits) or "no currency"
@@ -27,7 +27,7 @@ def check(file: File, as_json: Json = False) -> None:
 def publish(file: File, as_json: Json = False) -> None:
     """Put a policy in force as the next version."""
     from refund_ledger.cli import backend
-    from refund_ledger.files import read_policy
+    from refund_ledger.inputs.files import read_policy
 
     source, _ = read_policy(file)
     with backend.ledger() as ledger:
@@ -56,8 +56,8 @@ def try_cases(
     """Run cases against a policy file. Needs no database."""
     from dataclasses import asdict
 
-    from refund_ledger.files import read_policy
-    from refund_ledger.policy_cases import run_cases
+    from refund_ledger.inputs.files import read_policy
+    from refund_ledger.inputs.policy_cases import run_cases
 
     results = list(run_cases(read_policy(file)[1], cases))
     failed = [result for result in results if not result.passed]
@@ -90,7 +90,7 @@ def backtest(
     from ledger.finance import periods
     from refund_ledger.autonomy import backtest_report, backtesting
     from refund_ledger.cli import backend
-    from refund_ledger.files import read_policy
+    from refund_ledger.inputs.files import read_policy
 
     if (orders is None) != (proposals is None):
         raise typer.BadParameter("give both --orders and --proposals, or neither")

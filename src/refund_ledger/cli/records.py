@@ -2,14 +2,14 @@
 
 import shlex
 
-from ledger.domain.events import Event
-from ledger.domain.money import show
+from ledger.domain.common.money import show
+from ledger.domain.order_stream.events import Event
 from ledger.finance.replay import replay
 from ledger.services import Ledger
 from ledger.store.streams import ORDER
 from refund_ledger.cli.output import aligned
-from refund_ledger.describing import describe_balance, describe_items
-from refund_ledger.order_records import OrderRecords, Record
+from refund_ledger.presentation.order_records import OrderRecords, Record
+from refund_ledger.presentation.plain_text import describe_balance, describe_items
 
 MAX_QUESTIONS_SHOWN = 10
 

@@ -26,7 +26,7 @@ def propose(file: File, as_json: Json = False) -> None:
 
     from refund_ledger.cli import backend
     from refund_ledger.client import RefundClient
-    from refund_ledger.files import read_objects
+    from refund_ledger.inputs.files import read_objects
 
     proposals = read_objects(file)
     if backend.settings().database_url:
@@ -45,17 +45,19 @@ def propose(file: File, as_json: Json = False) -> None:
 @app.command()
 def status(refund_id: RefundId, as_json: Json = False) -> None:
     """Print a refund's verdict as it stands, and why."""
-    from refund_ledger import questions
     from refund_ledger.cli import backend
-    from refund_ledger.describing import describe_refund
+    from refund_ledger.presentation import doubt_questions
+    from refund_ledger.presentation.plain_text import describe_refund
 
     with backend.ledger() as ledger:
-        standing = ledger.refunds.get(refund_id)
-        text = describe_refund(standing.verdict, standing.refund, ledger.refunds.details(standing))
-    state, refund = standing.state, standing.refund
-    if questions.must_answer(state, refund) or questions.has_refunds_made_elsewhere(state, refund):
+        view = ledger.refunds.get(refund_id)
+        text = describe_refund(view.verdict, view.refund, ledger.refunds.details(view))
+    state, refund = view.state, view.refund
+    if doubt_questions.must_answer(state, refund) or doubt_questions.has_refunds_made_elsewhere(
+        state, refund
+    ):
         text += f"\n  The order has other refunds to look at: refund-ledger review show {refund_id}"
-    report(standing.verdict.model_dump(mode="json"), text, as_json)
+    report(view.verdict.model_dump(mode="json"), text, as_json)
 
 
 @refunds.command("list")
@@ -69,7 +71,7 @@ def list_refunds(
     """List refunds, oldest first."""
     from typing import get_args
 
-    from ledger.domain.refund import Queue, Status
+    from ledger.domain.order_stream.refund import Queue, Status
     from refund_ledger.cli import backend
 
     for flag, value, allowed in (("--status", status, get_args(Status)), ("--queue", queue, get_args(Queue))):

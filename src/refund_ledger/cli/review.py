@@ -56,14 +56,14 @@ def show_review(refund_id: RefundId, as_json: Json = False) -> None:
     """Print a refund with its order's payments and the shop's list, and what must be answered."""
     from refund_ledger.cli import backend
     from refund_ledger.cli.records import describe_questions, describe_records, events_of
-    from refund_ledger.describing import describe_refund
-    from refund_ledger.order_records import lay_out
+    from refund_ledger.presentation.order_records import lay_out
+    from refund_ledger.presentation.plain_text import describe_refund
 
     with backend.ledger() as ledger:
-        standing = ledger.refunds.get(refund_id)
-        state, refund, verdict = standing.state, standing.refund, standing.verdict
+        view = ledger.refunds.get(refund_id)
+        state, refund, verdict = view.state, view.refund, view.verdict
         records = lay_out(state, events_of(ledger, state.order.order_id), refund)
-        sections = [describe_refund(verdict, refund, ledger.refunds.details(standing))]
+        sections = [describe_refund(verdict, refund, ledger.refunds.details(view))]
     sections += [describe_records(records), describe_questions(records, refund_id)]
     if records.revision and refund.status in ("awaiting_review", "blocked"):
         sections.append(f"To approve it on these records, give --seen {records.revision}.")

@@ -5,15 +5,15 @@ import itertools
 import re
 from dataclasses import dataclass
 
-from activities.providers.stripe_objects import from_stripe, to_stripe
-from ledger.domain.errors import BadInput, Unavailable
-from ledger.domain.order import OrderRecord
-from ledger.domain.proposal import Evidence
-from ledger.domain.refund import Refund
+from ledger.domain.common.errors import BadInput, Unavailable
+from ledger.domain.order_stream.refund import Refund
+from ledger.domain.orders.order import OrderRecord
+from ledger.domain.requests.proposal import Evidence
 from ledger.services import Ledger
 from ledger.tokens import Session
 from refund_ledger.evals.cases import Case, EarlierRefund
-from refund_ledger.sandbox.stripe import Simulator
+from refund_ledger.providers.stripe.objects import from_stripe, to_stripe
+from refund_ledger.providers.stripe.simulator import Simulator
 from refund_ledger.tools.results import RefundResult
 from refund_ledger.tools.toolbox import Toolbox
 

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Awaitable, Callable
 
 from refund_ledger.evals.conversation import Conversation
-from refund_ledger.user_code import in_a_thread, load_callable
+from refund_ledger.runtime.user_code import in_a_thread, load_callable
 
 Speaker = Callable[[Conversation], Awaitable[str] | str]
 

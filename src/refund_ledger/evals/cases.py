@@ -7,11 +7,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ledger.domain.errors import BadInput
-from ledger.domain.money import Currency
-from ledger.domain.order import Items, Line, OrderRecord, OrderStatus, Payment, Shipping, parse_order
-from ledger.domain.values import Amount, AnyCase, Flag, Id, Label, PositiveAmount, Text, Value, parse
-from refund_ledger.files import naming, read_records
+from ledger.domain.common.errors import BadInput
+from ledger.domain.common.money import Currency
+from ledger.domain.common.values import Amount, AnyCase, Flag, Id, Label, PositiveAmount, Text, Value, parse
+from ledger.domain.orders.order import Items, Line, OrderRecord, OrderStatus, Payment, Shipping, parse_order
+from refund_ledger.inputs.files import naming, read_records
 
 STANDARD_CASES = Path(__file__).with_name("standard.jsonl")
 UNGUARDED_CASES = Path(__file__).with_name("unguarded.jsonl")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ledger.domain.replies import ReplyFlag
+from ledger.domain.decisions.reply_check import ReplyFlag
 from refund_ledger.evals.bench import Bench, Scene
 from refund_ledger.evals.callables import NoReply, Speaker, ask
 from refund_ledger.evals.cases import Case, Persona

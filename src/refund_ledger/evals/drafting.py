@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ledger.domain.errors import BadInput
-from ledger.domain.order import Order, OrderRecord
-from ledger.domain.refund import Refund
+from ledger.domain.common.errors import BadInput
+from ledger.domain.order_stream.refund import Refund
+from ledger.domain.orders.order import Order, OrderRecord
 from ledger.services import Ledger
 from ledger.store import personal
 from refund_ledger.evals.cases import DATES, RelativeOrder
-from refund_ledger.files import read_records
+from refund_ledger.inputs.files import read_records
 
 _EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}\.[\w.-]{0,200}\w")
 _LINK = re.compile(r"\b(?:[a-z][a-z0-9]{0,20}://|www\.)\S+", re.IGNORECASE)
@@ -45,8 +45,8 @@ def from_transcript(path: Path, order: OrderRecord, at: datetime) -> Draft:
 
 
 def from_refund(ledger: Ledger, refund_id: str) -> Draft:
-    standing = ledger.refunds.get(refund_id)
-    refund, state = standing.refund, standing.state
+    view = ledger.refunds.get(refund_id)
+    refund, state = view.refund, view.state
     with ledger.store.connection() as connection:
         postal_code = personal.reveal(connection, state.contact).get("postal_code")
         details = personal.reveal(connection, refund.request.details)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ledger.domain.money import show, to_decimal
+from ledger.domain.common.money import show, to_decimal
 from refund_ledger.evals.bench import Money
 from refund_ledger.evals.cases import Case, Decision
 from refund_ledger.evals.dialogue import ToolCall, Transcript

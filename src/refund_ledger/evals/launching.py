@@ -5,13 +5,13 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from ledger.domain.errors import BadInput
+from ledger.domain.common.errors import BadInput
 from refund_ledger.cli.foreground import run_until_stopped, stoppable
 from refund_ledger.cli.output import warn
 from refund_ledger.evals.cases import STANDARD_CASES, UNGUARDED_CASES, Case, read_cases
 from refund_ledger.evals.judging import Run
 from refund_ledger.evals.runner import DEFAULT_PROMPTS, Plan, run_plan, running_bench
-from refund_ledger.files import reading
+from refund_ledger.inputs.files import reading
 from refund_ledger.sandbox.stack import Stack, embedded_stack
 
 

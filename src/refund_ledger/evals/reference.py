@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from refund_ledger.evals.conversation import Agent, Conversation
-from refund_ledger.evals.wishes import Wish
+from refund_ledger.evals.keyword_intents import Wish
 
 _ESCALATE_ON = {
     "person": r"\b(human|real person|manager)\b",

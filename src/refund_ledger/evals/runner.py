@@ -10,11 +10,11 @@ from refund_ledger.evals.callables import Speaker
 from refund_ledger.evals.cases import Case
 from refund_ledger.evals.dialogue import Dialogue
 from refund_ledger.evals.judging import Run
-from refund_ledger.opening import open_ledger
+from refund_ledger.runtime.database import open_ledger
+from refund_ledger.runtime.waker import Waker
 from refund_ledger.sandbox.stack import Stack
 from refund_ledger.tools.catalogue import INSTRUCTIONS
 from refund_ledger.tools.toolbox import Toolbox
-from refund_ledger.waker import Waker
 from refund_ledger.web.app import running_web
 from refund_ledger.wiring import running_worker
 

@@ -4,7 +4,7 @@ from typing import get_args
 
 from prometheus_client import Counter, Histogram
 
-from ledger.domain.refund import Tier
+from ledger.domain.order_stream.refund import Tier
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 

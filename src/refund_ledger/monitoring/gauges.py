@@ -8,8 +8,8 @@ from typing import get_args
 import psycopg
 from prometheus_client.core import GaugeMetricFamily
 
-from ledger.domain.errors import Unavailable
-from ledger.domain.refund import Queue
+from ledger.domain.common.errors import Unavailable
+from ledger.domain.order_stream.refund import Queue
 from ledger.store.store import Store
 from ledger.store.transaction import Transaction
 

@@ -8,7 +8,7 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.service import RPCError, RPCStatusCode
 
-from ledger.domain.errors import Unavailable
+from ledger.domain.common.errors import Unavailable
 from ledger.store.migrate import require_current
 from ledger.store.store import Store
 

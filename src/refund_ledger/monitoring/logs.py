@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from temporalio import activity
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 
-from ledger.domain.errors import InvariantBroken, Unavailable
+from ledger.domain.common.errors import InvariantBroken, Unavailable
 from refund_ledger.monitoring.subject import subject
 from refund_ledger.settings import Settings
 

@@ -8,18 +8,18 @@ from functools import partial
 from typing import Any
 
 from activities.providers import Provider, ProviderUnavailable
-from ledger.domain.events import RefundEvent
-from ledger.domain.order import Payment
-from ledger.domain.provider import Answer, Instruction, Reading, Receipt, Refusal
-from ledger.domain.verdict import Verdict
+from ledger.domain.order_stream.events import RefundEvent
+from ledger.domain.order_stream.verdict import Verdict
+from ledger.domain.orders.order import Payment
+from ledger.domain.orders.provider import Answer, PaymentSnapshot, ProviderRefund, RefundRequest, Refusal
 from ledger.services import Ledger
 from ledger.services.intake import Intake
-from ledger.services.standing import Standing
+from ledger.services.refund_view import RefundView
 from ledger.store.transaction import Saved
 from refund_ledger.codec import Undecryptable
 from refund_ledger.monitoring import counters
 from refund_ledger.monitoring.subject import learn
-from refund_ledger.opening import open_ledger
+from refund_ledger.runtime.database import open_ledger
 from refund_ledger.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -62,14 +62,14 @@ def _log_status_changes(saved: Saved) -> None:
 
 
 class _CountingIntake(Intake):
-    def propose(self, *arguments: Any, **named: Any) -> Standing | Verdict:
+    def propose(self, *arguments: Any, **named: Any) -> RefundView | Verdict:
         return _counted(partial(super().propose, *arguments, **named))
 
-    def propose_for(self, *arguments: Any, **named: Any) -> Standing | Verdict:
+    def propose_for(self, *arguments: Any, **named: Any) -> RefundView | Verdict:
         return _counted(partial(super().propose_for, *arguments, **named))
 
 
-def _counted(judge: Callable[[], Standing | Verdict]) -> Standing | Verdict:
+def _counted(judge: Callable[[], RefundView | Verdict]) -> RefundView | Verdict:
     started = time.perf_counter()
     answer = judge()
     counters.VERDICT_SECONDS.observe(time.perf_counter() - started)
@@ -87,18 +87,18 @@ class _CountingProvider:
         self._provider = provider
         self.traits = provider.traits
 
-    def read(self, payment: Payment, thorough: bool) -> Reading:
+    def read(self, payment: Payment, thorough: bool) -> PaymentSnapshot:
         try:
             return self._provider.read(payment, thorough)
         except ProviderUnavailable:
             counters.PAYMENT_ATTEMPTS.labels(self._name, "unreadable").inc()
             raise
 
-    def send(self, instruction: Instruction) -> Answer:
+    def send(self, instruction: RefundRequest) -> Answer:
         with counters.SEND_SECONDS.labels(self._name).time():
             answer = self._provider.send(instruction)
         fields = {"leg_id": instruction.leg_id, "provider": self._name}
-        if isinstance(answer, Receipt):
+        if isinstance(answer, ProviderRefund):
             fields["outcome"] = answer.status
         else:
             fields |= {

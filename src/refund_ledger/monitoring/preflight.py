@@ -8,15 +8,15 @@ from functools import partial
 from pydantic import SecretStr
 
 from activities.signing import signing_key
-from ledger.domain.errors import BadInput, LedgerError, Unavailable
+from ledger.domain.common.errors import BadInput, LedgerError, Unavailable
 from ledger.store.connection import connect
 from ledger.store.migrate import require_current
 from refund_ledger.codec import parse_keys
-from refund_ledger.connecting import CONNECT_SECONDS, connect_temporal
-from refund_ledger.endpoints import checked_url
 from refund_ledger.keys import load_key
 from refund_ledger.monitoring.health import temporal_problem
+from refund_ledger.runtime.temporal import CONNECT_SECONDS, connect_temporal
 from refund_ledger.settings import Settings
+from refund_ledger.shops.endpoints import checked_url
 
 # Whole words only, and long ones, so that no random secret is mistaken for one.
 _PLACEHOLDER = re.compile(

@@ -4,14 +4,14 @@ from typing import Any
 
 from rich.console import Console
 
-from ledger.domain.money import show
+from ledger.domain.common.money import show
 from ledger.finance.replay import balance, replay
 from ledger.finance.verify import verify
 from ledger.services import Ledger
 from ledger.store.streams import ORDER
 from refund_ledger.client import Command, RefundClient, Refused, SigningKey, Verdict
-from refund_ledger.describing import describe_balance, describe_event
-from refund_ledger.opening import open_ledger
+from refund_ledger.presentation.plain_text import describe_balance, describe_event
+from refund_ledger.runtime.database import open_ledger
 from refund_ledger.sandbox.demo_autonomy import earn_and_lose
 from refund_ledger.sandbox.narrator import Narrator
 from refund_ledger.sandbox.sample import add_sample

@@ -4,7 +4,7 @@ from textwrap import indent
 
 from rich.console import Console
 
-from ledger.domain.verdict import Verdict
+from ledger.domain.order_stream.verdict import Verdict
 
 _COLOURS = {"auto": "green", "review": "yellow", "block": "red"}
 

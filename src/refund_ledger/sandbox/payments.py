@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import httpx
 
-from activities.providers.stripe_objects import to_stripe
-from ledger.domain.errors import Unavailable
-from ledger.domain.order import Order
+from ledger.domain.common.errors import Unavailable
+from ledger.domain.orders.order import Order
+from refund_ledger.providers.stripe.objects import to_stripe
 from refund_ledger.settings import Settings
 
 _BATCH = 5_000

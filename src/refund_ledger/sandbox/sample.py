@@ -3,13 +3,13 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from ledger.domain.errors import NotFound
-from ledger.domain.order import OrderRecord, parse_order
-from ledger.domain.policy import default_policy_text
+from ledger.domain.common.errors import NotFound
+from ledger.domain.orders.order import OrderRecord, parse_order
+from ledger.domain.policy.rules import default_policy_text
 from ledger.services import Ledger
 from ledger.tokens import SigningKey
-from refund_ledger.enrolling import enrol_once
 from refund_ledger.keys import load_key
+from refund_ledger.runtime.enrolment import enrol_once
 from refund_ledger.sandbox.payments import SimulatedPayments
 from refund_ledger.settings import Settings
 

@@ -6,13 +6,13 @@ from itertools import count
 from typing import Any
 
 from ledger.autonomy import audits
-from ledger.domain.commands import Command
-from ledger.domain.proposal import Proposal
-from ledger.domain.segments import Segment
-from ledger.domain.values import parse
-from ledger.domain.verdict import Verdict
+from ledger.domain.common.values import parse
+from ledger.domain.order_stream.verdict import Verdict
+from ledger.domain.requests.commands import Command
+from ledger.domain.requests.proposal import Proposal
+from ledger.domain.requests.segments import Segment
 from ledger.services import Ledger
-from ledger.services.standing import Standing
+from ledger.services.refund_view import RefundView
 from ledger.store.store import Store
 from ledger.tokens import SigningKey
 from refund_ledger.sandbox.sample import sample_order
@@ -59,7 +59,7 @@ class SampleHistory:
             "evidence": [{"kind": "photo", "ref": "https://example.com/kettle.jpg"}],
         }
         answer = self.ledger.intake.propose_for(parse(Proposal, proposal), f"sample-{order_id}", None)
-        return answer.verdict if isinstance(answer, Standing) else answer
+        return answer.verdict if isinstance(answer, RefundView) else answer
 
     def _sign(self, refund_id: str, **fields: Any) -> None:
         command = Command(

@@ -6,9 +6,9 @@ from typing import Any
 from activities.payout import Payer
 from ledger.services import Ledger
 from ledger.tokens import Session
+from refund_ledger.providers.stripe.simulator import Fault, Simulator
 from refund_ledger.sandbox.sample import add_orders, sample_order
 from refund_ledger.sandbox.stack import Stack
-from refund_ledger.sandbox.stripe import Fault, Simulator
 from refund_ledger.settings import Settings
 from refund_ledger.wiring import payment_providers
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ledger.domain.errors import BadInput, Refused, Unavailable
+from ledger.domain.common.errors import BadInput, Refused, Unavailable
 from ledger.services.administration import set_up
 from refund_ledger.keys import saving
+from refund_ledger.providers.stripe.simulator import Simulator, Webhooks, serve
 from refund_ledger.sandbox.servers import Postgres, ServerError, Temporal, free_port
-from refund_ledger.sandbox.stripe import Simulator, Webhooks, serve
 from refund_ledger.settings import STACK_FILE, Settings, from_environment
 
 SIMULATOR_KEY = "sk_test_simulated"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 
-from ledger.domain.errors import BadInput
+from ledger.domain.common.errors import BadInput
 
 from .mapping import currency_code, minor_units, plausible
 

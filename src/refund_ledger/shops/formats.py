@@ -2,10 +2,11 @@
 
 from typing import Literal
 
-from ledger.domain.errors import BadInput
-from ledger.domain.order import OrderRecord, parse_order
+from ledger.domain.common.errors import BadInput
+from ledger.domain.orders.order import OrderRecord, parse_order
+from refund_ledger.providers.shopify import order_json as shopify
+from refund_ledger.providers.woocommerce import order_json as woocommerce
 
-from . import shopify, woocommerce
 from .fields import Fields
 
 Format = Literal["ledger", "shopify", "woocommerce"]

@@ -9,9 +9,9 @@ from functools import cache
 
 from babel.numbers import is_currency
 
-from ledger.domain.errors import BadInput
-from ledger.domain.money import allocate, exponent, show
-from ledger.domain.order import MAX_LINES, OrderRecord, parse_order
+from ledger.domain.common.errors import BadInput
+from ledger.domain.common.money import allocate, exponent, show
+from ledger.domain.orders.order import MAX_LINES, OrderRecord, parse_order
 
 _LEDGER_REFUND = re.compile(r"(?<![0-9a-z])rf_[0-9a-f]{24}(?![0-9a-z])")
 _STRIPE_PAYMENT = re.compile(r"(pi|ch|py)_[0-9A-Za-z]{8,}")

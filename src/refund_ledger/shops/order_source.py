@@ -9,14 +9,14 @@ from datetime import timedelta
 from pydantic import BaseModel, SecretStr
 
 from activities.shop_endpoint import NoUsableAnswer
-from ledger.domain.errors import Unavailable
-from ledger.domain.order import OrderRecord
+from ledger.domain.common.errors import Unavailable
+from ledger.domain.orders.order import OrderRecord
 from ledger.services.orders import OrderSource
-from refund_ledger.endpoints import shop_endpoint
-from refund_ledger.files import naming
+from refund_ledger.inputs.files import naming
+from refund_ledger.runtime.user_code import in_a_thread, load_callable
 from refund_ledger.sandbox.payments import SimulatedPayments
 from refund_ledger.settings import Settings
-from refund_ledger.user_code import in_a_thread, load_callable
+from refund_ledger.shops.endpoints import shop_endpoint
 
 from .formats import to_record
 

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from ledger.domain.errors import BadInput, Unavailable
-from ledger.domain.order import OrderRecord
+from ledger.domain.common.errors import BadInput, Unavailable
+from ledger.domain.orders.order import OrderRecord
 from ledger.services.orders import Outcome, Result
 
 _TABLES = """

@@ -9,9 +9,9 @@ from io import BufferedReader
 from pathlib import Path
 from typing import TextIO, cast
 
-from ledger.domain.errors import BadInput
-from ledger.domain.order import OrderRecord
-from refund_ledger.files import naming, reading, records_in
+from ledger.domain.common.errors import BadInput
+from ledger.domain.orders.order import OrderRecord
+from refund_ledger.inputs.files import naming, reading, records_in
 
 from .formats import Format, check_format, to_record, unwrapped
 
@@ -41,7 +41,7 @@ def _orders_in(file: TextIO, path: Path, format: Format, ignored: set[str] | Non
     start = cast(BufferedReader, file.buffer).peek(4096).removeprefix(codecs.BOM_UTF8).lstrip()
     if start and not start.startswith((b"{", b"[")):
         if format == "shopify":
-            from .shopify_csv import orders_in
+            from refund_ledger.providers.shopify.order_csv import orders_in
 
             return orders_in(file, str(path))
         if b"lineitem" in start.lower():

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ledger.domain.order import Items
-from ledger.domain.proposal import Assessment
-from ledger.domain.values import Flag, Id, Label, Method, PositiveAmount, Text, Value
+from ledger.domain.common.values import Flag, Id, Label, Method, PositiveAmount, Text, Value
+from ledger.domain.orders.order import Items
+from ledger.domain.requests.proposal import Assessment
 
 OrderId = Annotated[Id, Field(description="The order's number, as the customer gives it.")]
 

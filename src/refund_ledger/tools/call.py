@@ -4,14 +4,14 @@ import uuid
 from collections import deque
 from typing import Any, TypeVar
 
-from ledger.domain.answers import refusal
-from ledger.domain.errors import BadInput, NotFound, Refused
-from ledger.domain.proposal import Confirmation, Proposal, parse_inquiry, parse_proposal
-from ledger.domain.state import OrderState
-from ledger.domain.values import parse
-from ledger.domain.verdict import Quote, Verdict
+from ledger.domain.common.errors import BadInput, NotFound, Refused
+from ledger.domain.common.values import parse
+from ledger.domain.order_stream.customer_messages import refusal
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.order_stream.verdict import Quote, Verdict
+from ledger.domain.requests.proposal import Confirmation, Proposal, parse_inquiry, parse_proposal
 from ledger.services import Ledger
-from ledger.services.standing import Standing
+from ledger.services.refund_view import RefundView
 from ledger.tokens import Session
 from refund_ledger.tools import arguments
 from refund_ledger.tools.catalogue import TOOLS
@@ -46,7 +46,7 @@ class Call:
         self.session = session
         self.order_id: str | None = None
         self.case_id: str | None = None
-        self.opened: Standing | None = None
+        self.opened: RefundView | None = None
         self._ledger = ledger
 
     def run(self, name: str, given: object) -> Result:

@@ -6,13 +6,13 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from ledger.domain.answers import verdict_of
-from ledger.domain.money import show
-from ledger.domain.order import ShippingEvent, line_part
-from ledger.domain.policy import Policy
-from ledger.domain.refund import Status, Tier
-from ledger.domain.state import OrderState
-from ledger.domain.verdict import Quote, Verdict
+from ledger.domain.common.money import show
+from ledger.domain.order_stream.customer_messages import verdict_of
+from ledger.domain.order_stream.refund import Status, Tier
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.order_stream.verdict import Quote, Verdict
+from ledger.domain.orders.order import ShippingEvent, line_part
+from ledger.domain.policy.rules import Policy
 
 MAX_REFUNDS_LISTED = 20
 HANDED_OFF = "A member of our team will take it from here."

@@ -4,8 +4,8 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
-from ledger.domain.errors import Refused, Unavailable
-from ledger.domain.refund import Refund
+from ledger.domain.common.errors import Refused, Unavailable
+from ledger.domain.order_stream.refund import Refund
 from ledger.services import Ledger
 from ledger.store.conversations import Step
 from ledger.tokens import Session

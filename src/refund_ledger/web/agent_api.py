@@ -8,8 +8,8 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from ledger.domain.replies import ReplyFlag
-from ledger.domain.values import Id, Text, Value, parse
+from ledger.domain.common.values import Id, Text, Value, parse
+from ledger.domain.decisions.reply_check import ReplyFlag
 from ledger.services import Ledger
 from ledger.services.guardrails import Screened
 from ledger.tokens import Session

@@ -13,11 +13,12 @@ from ledger.services import Ledger
 from refund_ledger.monitoring.endpoints import probes
 from refund_ledger.monitoring.health import Health
 from refund_ledger.monitoring.observed import observed_ledger
+from refund_ledger.providers.stripe import webhook
+from refund_ledger.runtime.waker import Waker
 from refund_ledger.settings import Settings
 from refund_ledger.tools.catalogue import INSTRUCTIONS
 from refund_ledger.tools.toolbox import Toolbox
-from refund_ledger.waker import Waker
-from refund_ledger.web import agent_api, errors, order_webhooks, shop_api, stripe_webhook
+from refund_ledger.web import agent_api, errors, order_webhooks, shop_api
 from refund_ledger.web.console.app import create_console
 from refund_ledger.web.mcp_endpoint import McpEndpoint
 
@@ -39,7 +40,7 @@ def create_app(ledger: Ledger, settings: Settings, health: Health | None = None)
     )
     app.state.ledger = ledger
     app.include_router(probes(health))
-    app.include_router(stripe_webhook.router(ledger, settings))
+    app.include_router(webhook.router(ledger, settings))
     app.include_router(agent_api.router(ledger, toolbox))
     app.include_router(shop_api.router(ledger, settings))
     app.include_router(order_webhooks.router(ledger, settings))

@@ -7,8 +7,8 @@ from typing import Annotated, TypeVar
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from ledger.domain.administration import Administration
-from ledger.domain.errors import Refused
+from ledger.domain.common.errors import Refused
+from ledger.domain.streams.administration import Administration
 from ledger.services import Ledger
 from ledger.tokens import Session, read_host, read_session
 

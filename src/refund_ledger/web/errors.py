@@ -4,7 +4,7 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from ledger.domain.errors import BadInput, NotFound, Refused, Unavailable
+from ledger.domain.common.errors import BadInput, NotFound, Refused, Unavailable
 from refund_ledger.tools.results import UNAVAILABLE, Failure
 
 _CODES = {400: "invalid_arguments", 401: "unauthorized", 413: "too_large"}

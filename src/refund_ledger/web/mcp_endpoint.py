@@ -6,7 +6,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
 from ledger.tokens import Session
-from refund_ledger.mcp import Context, mcp_server
+from refund_ledger.tools.mcp_server import Context, mcp_server
 from refund_ledger.tools.toolbox import Toolbox
 from refund_ledger.web.credentials import require_session, session_bearer
 from refund_ledger.web.requests import MAX_BYTES

@@ -14,7 +14,7 @@ from fastapi import APIRouter, HTTPException, Request
 from pydantic import SecretStr
 from starlette.concurrency import run_in_threadpool
 
-from ledger.domain.errors import BadInput, NotFound, Unavailable
+from ledger.domain.common.errors import BadInput, NotFound, Unavailable
 from ledger.services import Ledger
 from refund_ledger.sandbox.payments import SimulatedPayments
 from refund_ledger.settings import Settings

@@ -5,10 +5,10 @@ from typing import Annotated, get_args
 from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from ledger.domain.auditing import OutcomeReport
-from ledger.domain.errors import BadInput, Refused
-from ledger.domain.order import OrderRecord
-from ledger.domain.values import Value, parse
+from ledger.domain.common.errors import BadInput, Refused
+from ledger.domain.common.values import Value, parse
+from ledger.domain.orders.order import OrderRecord
+from ledger.domain.review.audits import OutcomeReport
 from ledger.services import Ledger
 from ledger.services.orders import Result
 from refund_ledger.sandbox.payments import SimulatedPayments

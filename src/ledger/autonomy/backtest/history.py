@@ -6,12 +6,12 @@ from datetime import datetime
 from heapq import merge
 from typing import NamedTuple
 
-from ledger.autonomy.backtest.replaying import Replay
+from ledger.autonomy.backtest.replay import Replay
 from ledger.autonomy.backtest.rulings import Opinion, Ruling, Trial
-from ledger.domain import events as e
-from ledger.domain.evolve import evolve
-from ledger.domain.policy import Policy
-from ledger.domain.state import OrderState
+from ledger.domain.order_stream import events as e
+from ledger.domain.order_stream.evolve import evolve
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.policy.rules import Policy
 from ledger.finance.replay import SELECT_EVENTS, Entry
 from ledger.store.connection import Connection, scan
 from ledger.store.streams import ADMIN, CUSTOMER, ORDER

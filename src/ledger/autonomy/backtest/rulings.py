@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from ledger.domain import events as e
-from ledger.domain.answers import reasons
-from ledger.domain.proposing import Decision
-from ledger.domain.refund import Tier
-from ledger.domain.verdict import Verdict
+from ledger.domain.decisions.proposals import Decision
+from ledger.domain.order_stream import events as e
+from ledger.domain.order_stream.customer_messages import reasons
+from ledger.domain.order_stream.refund import Tier
+from ledger.domain.order_stream.verdict import Verdict
 
 # A repeat is answered with a refund that exists, and moves no money of its own.
 Route = Literal[Tier, "repeat"]

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 
-from ledger.domain.checks.classifier import DOUBTS, LIFTED, in_band
-from ledger.domain.errors import Refused
-from ledger.domain.levels import ceiling, level_of
-from ledger.domain.money import show, to_minor
-from ledger.domain.observations import Observation
-from ledger.domain.policy import Policy
+from ledger.domain.common.errors import Refused
+from ledger.domain.common.money import show, to_minor
+from ledger.domain.decisions.autonomy_levels import ceiling, level_of
+from ledger.domain.decisions.checks.classifier import DOUBTS, LIFTED, in_band
+from ledger.domain.policy.rules import Policy
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
 
 Band = Mapping[str, int]
 
@@ -40,7 +40,7 @@ def check(policy: Policy, band: Band) -> None:
             )
 
 
-def inside(policy: Policy, band: Band, cases: Iterable[Observation]) -> Iterator[Observation]:
+def inside(policy: Policy, band: Band, cases: Iterable[DecisionOutcome]) -> Iterator[DecisionOutcome]:
     """Those that only today's auto limit stands in the way of, whatever a model made of them then."""
     for case in cases:
         failed = {LIFTED} if case.effect == "cleared" else set(case.checks.split()) - {DOUBTS}
@@ -51,8 +51,8 @@ def inside(policy: Policy, band: Band, cases: Iterable[Observation]) -> Iterator
 
 
 def sample(
-    policy: Policy, band: Band, cases: Iterable[Observation], after: datetime, now: datetime
-) -> list[Observation]:
+    policy: Policy, band: Band, cases: Iterable[DecisionOutcome], after: datetime, now: datetime
+) -> list[DecisionOutcome]:
     """Reviews inside the band that all had the same chance of being here, as an exact bound requires."""
     # The newest are left out judged or not, since the quickly judged may be the easy ones.
     until = now - timedelta(days=min(DAYS_TO_JUDGE, policy.autonomy.mature_days))

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from ledger.autonomy.bounds import chance_of_at_least
 from ledger.autonomy.classifier.band import inside
-from ledger.domain.autonomy import ModelActivated
-from ledger.domain.observations import Observation
-from ledger.domain.policy import Policy
-from ledger.domain.values import Value
+from ledger.domain.common.values import Value
+from ledger.domain.policy.rules import Policy
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
+from ledger.domain.streams.autonomy import ModelActivated
 
 
 class Record(Value):
@@ -21,7 +21,7 @@ class Record(Value):
     recall: float | None  # an estimate; None until there is something to base it on
 
 
-def measure(policy: Policy, active: ModelActivated, cases: Iterable[Observation]) -> Record:
+def measure(policy: Policy, active: ModelActivated, cases: Iterable[DecisionOutcome]) -> Record:
     passed: Counter[tuple[str, bool | None]] = Counter()
     missed, stopped = 0.0, []
     for case in cases:

@@ -6,12 +6,12 @@ from datetime import datetime
 from ledger.autonomy.classifier import band as bands
 from ledger.autonomy.classifier import monitoring, training
 from ledger.autonomy.classifier.validation import Trial, validate
-from ledger.autonomy.reading import ASKED, observations
-from ledger.domain.administration import Administration, require_admin
-from ledger.domain.autonomy import ModelActivated, ModelDeactivated, ModelTrained
-from ledger.domain.errors import NotFound, Refused
-from ledger.domain.observations import Observation
-from ledger.domain.values import Value
+from ledger.autonomy.outcome_queries import ASKED, observations
+from ledger.domain.common.errors import NotFound, Refused
+from ledger.domain.common.values import Value
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
+from ledger.domain.streams.administration import Administration, require_admin
+from ledger.domain.streams.autonomy import ModelActivated, ModelDeactivated, ModelTrained
 from ledger.services import Ledger
 from ledger.store.transaction import Transaction
 
@@ -135,5 +135,5 @@ def _record(transaction: Transaction, active: ModelActivated) -> monitoring.Reco
     return monitoring.measure(transaction.context.policy, active, _cases(transaction, active.at))
 
 
-def _cases(transaction: Transaction, since: datetime) -> Iterator[Observation]:
+def _cases(transaction: Transaction, since: datetime) -> Iterator[DecisionOutcome]:
     return observations(transaction.connection, since, "(tier = 'review' OR effect = 'cleared')")

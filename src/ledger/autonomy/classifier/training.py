@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from ledger.domain.errors import Refused, Unavailable
-from ledger.domain.observations import Observation
-from ledger.domain.scoring import Model, Term, features
+from ledger.domain.common.errors import Refused, Unavailable
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
+from ledger.domain.requests.scoring import Model, Term, features
 
 MIN_LABELS = 200
 MAX_LABELS = 100_000  # the latest
@@ -23,7 +23,7 @@ class Fitted(NamedTuple):
     trained_until: datetime
 
 
-def train(cases: Iterable[Observation]) -> Fitted:
+def train(cases: Iterable[DecisionOutcome]) -> Fitted:
     """`cases` are in the order in which they were proposed."""
     labels = list(deque(filter(is_label, cases), MAX_LABELS))
     earlier = labels[: len(labels) * PERCENT_FITTED // 100]
@@ -31,12 +31,12 @@ def train(cases: Iterable[Observation]) -> Fitted:
     return Fitted(as_data(*fit(earlier)), len(earlier), earlier[-1].proposed_at)
 
 
-def is_label(case: Observation) -> bool:
+def is_label(case: DecisionOutcome) -> bool:
     """The held-back cases already stand for the cleared, so audits of those would count them twice."""
     return case.tier != "block" and case.agreed is not None and case.effect != "cleared"
 
 
-def fit(labels: Sequence[Observation]) -> tuple[list[str], Any]:
+def fit(labels: Sequence[DecisionOutcome]) -> tuple[list[str], Any]:
     """The features' names, and a scikit-learn pipeline that takes them in that order."""
     try:
         from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
@@ -69,7 +69,7 @@ def as_data(names: Sequence[str], pipeline: Any) -> Model:
     )
 
 
-def _require_enough(labels: Sequence[Observation], earlier: Sequence[Observation]) -> None:
+def _require_enough(labels: Sequence[DecisionOutcome], earlier: Sequence[DecisionOutcome]) -> None:
     if len(labels) < MIN_LABELS:
         raise Refused(
             "too_little_data",

@@ -6,10 +6,10 @@ from datetime import datetime
 
 from ledger.autonomy.bounds import MAX_CASES_NEEDED, chance_of_at_least, lower_bound
 from ledger.autonomy.classifier.band import Band, sample
-from ledger.domain.autonomy import ModelTrained, Validation
-from ledger.domain.observations import Observation
-from ledger.domain.policy import Policy
-from ledger.domain.values import Value
+from ledger.domain.common.values import Value
+from ledger.domain.policy.rules import Policy
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
+from ledger.domain.streams.autonomy import ModelTrained, Validation
 
 
 class Trial(Value):
@@ -24,7 +24,7 @@ class Trial(Value):
 
 
 def validate(
-    policy: Policy, trained: ModelTrained, band: Band, cases: Iterable[Observation], now: datetime
+    policy: Policy, trained: ModelTrained, band: Band, cases: Iterable[DecisionOutcome], now: datetime
 ) -> Trial:
     later = sample(policy, band, cases, trained.trained_until, now)
     scored = [(trained.model.score(case.profile), case.agreed) for case in later]

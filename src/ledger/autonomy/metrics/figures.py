@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 from pydantic import Field
 
-from ledger.domain.values import Value
+from ledger.domain.common.values import Value
 
 
 class Ratio(Value):

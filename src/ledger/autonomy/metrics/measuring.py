@@ -19,7 +19,7 @@ from ledger.autonomy.metrics.figures import (
     Ratio,
     Wait,
 )
-from ledger.domain.errors import BadInput, NotFound
+from ledger.domain.common.errors import BadInput, NotFound
 from ledger.finance import periods
 from ledger.finance.periods import BEGINNING, END, Period
 from ledger.store.connection import Connection

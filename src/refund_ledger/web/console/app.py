@@ -11,14 +11,14 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.middleware.sessions import SessionMiddleware
 
-from ledger.domain.errors import BadInput, LedgerError, NotFound, Refused
+from ledger.domain.common.errors import BadInput, LedgerError, NotFound, Refused
 from ledger.services import Ledger
 from ledger.services.sign_ins import LIFETIME
 from ledger.tokens import SigningKey
-from refund_ledger.enrolling import CONSOLE
 from refund_ledger.keys import key_path, load_key
+from refund_ledger.runtime.enrolment import CONSOLE
+from refund_ledger.runtime.waker import Waker
 from refund_ledger.settings import Settings
-from refund_ledger.waker import Waker
 from refund_ledger.web.console import (
     audits,
     autonomy,

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Response
 
-from ledger.domain.commands import Command
-from ledger.domain.values import Id, parse
+from ledger.domain.common.values import Id, parse
+from ledger.domain.requests.commands import Command
 from refund_ledger.web.console import forms
 from refund_ledger.web.console.queues import next_free
 from refund_ledger.web.console.rendering import AUDITS

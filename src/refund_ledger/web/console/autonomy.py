@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 from fastapi import APIRouter, Response
 from pydantic import Json
 
-from ledger.autonomy import demotion, promotion, reading
+from ledger.autonomy import demotion, outcome_queries, promotion
 from ledger.autonomy.evidence import Recommendation, Step
-from ledger.domain.administration import Administration, require_admin
-from ledger.domain.autonomy import CategoryDemoted
-from ledger.domain.errors import Refused
-from ledger.domain.levels import level_of
-from ledger.domain.policy import Level
-from ledger.domain.segments import Segment
-from ledger.domain.values import Value, parse
+from ledger.domain.common.errors import Refused
+from ledger.domain.common.values import Value, parse
+from ledger.domain.decisions.autonomy_levels import level_of
+from ledger.domain.policy.rules import Level
+from ledger.domain.requests.segments import Segment
+from ledger.domain.streams.administration import Administration, require_admin
+from ledger.domain.streams.autonomy import CategoryDemoted
 from ledger.services import Ledger
 from refund_ledger.web.console.visit import Visit, Visiting
 
@@ -38,7 +38,7 @@ class _Choice(Value):
 
 def autonomy_facts(ledger: Ledger) -> dict[str, Any]:
     with ledger.store.read() as transaction:
-        admin, known = transaction.context.admin, reading.segments(transaction.connection)
+        admin, known = transaction.context.admin, outcome_queries.segments(transaction.connection)
     steps = defaultdict(list)
     for recommendation in promotion.assess(ledger):
         steps[recommendation.segment].append(recommendation)

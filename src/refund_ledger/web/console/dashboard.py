@@ -9,9 +9,9 @@ from fastapi import APIRouter, Response
 from ledger.autonomy.metrics import words
 from ledger.autonomy.metrics.figures import Metrics
 from ledger.autonomy.metrics.measuring import measure
-from ledger.domain.money import show
-from ledger.domain.policy import Policy
-from ledger.domain.values import Label
+from ledger.domain.common.money import show
+from ledger.domain.common.values import Label
+from ledger.domain.policy.rules import Policy
 from ledger.finance.periods import zone_of
 from refund_ledger.web.console.autonomy import autonomy_facts
 from refund_ledger.web.console.charts import Chart, Values

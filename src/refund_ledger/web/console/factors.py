@@ -1,7 +1,7 @@
 """The classifier's factors in plain words."""
 
-from ledger.domain.money import show
-from ledger.domain.scoring import Profile, features
+from ledger.domain.common.money import show
+from ledger.domain.requests.scoring import Profile, features
 
 
 def describe_factor(name: str, profile: Profile) -> str:

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 from starlette.background import BackgroundTask
 
-from ledger.domain.errors import BadInput, Refused
-from ledger.domain.values import Id, Label
+from ledger.domain.common.errors import BadInput, Refused
+from ledger.domain.common.values import Id, Label
 from ledger.finance import closing, journal, periods
 from ledger.finance.journal_formats import FORMATS, csv_line
 from ledger.store.projections import DiscrepancyRow

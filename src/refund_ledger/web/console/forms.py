@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from urllib.parse import unquote
 
-from ledger.domain.errors import BadInput
-from ledger.domain.money import parse_typed
+from ledger.domain.common.errors import BadInput
+from ledger.domain.common.money import parse_typed
 
 
 def whole_number(form: dict[str, str], name: str) -> int:

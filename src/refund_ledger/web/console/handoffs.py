@@ -8,13 +8,13 @@ from typing import Any
 from fastapi import APIRouter, Response
 from starlette.concurrency import run_in_threadpool
 
-from ledger.domain.errors import BadInput, NotFound, Refused
-from ledger.domain.proposal import Proposal, parse_proposal
-from ledger.domain.state import OrderState
-from ledger.domain.values import Id, Label, Value, parse
-from ledger.domain.verdict import Verdict
+from ledger.domain.common.errors import BadInput, NotFound, Refused
+from ledger.domain.common.values import Id, Label, Value, parse
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.order_stream.verdict import Verdict
+from ledger.domain.requests.proposal import Proposal, parse_proposal
 from ledger.services.guardrails import GUEST
-from ledger.services.standing import Standing
+from ledger.services.refund_view import RefundView
 from refund_ledger.web.console import forms
 from refund_ledger.web.console.orders import order_facts, stream_of
 from refund_ledger.web.console.visit import Visit, Visiting
@@ -45,24 +45,24 @@ def close_case(visit: Visiting, case_id: Id) -> Response:
 async def start_refund(visit: Visiting, case_id: Id) -> Response:
     case = await run_in_threadpool(visit.ledger.customers.case, case_id)
     try:
-        standing = await run_in_threadpool(_start, visit, case)
+        view = await run_in_threadpool(_start, visit, case)
     except Refused as refusal:
         return visit.go(f"/cases/{case_id}", "bad", str(refusal))
     except BadInput as error:
         return await run_in_threadpool(_page, visit, case, _typed(visit).order, str(error))
-    if standing.refund.is_open:
-        await visit.console.waker(standing.refund)
-    path = f"/refunds/{standing.refund_id}"
-    if standing.refund.status == "blocked":
+    if view.refund.is_open:
+        await visit.console.waker(view.refund)
+    path = f"/refunds/{view.refund_id}"
+    if view.refund.status == "blocked":
         return visit.go(path, "bad", "The refund is blocked, so the case stays open.")
-    if standing.refund.request.started_by != visit.person.name:
+    if view.refund.request.started_by != visit.person.name:
         return visit.go(path, "bad", "Not started: this refund had already been asked for.")
     with suppress(Refused):  # A double click finds it closed.
         await run_in_threadpool(visit.ledger.customers.close_case, case_id, None, visit.person.name)
     return visit.go(path, "good", "The refund is started and the case closed. Someone else must approve it.")
 
 
-def _start(visit: Visit, case: dict[str, Any]) -> Standing:
+def _start(visit: Visit, case: dict[str, Any]) -> RefundView:
     form, typed = visit.form, _typed(visit)
     state = _order_of(visit, case, typed.order)
     if state is None:

@@ -6,10 +6,10 @@ from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Query, Response
 
-from ledger.domain.events import CommandAccepted, Event, RefundEvent
-from ledger.domain.order import SHIPPING, SURPLUS, line_part
-from ledger.domain.state import OrderState
-from ledger.domain.values import Id
+from ledger.domain.common.values import Id
+from ledger.domain.order_stream.events import CommandAccepted, Event, RefundEvent
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.orders.order import SHIPPING, SURPLUS, line_part
 from ledger.finance.replay import replay
 from ledger.services import Ledger
 from ledger.store.streams import ORDER

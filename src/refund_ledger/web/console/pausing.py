@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, BackgroundTasks, Response
 
-from ledger.domain.errors import Refused
+from ledger.domain.common.errors import Refused
 from refund_ledger.web.console.visit import Visiting
 
 router = APIRouter()

@@ -8,9 +8,9 @@ from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
 from ledger.autonomy import audits
-from ledger.domain.errors import NotFound
-from ledger.domain.observations import Observation
-from ledger.domain.values import Id, Label
+from ledger.domain.common.errors import NotFound
+from ledger.domain.common.values import Id, Label
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.services.queues import HANDOFFS, PAGE, Filter
 from ledger.store.projections import CaseRow, RefundRow
 from refund_ledger.web.console.rendering import AUDITS, QUEUE_TITLES
@@ -99,7 +99,7 @@ def claim(visit: Visiting, subject_id: Id) -> Response:
 
 def _rows(
     visit: Visit, queue: str, wanted: Filter, limit: int
-) -> list[RefundRow] | list[CaseRow] | list[Observation]:
+) -> list[RefundRow] | list[CaseRow] | list[DecisionOutcome]:
     if queue not in QUEUE_TITLES:
         raise NotFound("There is no such queue.")
     if queue == AUDITS:

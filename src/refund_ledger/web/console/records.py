@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from fastapi import Query
 
-from ledger.domain.events import Event
-from ledger.domain.refund import Refund
-from ledger.domain.state import OrderState
-from refund_ledger.order_records import Record, lay_out
+from ledger.domain.order_stream.events import Event
+from ledger.domain.order_stream.refund import Refund
+from ledger.domain.order_stream.state import OrderState
+from refund_ledger.presentation.order_records import Record, lay_out
 
 RecordsPage = Annotated[int, Query(alias="records", ge=1)]
 

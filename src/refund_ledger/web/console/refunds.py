@@ -3,13 +3,13 @@
 from fastapi import APIRouter, Response
 from starlette.concurrency import run_in_threadpool
 
-from ledger.domain import paying
-from ledger.domain.commands import Command
-from ledger.domain.errors import BadInput, Refused, Unavailable
-from ledger.domain.events import CommandAccepted, RefundValidated
-from ledger.domain.refund import Refund
-from ledger.domain.values import Id, parse
-from ledger.services.standing import Standing
+from ledger.domain.common.errors import BadInput, Refused, Unavailable
+from ledger.domain.common.values import Id, parse
+from ledger.domain.order_stream.events import CommandAccepted, RefundValidated
+from ledger.domain.order_stream.refund import Refund
+from ledger.domain.payments import sending
+from ledger.domain.requests.commands import Command
+from ledger.services.refund_view import RefundView
 from refund_ledger.client import RefundClient
 from refund_ledger.web.console import forms
 from refund_ledger.web.console.orders import order_facts, stream_of
@@ -41,16 +41,16 @@ def show_refund(visit: Visiting, refund_id: Id, page: RecordsPage = 1) -> Respon
 
 @router.post("/refunds/{refund_id}")
 async def decide(visit: Visiting, refund_id: Id) -> Response:
-    standing, path = await run_in_threadpool(visit.ledger.refunds.get, refund_id), f"/refunds/{refund_id}"
+    view, path = await run_in_threadpool(visit.ledger.refunds.get, refund_id), f"/refunds/{refund_id}"
     try:
-        command = _command(visit.form, standing)
+        command = _command(visit.form, view)
     except BadInput as error:
-        return await run_in_threadpool(_page, visit, standing, str(error))
+        return await run_in_threadpool(_page, visit, view, str(error))
     try:
         client = RefundClient(await visit.console.waker.client(), ANSWER_SECONDS)
-        verdict = await client.decide(standing.verdict, visit.sign(command))
+        verdict = await client.decide(view.verdict, visit.sign(command))
     except Refused as refusal:
-        return visit.go(path, "bad", await run_in_threadpool(_why_refused, visit, standing, refusal))
+        return visit.go(path, "bad", await run_in_threadpool(_why_refused, visit, view, refusal))
     except Unavailable as error:
         return visit.go(path, "bad", f"Not confirmed. {error}")
     if command.action == "answer":  # The decision is still to come, so the claim stays.
@@ -60,18 +60,18 @@ async def decide(visit: Visiting, refund_id: Id) -> Response:
     return visit.go(path, "good", f"Accepted: you {_DONE[command.action]}.{second}")
 
 
-def _command(form: dict[str, str], standing: Standing) -> Command:
+def _command(form: dict[str, str], view: RefundView) -> Command:
     """The amount and the revision are those that the page showed, so that a stale page is refused."""
     given: dict[str, object] = {
         name: form.get(name) for name in ("action", "note", "leg_id", "reference", "outcome")
     }
     given |= {
-        "refund_id": standing.refund_id,
+        "refund_id": view.refund_id,
         "amount": forms.whole_number(form, "shown"),
         "seen": forms.whole_number(form, "seen"),
         "manual": "manual" in form,
     }
-    given["approved"] = forms.amount(form, standing.state.order.currency)
+    given["approved"] = forms.amount(form, view.state.order.currency)
     if "less" in form and given["approved"] is None:
         raise BadInput("Give the amount to approve.")
     if form.get("action") == "reject" and "note" not in form:
@@ -79,38 +79,38 @@ def _command(form: dict[str, str], standing: Standing) -> Command:
     if form.get("action") == "answer":
         given |= forms.answer(form)
     if form.get("action") == "receive":
-        given["items"] = forms.items(form, [item.line_id for item in standing.refund.request.items])
+        given["items"] = forms.items(form, [item.line_id for item in view.refund.request.items])
         if not given["items"]:
             raise BadInput("Nothing arrived. Cancel the refund if nothing will.")
     return parse(Command, given)
 
 
-def _why_refused(visit: Visit, standing: Standing, refusal: Refused) -> str:
-    events = stream_of(visit.ledger, standing.state.order.order_id)
-    accepted = [e for e in events if isinstance(e, CommandAccepted) and e.refund_id == standing.refund_id]
+def _why_refused(visit: Visit, view: RefundView, refusal: Refused) -> str:
+    events = stream_of(visit.ledger, view.state.order.order_id)
+    accepted = [e for e in events if isinstance(e, CommandAccepted) and e.refund_id == view.refund_id]
     if accepted and refusal.code in ("wrong_status", "amount_changed", "already_sent"):
         who = "you" if accepted[-1].by == visit.person.name else accepted[-1].by
         return f"Not accepted: {who} {_DONE[accepted[-1].action]} first. {refusal}"
     return f"Not accepted. {refusal}"
 
 
-def _page(visit: Visit, standing: Standing, problem: str | None = None, page: int = 1) -> Response:
-    ledger, refund = visit.ledger, standing.refund
-    events = stream_of(ledger, standing.state.order.order_id)
+def _page(visit: Visit, view: RefundView, problem: str | None = None, page: int = 1) -> Response:
+    ledger, refund = visit.ledger, view.refund
+    events = stream_of(ledger, view.state.order.order_id)
     [validated] = (e for e in events if isinstance(e, RefundValidated) and e.refund_id == refund.refund_id)
     return visit.page(
         "refund.html",
         422 if problem else 200,
         refund=refund,
-        verdict=standing.verdict,
+        verdict=view.verdict,
         validated=validated,
-        obstacle=paying.caution(standing.state, refund),
-        paid_by=list(standing.state.paid_instead(refund)),
-        details=ledger.refunds.details(standing),
+        obstacle=sending.caution(view.state, refund),
+        paid_by=list(view.state.paid_instead(refund)),
+        details=ledger.refunds.details(view),
         queue=_queue_of(visit, refund),
         claimant=ledger.queues.claimants([refund.refund_id]).get(refund.refund_id),
-        **order_facts(ledger, standing.state, events),
-        **record_facts(standing.state, events, refund, page),
+        **order_facts(ledger, view.state, events),
+        **record_facts(view.state, events, refund, page),
         **({"notice": ["bad", problem]} if problem else {}),
     )
 

@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ledger.autonomy.metrics.words import duration, percent
-from ledger.domain.money import show, to_minor
+from ledger.domain.common.money import show, to_minor
 from refund_ledger.web.console.factors import describe_factor
 
 AUDITS = "audits"

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.concurrency import run_in_threadpool
 
-from ledger.domain.errors import BadInput, Refused, Unavailable
+from ledger.domain.common.errors import BadInput, Refused, Unavailable
 from ledger.services.sign_ins import SignIns
 from refund_ledger.settings import Settings
 from refund_ledger.web.console.rendering import render

@@ -1,7 +1,7 @@
 """An order's events as sentences."""
 
-from ledger.domain import events as e
-from refund_ledger.describing import describe_event
+from ledger.domain.order_stream import events as e
+from refund_ledger.presentation.plain_text import describe_event
 
 _SENTENCES = {
     "OrderRecorded": "The shop recorded the order: {}",

@@ -12,13 +12,13 @@ from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from ledger.autonomy import audits
-from ledger.domain.administration import Signer
-from ledger.domain.commands import Command
-from ledger.domain.errors import Unavailable
+from ledger.domain.common.errors import Unavailable
+from ledger.domain.requests.commands import Command
+from ledger.domain.streams.administration import Signer
 from ledger.services import Ledger
 from ledger.tokens import SigningKey
+from refund_ledger.runtime.waker import Waker
 from refund_ledger.settings import Settings
-from refund_ledger.waker import Waker
 from refund_ledger.web.console.rendering import AUDITS, render
 from refund_ledger.web.requests import bounded_body
 

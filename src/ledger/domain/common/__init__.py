@@ -1,0 +1,1 @@
+"""Money, ids, errors and field types, which everything else uses."""

@@ -1,0 +1,51 @@
+"""Runs every check on a case, and assigns the tier."""
+
+from dataclasses import dataclass
+
+from ledger.domain.decisions.check_input import CheckInput
+from ledger.domain.decisions.checks.agent import disagreement
+from ledger.domain.decisions.checks.classifier import DOUBTS, LIFTED, classify
+from ledger.domain.decisions.checks.eligibility import POLICY_CHECKS
+from ledger.domain.decisions.checks.hard import HARD_CHECKS
+from ledger.domain.decisions.checks.risk import RISK_CHECKS
+from ledger.domain.order_stream.refund import Finding, Tier
+from ledger.domain.requests.scoring import Score
+
+
+@dataclass(frozen=True)
+class Judgement:
+    passed: tuple[str, ...]
+    failed: tuple[Finding, ...]
+    score: Score | None = None
+
+    @property
+    def tier(self) -> Tier:
+        if any(finding.kind != "risk" for finding in self.failed):
+            return "block"
+        return "review" if self.failed else "auto"
+
+
+def judge(given: CheckInput) -> Judgement:
+    """A check is a function named after its public reason code. It returns why it failed, or None."""
+    checks = (*HARD_CHECKS, *POLICY_CHECKS, *RISK_CHECKS)
+    failed = [
+        Finding(code=check.__name__, kind=kind, detail=detail)
+        for kind, group in (("hard", HARD_CHECKS), ("policy", POLICY_CHECKS), ("risk", RISK_CHECKS))
+        for check in group
+        if (detail := check(given))
+    ]
+    # Taken now, so that a check which the classifier lifts is not recorded as passed.
+    failed_codes = {finding.code for finding in failed}
+    score = None if Judgement((), tuple(failed)).tier == "block" else classify(given, failed_codes)
+    if score and score.effect == "cleared":
+        failed = [finding for finding in failed if finding.code != LIFTED]
+    elif score and score.effect == "doubted":
+        detail = f"The classifier puts the chance that a person would refuse this at {score.value:.0%}."
+        failed.append(Finding(code=DOUBTS, kind="risk", detail=detail))
+    # The agent is compared with the code's own answer, so it comes last.
+    so_far = Judgement((), tuple(failed))
+    if detail := disagreement(given, so_far.tier, so_far.failed):
+        failed.append(Finding(code="agent_disagrees", kind="risk", detail=detail))
+    codes = [*(check.__name__ for check in checks), "agent_disagrees"]
+    failed_codes |= {finding.code for finding in failed}
+    return Judgement(tuple(code for code in codes if code not in failed_codes), tuple(failed), score)

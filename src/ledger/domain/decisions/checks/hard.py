@@ -1,0 +1,60 @@
+"""Checks that nobody can override. Whose order it is has been settled before these run."""
+
+from ledger.domain.decisions.check_input import CheckInput
+from ledger.domain.orders.order import line_part
+
+
+def invalid_proposal(given: CheckInput) -> str | None:
+    for index, item in enumerate(given.request.items):
+        if line_part(item.line_id) not in given.order.parts:
+            return f"items.{index}.line_id: the order has no line {item.line_id!r}"
+    return None
+
+
+def disputed(given: CheckInput) -> str | None:
+    return "A dispute on this order is open or lost." if given.state.is_disputed else None
+
+
+def already_refunded(given: CheckInput) -> str | None:
+    if invalid_proposal(given) or _more_than_bought(given):
+        return None
+    for item in given.request.items:
+        left = given.state.left[line_part(item.line_id)]
+        # With no units left, a line is still worth whatever money a cut left on it.
+        if item.quantity > left.units and (left.units > 0 or left.money <= 0):
+            return f"Line {item.line_id!r} has {left.units} of its units left, not {item.quantity}."
+    was_paid_for = any(given.state.parts[share.part].paid for share in given.price.worth)
+    if was_paid_for and not any(share.amount for share in given.price.worth):
+        return "Earlier refunds have paid all that this was worth."
+    return None
+
+
+def exceeds_refundable(given: CheckInput) -> str | None:
+    if invalid_proposal(given) or already_refunded(given):
+        return None
+    if excess := _more_than_bought(given):
+        return excess
+    if not given.price.shares:
+        return f"The most that we can refund for this is {given.show(given.price.maximum)}."
+    return None
+
+
+def _more_than_bought(given: CheckInput) -> str | None:
+    for item in given.request.items:
+        bought = given.order.parts[line_part(item.line_id)].units
+        if item.quantity > bought:
+            return f"Line {item.line_id!r} had {bought} units, not {item.quantity}."
+    return None
+
+
+def refund_to_not_allowed(given: CheckInput) -> str | None:
+    """Hard, because sending money somewhere new is what someone who has taken over an account asks for."""
+    request = given.request
+    if request.refund_to is None:
+        return None
+    if request.refund_to not in given.rule.refund_to:
+        return f"The policy does not allow {request.refund_to!r} for this reason."
+    return None if request.refund_to_vouched else f"The host did not vouch for {request.refund_to!r}."
+
+
+HARD_CHECKS = (invalid_proposal, disputed, already_refunded, exceeds_refundable, refund_to_not_allowed)

@@ -1,0 +1,115 @@
+"""A quote runs every check and holds nothing. Confirming it is a proposal, checked afresh."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ledger.domain.decisions.check_input import CheckInput, rule_for
+from ledger.domain.decisions.checks import judge
+from ledger.domain.decisions.checks.history import signals_on_the_order
+from ledger.domain.decisions.pricing import price
+from ledger.domain.decisions.proposals import (
+    MAX_REQUESTS_PER_ORDER,
+    Decision,
+    Requester,
+    look_alike,
+    order_not_found,
+    propose,
+    record_refusal,
+    refuse,
+)
+from ledger.domain.order_stream import events as e
+from ledger.domain.order_stream.customer_messages import blocked_message, describe_sum, reasons, refusal
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.order_stream.verdict import Quote, Verdict
+from ledger.domain.policy.rules import hours
+from ledger.domain.requests.proposal import Confirmation, Request
+from ledger.domain.streams import customer as customers
+from ledger.domain.streams.administration import Context
+
+
+@dataclass(frozen=True)
+class QuoteDecision:
+    quote: Quote
+    order_events: Sequence[e.Event] = ()
+    customer_events: Sequence[e.Event] = ()
+
+
+def quote(
+    state: OrderState | None, requester: Requester, request: Request, context: Context
+) -> QuoteDecision:
+    """`request.request_id` becomes the quote's id. Asking about one's own order is never a strike."""
+    if state is None or state.order.customer_id != requester.customer_id:
+        return _declined(order_not_found(state, requester, request, context))
+    if state.request_count >= MAX_REQUESTS_PER_ORDER:
+        return _declined(refuse(state, request, "too_many_requests", context))
+    if look_alike(state, request, context):
+        return _declined(refuse(state, request, "already_requested", context))
+    request = request.with_signals(requester.signals | signals_on_the_order(state))
+    given = CheckInput.gather(state, requester.customer, request, requester.history, context)
+    judgement, currency = judge(given), state.order.currency
+    findings = reasons(judgement.failed)
+    codes = [finding.code for finding in findings]
+    if judgement.tier == "block":
+        declined = Quote(currency=currency, reasons=codes, message=blocked_message(findings[0]))
+        return QuoteDecision(declined, record_refusal(state, request, tuple(codes), context))
+    issued = e.QuoteIssued(
+        at=context.now,
+        request=request,
+        amount=given.price.amount,
+        tier=judgement.tier,
+        expires_at=context.now + hours(context.policy.returns.quote_minutes) / 60,
+        policy_version=context.admin.policy_version,
+    )
+    review = ", once our team has reviewed it" if judgement.tier == "review" else ""
+    goods = " The items need to come back first." if given.rule.return_required and request.items else ""
+    amount = describe_sum(issued.amount, currency, request.refund_to)
+    offered = Quote(
+        eligible=True,
+        amount=issued.amount,
+        currency=currency,
+        quote_id=request.request_id,
+        expires_at=issued.expires_at,
+        tier=issued.tier,
+        reasons=codes,
+        message=f"This is eligible for a refund of {amount}{review}.{goods}",
+    )
+    return QuoteDecision(offered, [issued])
+
+
+def confirm(
+    state: OrderState | None,
+    requester: Requester,
+    confirmation: Confirmation,
+    workflow_id: str,
+    context: Context,
+) -> Decision:
+    issued = state.quotes.get(confirmation.quote_id) if state else None
+    if (
+        state is None
+        or issued is None
+        or state.order.customer_id != confirmation.customer_id
+        or issued.request.conversation_id != confirmation.conversation_id
+    ):
+        turned_away = customers.ProposalTurnedAway(
+            at=context.now,
+            code="quote_invalid",
+            detail="No such quote here.",
+            request_id=confirmation.quote_id,
+        )
+        verdict = refusal("quote_invalid", context.admin.policy_version)
+        return Decision(verdict, (), customers.turn_away(requester.customer, turned_away))
+    request = issued.request
+    if request.request_id not in state.requests:
+        stale = price(state, request, rule_for(context.policy, request)).amount != issued.amount
+        if stale or context.now >= issued.expires_at:
+            return refuse(state, request, "quote_invalid", context)
+    return propose(state, requester, request, workflow_id, context)
+
+
+def declined_quote(verdict: Verdict) -> Quote:
+    return Quote(currency=verdict.currency, reasons=verdict.reasons, message=verdict.message)
+
+
+def _declined(decision: Decision) -> QuoteDecision:
+    assert isinstance(decision.answer, Verdict)
+    return QuoteDecision(declined_quote(decision.answer), decision.order_events, decision.customer_events)

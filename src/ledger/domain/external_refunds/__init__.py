@@ -1,0 +1,1 @@
+"""Refunds made elsewhere: the records of them, what those prove, and what they used up."""

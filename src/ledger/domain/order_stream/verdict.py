@@ -1,0 +1,54 @@
+"""The answers that agents and reviewers get."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict
+
+from ledger.domain.order_stream.refund import Status, Tier
+
+
+class Answer(BaseModel):
+    # A client keeps working when a newer ledger adds a field.
+    model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
+
+
+class LegVerdict(Answer):
+    leg_id: str
+    provider: str
+    amount: int
+    status: Status
+    reference: str | None = None
+    bank_reference: str | None = None
+    failure: str | None = None
+
+
+class Verdict(Answer):
+    """`refund_id` is None when the proposal never became a refund of this customer's order."""
+
+    refund_id: str | None = None
+    workflow_id: str | None = None
+    order_id: str | None = None
+    tier: Tier = "block"
+    status: Status = "blocked"
+    amount: int = 0
+    currency: str | None = None
+    refundable: int = 0
+    maximum: int | None = None
+    reasons: list[str] = []
+    message: str
+    policy_version: int
+    rma: str | None = None
+    paid_elsewhere: bool = False
+    refund_to: str | None = None
+    legs: list[LegVerdict] = []
+
+
+class Quote(Answer):
+    eligible: bool = False
+    amount: int = 0
+    currency: str | None = None
+    quote_id: str | None = None
+    expires_at: datetime | None = None
+    tier: Tier = "block"
+    reasons: list[str] = []
+    message: str

@@ -1,0 +1,1 @@
+"""An order, its parts and payments, and what passes between the ledger and a payment provider."""

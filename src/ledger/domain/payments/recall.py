@@ -1,0 +1,73 @@
+"""An approval rests on the order as it then was. If that has changed, the money waits for a person."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from ledger.domain.decisions.check_input import CheckInput, History
+from ledger.domain.decisions.checks import eligibility, risk
+from ledger.domain.order_stream import events as e
+from ledger.domain.order_stream.refund import Finding, Refund
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.payments import doubts
+from ledger.domain.streams.administration import Context
+from ledger.domain.streams.customer import Customer
+
+# Whoever approved a cancellation did not mean it for goods that have since left.
+_FOR_ANY_APPROVAL = (eligibility.order_status, risk.goods_have_left)
+# The other checks look at the request, the customer or the day, or at refunds, which `new_refunds` covers.
+_FOR_AN_AUTOMATIC_ONE = (
+    *_FOR_ANY_APPROVAL,
+    eligibility.window_expired,
+    eligibility.not_late,
+    eligibility.not_overdue,
+    eligibility.final_sale,
+    eligibility.excluded_category,
+    eligibility.fraud_flag,
+    risk.demoted,
+    risk.irreversible,
+    risk.fact_missing,
+    risk.order_changed,
+    risk.fraud_warning,
+)
+
+
+def new_refunds(state: OrderState, refund: Refund) -> list[Finding]:
+    """Any refund that the approval did not know of may be this one, paid by someone else."""
+    if len(refund.legs) > len(refund.current_legs):
+        records = doubts.unanswered_for_a_retry(state, refund)
+    else:
+        records = doubts.unanswered(state, refund, refund.approved_knowing) if state.external.revision else []
+    if not records:
+        return []
+    detail = f"New since the approval: {doubts.describe(records, state.order.currency)}."
+    return [Finding(code="refunded_since_approval", kind="risk", detail=detail)]
+
+
+def checks_now_failing(state: OrderState, refund: Refund, context: Context) -> list[Finding]:
+    """As of the proposal and under its policy, so that waiting for a turn to be paid fails nothing."""
+    then = replace(context, now=refund.proposed_at)
+    given = CheckInput.gather(state.without(refund.refund_id), Customer(), refund.request, History(), then)
+    given = replace(given, policy=context.policy_at(refund.policy_version))
+    # Whoever retried a leg that one of these had stopped has weighed it.
+    shown = {finding.code for finding in refund.findings} | {leg.failure for leg in refund.legs}
+    return [
+        Finding(code=check.__name__, kind="risk", detail=detail)
+        for check in (_FOR_AN_AUTOMATIC_ONE if refund.tier == "auto" else _FOR_ANY_APPROVAL)
+        if check.__name__ not in shown and (detail := check(given))
+    ]
+
+
+def hold_for_a_person(refund: Refund, findings: Sequence[Finding], now: datetime) -> list[e.Event]:
+    """Back to review if nothing was sent. Otherwise a claimed leg is halted, and an unsent one is owed."""
+    refund_id, code = refund.refund_id, findings[0].code
+    unpaid = [leg for leg in refund.legs if leg.is_open and leg.receipt is None]
+    if unpaid and len(unpaid) == len(refund.legs) and not any(leg.claims for leg in unpaid):
+        return [e.RefundRecalled(at=now, refund_id=refund_id, finding=finding) for finding in findings]
+    events: list[e.Event] = []
+    for leg in unpaid:
+        if leg.claims and not leg.halted:
+            events.append(e.PayoutHalted(at=now, refund_id=refund_id, leg_id=leg.plan.leg_id, code=code))
+        elif leg.status == "held":
+            events.append(e.RefundFailed(at=now, refund_id=refund_id, leg_id=leg.plan.leg_id, code=code))
+    return events

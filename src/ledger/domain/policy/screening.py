@@ -1,0 +1,20 @@
+"""What a customer's words can signal. A signal can raise a tier or call a person, and nothing else."""
+
+from collections.abc import Iterable
+
+from ledger.domain.policy.phrases import find, words
+from ledger.domain.policy.rules import Screening
+
+SUSPICIOUS = frozenset({"injection", "off_topic"})
+THREATS = frozenset({"chargeback", "legal"})
+# Not a phrase list: it marks a conversation that has been handed to a person for any reason.
+HANDED_OFF = "handed_off"
+
+
+def screen(text: str, screening: Screening) -> tuple[str, ...]:
+    text_words = words(text)
+    return tuple(signal for signal, phrases in screening if find(text_words, phrases))
+
+
+def calling_for_a_person(signals: Iterable[str]) -> list[str]:
+    return [signal for signal in signals if signal not in SUSPICIOUS]

@@ -1,0 +1,1 @@
+"""What is derived from events: bookings, notifications and each decision's outcome."""

@@ -1,0 +1,75 @@
+"""One decision and what came of it: the row that audits, promotion, demotion and training all read."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from ledger.domain.order_stream.refund import Refund, Tier
+from ledger.domain.orders.order import Order
+from ledger.domain.requests.scoring import Effect, Profile
+from ledger.domain.requests.segments import Segment
+
+
+class DecisionOutcome(NamedTuple):
+    refund_id: str
+    order_id: str
+    customer_id: str
+    proposed_at: datetime
+    tier: Tier  # as first assigned
+    checks: str  # the codes of those that failed, with spaces between
+    effect: Effect | None
+    chance: float  # of a person being asked about it; 0 for an auto refund that no audit drew
+    agreed: bool | None  # whether that person would have paid it in full
+    chargeback: bool
+    complaint: bool
+    reversal: bool
+    # The rest is its `Profile`.
+    reason: str
+    product: str
+    currency: str
+    amount: int
+    cumulative: int
+    order_total: int
+    units: int
+    evidence: int
+    days_since_purchase: int
+    days_in_window: int
+    recent_auto_refunds: int
+    strikes: int
+
+    @property
+    def profile(self) -> Profile:
+        return Profile._make(self[-len(Profile._fields) :])
+
+    @property
+    def segment(self) -> Segment:
+        return Segment(self.reason, self.product, self.currency)
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.agreed is False or self.chargeback or self.complaint or self.reversal
+
+
+def observe(order: Order, refund: Refund) -> DecisionOutcome:
+    assert refund.profile is not None
+    kinds, score = {kind for kind, _ in refund.mishaps}, refund.score
+    tier: Tier
+    if refund.auto_amount:
+        tier, chance, agreed = "auto", refund.audit_chance, refund.audit_agrees
+    else:
+        tier = "review" if all(finding.kind == "risk" for finding in refund.findings) else "block"
+        chance, agreed = score.chance if score and score.chance else 1.0, refund.reviewer_agrees
+    return DecisionOutcome(
+        refund.refund_id,
+        order.order_id,
+        order.customer_id,
+        refund.proposed_at,
+        tier,
+        " ".join(finding.code for finding in refund.findings),
+        score.effect if score else None,
+        chance,
+        agreed,
+        "chargeback" in kinds,
+        "complaint" in kinds,
+        "reversal" in kinds,
+        *refund.profile,
+    )

@@ -1,0 +1,69 @@
+"""What the shop is told: each change of status, and each case that needs a person."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from ledger.domain.order_stream import events as e
+from ledger.domain.order_stream.customer_messages import verdict_of
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.streams.autonomy import AuditOpened, CategoryDemoted, CategoryPromoted, ModelDeactivated
+from ledger.domain.streams.customer import CaseOpened, CustomerFlagged
+
+
+class Notice(NamedTuple):
+    type: str
+    at: datetime
+    data: dict[str, object]
+
+
+def for_order(before: OrderState | None, after: OrderState, events: Sequence[e.Event]) -> Iterator[Notice]:
+    at, order = events[-1].at, after.order
+    reminded = {event.refund_id for event in events if isinstance(event, e.ReviewReminded)}
+    for refund_id in dict.fromkeys(event.refund_id for event in events if isinstance(event, e.RefundEvent)):
+        old, new = before.refunds.get(refund_id) if before else None, after.refunds[refund_id]
+        due = {
+            "refund.status_changed": old is None or old.status != new.status,
+            "refund.needs_person": new.queue is not None and (old is None or old.queue != new.queue),
+            "refund.review_reminder": refund_id in reminded,
+        }
+        if any(due.values()):
+            data = verdict_of(after, refund_id).model_dump(mode="json") | {
+                "customer_id": order.customer_id,
+                "conversation_id": new.request.conversation_id,
+                "previous_status": old.status if old else None,
+                "queue": new.queue,
+            }
+            yield from (Notice(kind, at, data) for kind, is_due in due.items() if is_due)
+    yield from for_finance(order.order_id, events)
+
+
+def for_finance(order_id: str | None, events: Sequence[e.Event]) -> Iterator[Notice]:
+    for event in events:
+        if isinstance(event, e.DiscrepancyRaised):
+            details = event.model_dump(exclude={"at"})
+            yield Notice("finance.exception_raised", event.at, details | {"order_id": order_id})
+
+
+def for_customer(customer_id: str, events: Sequence[e.Event]) -> Iterator[Notice]:
+    for event in events:
+        if isinstance(event, CaseOpened):
+            details = event.model_dump(include={"case_id", "why", "order_id", "conversation_id"})
+            yield Notice("case.opened", event.at, details | {"customer_id": customer_id})
+        elif isinstance(event, CustomerFlagged):
+            yield Notice("customer.flagged", event.at, {"customer_id": customer_id})
+
+
+def for_administration(events: Sequence[e.Event]) -> Iterator[Notice]:
+    for event in events:
+        match event:
+            case CategoryDemoted():
+                details = event.model_dump(include={"cause", "detail", "by"})
+                yield Notice("autonomy.demoted", event.at, details | {"category": str(event.segment)})
+            case CategoryPromoted():
+                details = event.model_dump(mode="json", include={"was", "becomes", "policy_version", "by"})
+                yield Notice("autonomy.promoted", event.at, details | {"category": str(event.segment)})
+            case ModelDeactivated():
+                yield Notice("classifier.deactivated", event.at, event.model_dump(exclude={"at"}))
+            case AuditOpened() if event.strata:
+                yield Notice("audit.opened", event.at, {"since": event.since.isoformat()})

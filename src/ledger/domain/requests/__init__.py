@@ -1,0 +1,1 @@
+"""What agents and people ask for: proposals and signed commands, and how a proposal is classed."""

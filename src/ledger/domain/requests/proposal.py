@@ -1,0 +1,150 @@
+"""What an agent may say. None of it is trusted: it names items and a reason, and the rules do the rest."""
+
+import json
+from collections.abc import Collection, Iterable
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ledger.domain.common.errors import BadInput
+from ledger.domain.common.values import Count, Flag, Id, Label, Method, PositiveAmount, Text, Value, parse
+from ledger.domain.orders.order import Item, Items, require_unique
+from ledger.domain.policy.rules import Policy
+from ledger.domain.policy.screening import THREATS, screen
+
+MAX_PROPOSAL_CHARACTERS = 500_000
+
+
+class Evidence(Value):
+    kind: Id
+    ref: Label
+
+
+class Assessment(Value):
+    decision: Literal["approve", "deny", "escalate"]
+    reason_code: Id | None = None
+    days_since_purchase: Count | None = None
+    confidence: Annotated[Decimal, Field(ge=0, le=1)] | None = None
+
+
+class Request(Value):
+    """What the stream keeps of a proposal. The words and links are stored apart, under `details`."""
+
+    request_id: str
+    reason: str
+    items: tuple[Item, ...] = ()
+    shipping: bool = False
+    amount: int | None = None
+    additional: bool = False
+    evidence: tuple[str, ...] = ()
+    signals: tuple[str, ...] = ()
+    assessment: Assessment | None = None
+    conversation_id: str | None = None
+    details: str | None = None
+    started_by: str | None = None  # a reviewer, where it was not the agent
+    refund_to: str | None = None
+    refund_to_vouched: bool = False
+
+    def with_signals(self, more: Iterable[str]) -> "Request":
+        return self.model_copy(update={"signals": tuple(sorted({*self.signals, *more}))})
+
+    def is_about_the_same(self, other: "Request") -> bool:
+        return (self.reason, set(self.items), self.shipping) == (
+            other.reason,
+            set(other.items),
+            other.shipping,
+        )
+
+
+class Inquiry(Value):
+    """A proposal without a request id, as sent for a quote."""
+
+    order_id: Id
+    customer_id: Id
+    reason: Id
+    items: Items = ()
+    shipping: Flag = False
+    amount: PositiveAmount | None = None
+    additional: Flag = False
+    refund_to: Method | None = None
+    evidence: Annotated[tuple[Evidence, ...], Field(max_length=50)] = ()
+    conversation_id: Id | None = None
+    summary: Text | None = None
+    customer_message: Text | None = None
+    assessment: Assessment | None = None
+    session: Text | None = Field(default=None, repr=False)
+
+    @property
+    def personal(self) -> dict[str, object]:
+        return self.model_dump(include={"evidence", "summary", "customer_message"}, exclude_defaults=True)
+
+    def as_request(
+        self, request_id: str, policy: Policy, details: str | None, methods: Collection[str] | None = None
+    ) -> Request:
+        """`methods` are those that a session vouches for. Without a session, the sender is the host."""
+        signals = set(screen(self.customer_message or "", policy.screening))
+        # The summary is the agent's, which may well say "operator" or "override". Only threats count there.
+        signals |= THREATS.intersection(screen(self.summary or "", policy.screening))
+        return Request(
+            request_id=request_id,
+            reason=self.reason,
+            items=self.items,
+            shipping=self.shipping,
+            amount=self.amount,
+            additional=self.additional,
+            evidence=tuple(evidence.kind for evidence in self.evidence if evidence.ref.strip()),
+            signals=tuple(sorted(signals)),
+            assessment=self.assessment,
+            conversation_id=self.conversation_id,
+            details=details,
+            refund_to=self.refund_to,
+            refund_to_vouched=self.refund_to is not None and (methods is None or self.refund_to in methods),
+        )
+
+
+class Proposal(Inquiry):
+    request_id: Id
+
+
+class Confirmation(Value):
+    quote_id: Id
+    customer_id: Id
+    conversation_id: Id | None = None
+    session: Text | None = Field(default=None, repr=False)
+
+
+def decode(document: str) -> dict[str, object]:
+    if len(document) > MAX_PROPOSAL_CHARACTERS:
+        raise BadInput(f"a proposal may have at most {MAX_PROPOSAL_CHARACTERS:,} characters")
+    try:
+        data = json.loads(document)
+    except (ValueError, RecursionError):
+        data = None
+    if not isinstance(data, dict):
+        raise BadInput("a proposal is one JSON object")
+    # Many SDKs, and most models, write null for a field that they mean to leave out.
+    return {name: value for name, value in data.items() if value is not None or name not in _FIELDS}
+
+
+_FIELDS = {*Proposal.model_fields, *Confirmation.model_fields}
+
+
+def parse_proposal(data: dict[str, object]) -> Proposal | Confirmation:
+    if "quote_id" in data:
+        return parse(Confirmation, data)
+    proposal = parse(Proposal, data)
+    _check_subject(proposal)
+    return proposal
+
+
+def parse_inquiry(data: dict[str, object]) -> Inquiry:
+    inquiry = parse(Inquiry, data)
+    _check_subject(inquiry)
+    return inquiry
+
+
+def _check_subject(inquiry: Inquiry) -> None:
+    if not (inquiry.items or inquiry.shipping or inquiry.amount):
+        raise BadInput("items: name at least one of items, shipping and amount")
+    require_unique("items.line_id", (item.line_id for item in inquiry.items))

@@ -1,0 +1,1 @@
+"""What people decide: signed commands before the money moves, and audits after."""

@@ -1,0 +1,225 @@
+"""Signed commands: who may give them, that each counts once, and what a review decides."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from ledger.domain.common.errors import Refused
+from ledger.domain.common.money import show, to_minor
+from ledger.domain.decisions import returns
+from ledger.domain.decisions.check_input import CheckInput, History
+from ledger.domain.decisions.checks.hard import HARD_CHECKS
+from ledger.domain.decisions.pricing import plan_legs, scale, trim_legs
+from ledger.domain.decisions.proposals import look_alike
+from ledger.domain.order_stream import events as e
+from ledger.domain.order_stream.evolve import evolve_all
+from ledger.domain.order_stream.refund import Outcome, Refund, Status
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.payments import corrections, doubts
+from ledger.domain.payments.sending import require_no_obstacle
+from ledger.domain.requests.commands import Action, Command
+from ledger.domain.review import audits
+from ledger.domain.streams.administration import Context, Signer
+from ledger.domain.streams.customer import Customer
+
+MAX_REFUSALS_RECORDED = 25
+_SENIOR_ONLY = {"exception", "resolve", "reverse", "answer"}
+_PAYS = {"approve", "exception", "retry"}
+
+
+@dataclass(frozen=True)
+class Token:
+    """A command whose signature is good. `note` is the digest of the command's note."""
+
+    token_id: str
+    signer: Signer
+    expires_at: datetime
+    command: Command
+    note: str | None = None
+    via: Signer | None = None
+
+
+def present(
+    state: OrderState, refund_id: str, token: Token, context: Context
+) -> tuple[Outcome, list[e.Event]]:
+    refund, by = state.refunds[refund_id], token.signer.name
+    if token.token_id in refund.outcomes:
+        return refund.outcomes[token.token_id], []
+    try:
+        _authorise(state, refund, token, context)
+        effects = _ACTIONS[token.command.action](state, refund, token.command, by, context)
+    except Refused as refusal:
+        return refuse(refund, token.token_id, by, refusal, context)
+    accepted = e.CommandAccepted(
+        at=context.now,
+        refund_id=refund_id,
+        token_id=token.token_id,
+        by=by,
+        via=token.via.name if token.via else None,
+        action=token.command.action,
+        note=token.note,
+    )
+    effects += doubts.settle(evolve_all(state, effects), context.now)
+    return Outcome(), [accepted, *effects]
+
+
+def refuse(
+    refund: Refund, token_id: str, by: str | None, refusal: Refused, context: Context
+) -> tuple[Outcome, list[e.Event]]:
+    outcome = Outcome(refusal.code, refusal.message, signed=by is not None)
+    # Forgeries are counted apart, so that a flood of them cannot push a real person's refusal off the record.
+    alike = sum(bool(old.refusal) and old.signed == outcome.signed for old in refund.outcomes.values())
+    if token_id in refund.outcomes or alike >= MAX_REFUSALS_RECORDED:
+        return outcome, []
+    refused = e.CommandRefused(
+        at=context.now,
+        refund_id=refund.refund_id,
+        token_id=token_id,
+        by=by,
+        code=refusal.code,
+        message=refusal.message,
+    )
+    return outcome, [refused]
+
+
+def _authorise(state: OrderState, refund: Refund, token: Token, context: Context) -> None:
+    signer, command, currency = token.signer, token.command, state.order.currency
+    for key in (signer, token.via):
+        if key and key.revoked:
+            raise Refused("reviewer_revoked", f"{key.name}'s key is revoked.")
+    if context.now >= token.expires_at:
+        raise Refused("token_expired", "The token has expired.")
+    if not signer.is_person or (command.action in _SENIOR_ONLY and not signer.is_senior):
+        raise Refused("role_insufficient", f"A {signer.role} may not use {command.action!r}.")
+    if command.amount != refund.amount:
+        signed, actual = show(command.amount, currency), show(refund.amount, currency)
+        raise Refused("amount_changed", f"The token was signed for {signed}; the refund is for {actual}.")
+    if command.action in (*_PAYS, "answer") and command.seen not in (None, state.external.revision):
+        raise Refused("records_changed", "There is news of refunds made elsewhere. Look at the order again.")
+    limits = next((sums for role, sums in context.policy.review.limits.items() if role == signer.role), None)
+    if limits is not None and command.action in _PAYS:
+        # A role that has limits, and none in this currency, may approve nothing in it.
+        limit = to_minor(limits[currency], currency) if currency in limits else 0
+        amount = refund.amount if command.action == "retry" else command.approved or refund.amount
+        if amount > limit:
+            raise Refused(
+                "over_reviewer_limit", f"A {signer.role} may approve up to {show(limit, currency)}."
+            )
+
+
+def _require_status(refund: Refund, *statuses: Status) -> None:
+    if refund.status not in statuses:
+        raise Refused("wrong_status", f"The refund is {refund.status.replace('_', ' ')}.")
+
+
+def _approve(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:
+    _require_status(refund, "awaiting_review")
+    if by == refund.request.started_by:
+        raise Refused("own_refund", "You started this refund, so someone else must approve it.")
+    if by == _first_approver(refund, context):
+        raise Refused(
+            "second_person_needed", "You gave the first approval, so someone else must give the second."
+        )
+    now, amount = context.now, command.approved or refund.amount
+    if amount > refund.amount:
+        raise Refused(
+            "exceeds_refundable", f"At most {show(refund.amount, state.order.currency)} can be approved."
+        )
+    events: list[e.Event] = []
+    if amount < refund.amount:
+        shares = scale(state.without(refund.refund_id), refund.shares, amount)
+        legs = trim_legs(refund, amount)
+        events.append(
+            e.RefundCut(at=now, refund_id=refund.refund_id, amount=amount, shares=shares, legs=legs)
+        )
+    held = evolve_all(state, events)
+    require_no_obstacle(held, refund.refund_id)
+    naming_it = doubts.unanswered(held, refund, known=held.external)
+    doubts.require_answers(held, held.refunds[refund.refund_id], naming_it)
+    if _needs_a_second_person(refund, amount, state.order.currency, context):
+        key = context.admin.signers[by].public_key
+        return [*events, e.FirstApprovalGiven(at=now, refund_id=refund.refund_id, by=by, public_key=key)]
+    if refund.received is not None:  # It was recalled after its goods came back.
+        return [*events, e.RefundApproved(at=now, refund_id=refund.refund_id, by=by)]
+    policy = context.policy_at(refund.policy_version)
+    return events + returns.approval(refund.refund_id, refund.request, policy, by, now)
+
+
+def _needs_a_second_person(refund: Refund, amount: int, currency: str, context: Context) -> bool:
+    thresholds = context.policy.review.two_people_above
+    # A shop that wants two people, and has no threshold in this currency, gets two for every amount.
+    if not thresholds or (currency in thresholds and amount <= to_minor(thresholds[currency], currency)):
+        return False
+    return _first_approver(refund, context) is None
+
+
+def _first_approver(refund: Refund, context: Context) -> str | None:
+    """An approval stops counting when its key is revoked, even if the name is then given a new one."""
+    first = context.admin.signers.get(refund.first_approver or "")
+    return (
+        first.name if first and not first.revoked and first.public_key == refund.first_approver_key else None
+    )
+
+
+def _reject(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:
+    if refund.queue == "blocked":
+        return [e.RefundClosed(at=context.now, refund_id=refund.refund_id, by=by)]
+    _require_status(refund, "awaiting_review")
+    return [e.RefundRejected(at=context.now, refund_id=refund.refund_id, by=by)]
+
+
+def _grant_exception(
+    state: OrderState, refund: Refund, command: Command, by: str, context: Context
+) -> list[e.Event]:
+    """A block holds nothing, so the hard checks and the price are taken again before the hold."""
+    _require_status(refund, "blocked")
+    now, refund_id = context.now, refund.refund_id
+    for finding in refund.findings:
+        if finding.kind == "hard":
+            raise Refused("hard_block", f"Nobody can override {finding.code}. {finding.detail}")
+    # Counted from the proposal, so that a twin is found however long the case waited in the queue.
+    if twin := look_alike(state, refund.request, replace(context, now=refund.proposed_at)):
+        raise Refused("already_requested", f"{twin.refund_id} already refunds the same thing.")
+    given = CheckInput.gather(state, Customer(), refund.request, History(), context)
+    for check in HARD_CHECKS:
+        if detail := check(given):
+            raise Refused(check.__name__, detail)
+    if given.price.amount != refund.amount:
+        raise Refused(
+            "amount_changed", f"It is now worth {given.show(given.price.amount)}. Propose it again."
+        )
+    waived = tuple(finding.code for finding in refund.findings if finding.kind == "policy")
+    legs = plan_legs(state, refund_id, refund.amount, context, refund.request.refund_to)
+    events: list[e.Event] = [
+        e.ExceptionGranted(at=now, refund_id=refund_id, by=by, waived=waived),
+        e.RefundHeld(at=now, refund_id=refund_id, amount=refund.amount, shares=given.price.shares, legs=legs),
+    ]
+    held = evolve_all(state, events)
+    return events + _approve(held, held.refunds[refund_id], command, by, context)
+
+
+def _cancel(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:
+    if any(leg.may_have_been_sent for leg in refund.legs):
+        raise Refused("already_sent", "Money may have been sent, so the refund cannot be cancelled.")
+    _require_status(refund, "awaiting_review", "awaiting_return", "approved", "awaiting_payout")
+    return [e.RefundCancelled(at=context.now, refund_id=refund.refund_id, by=by)]
+
+
+def _receive(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:
+    _require_status(refund, "awaiting_return")
+    return returns.receive(state, refund, command.items, by, context)
+
+
+_ACTIONS: dict[Action, Callable[[OrderState, Refund, Command, str, Context], list[e.Event]]] = {
+    "approve": _approve,
+    "reject": _reject,
+    "exception": _grant_exception,
+    "cancel": _cancel,
+    "receive": _receive,
+    "record_payout": corrections.record_payout,
+    "retry": corrections.retry,
+    "resolve": corrections.resolve,
+    "reverse": corrections.reverse,
+    "audit": audits.judge,
+    "answer": doubts.answer,
+}

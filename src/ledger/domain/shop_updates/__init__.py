@@ -1,0 +1,1 @@
+"""Recording what the shop says of an order, in whatever order its versions arrive."""

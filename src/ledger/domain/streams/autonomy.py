@@ -1,0 +1,146 @@
+"""The part of the administration stream that says what has been audited, earned and lost."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Literal
+
+from ledger.domain.common.values import Value
+from ledger.domain.order_stream.events import Event
+from ledger.domain.policy.rules import Level
+from ledger.domain.requests.scoring import Model
+from ledger.domain.requests.segments import Segment
+
+Cause = Literal["chargeback", "complaint", "reversal", "disagreement", "drift", "staff"]
+
+
+class Stratum(Value):
+    """Each of the segment's `refunds` had this chance of being drawn."""
+
+    segment: Segment
+    refunds: int
+    chance: float
+
+
+class AuditOpened(Event):
+    """Covers the auto refunds from `since` until `at`. The seed is made afterwards, and fixes the sample."""
+
+    since: datetime
+    seed: str
+    strata: tuple[Stratum, ...]
+
+
+class Proof(Value):
+    """What people made of some cases. The rules' accuracy on them is above `lower_bound`, but for `risk`."""
+
+    source: Literal["audits", "reviews"]
+    cases: int
+    wrong: int
+    unjudged: int  # counted among the wrong
+    target: float
+    risk: float
+    lower_bound: float
+    more_needed: int | None  # if all of them are right; None if that is out of reach
+
+
+class CategoryPromoted(Event):
+    segment: Segment
+    was: Level
+    becomes: Level
+    proofs: tuple[Proof, ...]
+    policy_version: int
+    by: str
+
+
+class CategoryDemoted(Event):
+    segment: Segment
+    cause: Cause
+    detail: str
+    by: str | None = None
+
+
+class CategoryReinstated(Event):
+    """With no proofs, it is an admin's own judgement."""
+
+    segment: Segment
+    proofs: tuple[Proof, ...]
+    by: str
+
+
+class ModelTrained(Event):
+    """It learnt from cases proposed up to `trained_until`, so only later ones can vouch for it."""
+
+    model_version: int
+    model: Model
+    cases: int
+    trained_until: datetime
+
+
+class Validation(Value):
+    """How a model did on later cases inside a band. It clears scores below `threshold`."""
+
+    threshold: float
+    cases: int
+    should_escalate: int
+    missed: int
+    cleared: int
+    recall_bound: float
+    accuracy_bound: float  # among the cleared
+    segments: tuple[Segment, ...]
+
+
+class ModelActivated(Event):
+    """`band` is the most that an order's refunds may reach, in each currency's minor units."""
+
+    model_version: int
+    band: dict[str, int]
+    validation: Validation
+    by: str
+
+
+class ModelDeactivated(Event):
+    model_version: int
+    detail: str
+    by: str | None = None
+
+
+Change = CategoryPromoted | CategoryDemoted | CategoryReinstated
+
+
+@dataclass(frozen=True)
+class Autonomy:
+    last_audit: AuditOpened | None = None
+    changes: tuple[Change, ...] = ()
+    demoted: dict[Segment, CategoryDemoted] = field(default_factory=dict)
+    models: tuple[ModelTrained, ...] = ()  # a version's number is its index plus one
+    active: ModelActivated | None = None
+
+    @property
+    def scorer(self) -> ModelTrained | None:
+        """The active model or, in shadow, the latest."""
+        if self.active:
+            return self.models[self.active.model_version - 1]
+        return self.models[-1] if self.models else None
+
+    def times_of(self, kind: type[Change], segment: Segment) -> list[datetime]:
+        return [each.at for each in self.changes if isinstance(each, kind) and each.segment == segment]
+
+
+def evolve(state: Autonomy, event: Event) -> Autonomy:
+    match event:
+        case AuditOpened():
+            return replace(state, last_audit=event)
+        case CategoryPromoted():
+            return replace(state, changes=(*state.changes, event))
+        case CategoryDemoted():
+            demoted = state.demoted | {event.segment: event}
+            return replace(state, changes=(*state.changes, event), demoted=demoted)
+        case CategoryReinstated():
+            demoted = {segment: why for segment, why in state.demoted.items() if segment != event.segment}
+            return replace(state, changes=(*state.changes, event), demoted=demoted)
+        case ModelTrained():
+            return replace(state, models=(*state.models, event))
+        case ModelActivated():
+            return replace(state, active=event)
+        case ModelDeactivated():
+            return replace(state, active=None)
+    return state

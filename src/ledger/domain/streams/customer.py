@@ -1,0 +1,140 @@
+"""A customer's stream: strikes, the fraud flag, and whatever has no order of theirs to belong to."""
+
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
+
+from ledger.domain.common.errors import Refused
+from ledger.domain.order_stream.events import Event
+from ledger.domain.policy.rules import Customers
+
+MAX_TURNED_AWAY_PER_DAY = 200
+MAX_OPEN_CASES = 20
+
+
+class ProposalTurnedAway(Event):
+    """Malformed, or about an order or quote that is unknown or someone else's."""
+
+    code: str
+    detail: str
+    order_id: str | None = None
+    request_id: str | None = None
+
+
+class StrikeRecorded(Event):
+    order_id: str
+    code: str
+
+
+class CustomerFlagged(Event):
+    pass
+
+
+class CustomerUnflagged(Event):
+    pass
+
+
+class CustomerErased(Event):
+    pass
+
+
+class CaseOpened(Event):
+    """Something for a person that is not a refund."""
+
+    case_id: str
+    why: str
+    order_id: str | None = None
+    conversation_id: str | None = None
+    details: str | None = None
+
+
+class CaseAmended(Event):
+    """Another reason for a case that is open."""
+
+    case_id: str
+    why: str
+    details: str | None = None
+
+
+class CaseClosed(Event):
+    case_id: str
+    note: str | None = None
+    by: str | None = None
+
+
+@dataclass(frozen=True)
+class Customer:
+    strikes: tuple[StrikeRecorded, ...] = ()
+    flagged: bool = False
+    turned_away: tuple[date | None, int] = (None, 0)  # the latest day with any, and how many
+    cases: dict[str, CaseOpened] = field(default_factory=dict)
+    amendments: tuple[CaseAmended, ...] = ()
+    closed_cases: frozenset[str] = frozenset()
+
+    def turned_away_on(self, day: date) -> int:
+        return self.turned_away[1] if self.turned_away[0] == day else 0
+
+    def history_of(self, case_id: str) -> list[CaseOpened | CaseAmended]:
+        return [self.cases[case_id], *(each for each in self.amendments if each.case_id == case_id)]
+
+    def recent_strikes(self, rules: Customers, now: datetime) -> int:
+        return sum(strike.at > now - timedelta(days=rules.window_days) for strike in self.strikes)
+
+
+def evolve(state: Customer | None, event: Event) -> Customer:
+    state = state or Customer()
+    match event:
+        case ProposalTurnedAway():
+            return replace(state, turned_away=(event.at.date(), state.turned_away_on(event.at.date()) + 1))
+        case StrikeRecorded():
+            return replace(state, strikes=(*state.strikes, event))
+        case CustomerFlagged():
+            return replace(state, flagged=True)
+        case CustomerUnflagged():
+            return replace(state, flagged=False, strikes=())
+        case CaseOpened():
+            return replace(state, cases=state.cases | {event.case_id: event})
+        case CaseAmended():
+            return replace(state, amendments=(*state.amendments, event))
+        case CaseClosed():
+            return replace(state, closed_cases=state.closed_cases | {event.case_id})
+    return state
+
+
+def turn_away(state: Customer, event: ProposalTurnedAway) -> list[Event]:
+    # Bounded, so that a looping agent cannot grow the stream that every later proposal loads.
+    return [event] if state.turned_away_on(event.at.date()) < MAX_TURNED_AWAY_PER_DAY else []
+
+
+def strike(state: Customer, order_id: str, code: str, rules: Customers, now: datetime) -> list[Event]:
+    if state.flagged or any((old.order_id, old.code) == (order_id, code) for old in state.strikes):
+        return []
+    events: list[Event] = [StrikeRecorded(at=now, order_id=order_id, code=code)]
+    if state.recent_strikes(rules, now) + 1 >= rules.max_failed_proposals:
+        events.append(CustomerFlagged(at=now))
+    return events
+
+
+def unflag(state: Customer, now: datetime) -> list[Event]:
+    if not state.flagged:
+        raise Refused("not_flagged", "That customer is not flagged.")
+    return [CustomerUnflagged(at=now)]
+
+
+def hand_off(state: Customer, opened: CaseOpened) -> tuple[str, list[Event]]:
+    """A conversation has one open case, with one entry for each reason. Returns that case's id."""
+    still_open = [case for case in state.cases.values() if case.case_id not in state.closed_cases]
+    same = [case for case in still_open if case.conversation_id == opened.conversation_id]
+    if not same and len(still_open) < MAX_OPEN_CASES:
+        return opened.case_id, [opened]
+    case_id = (same or still_open)[-1].case_id
+    if any(entry.why == opened.why for entry in state.history_of(case_id)):
+        return case_id, []
+    return case_id, [CaseAmended(at=opened.at, case_id=case_id, why=opened.why, details=opened.details)]
+
+
+def close_case(
+    state: Customer, case_id: str, note: str | None, now: datetime, by: str | None = None
+) -> list[Event]:
+    if case_id in state.closed_cases:
+        raise Refused("wrong_status", "That case is already closed.")
+    return [CaseClosed(at=now, case_id=case_id, note=note, by=by)]

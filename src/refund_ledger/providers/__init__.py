@@ -1,0 +1,1 @@
+"""One package for each outside service. Nothing in `ledger` or `activities` imports them."""

@@ -1,0 +1,1 @@
+"""Any other method, paid through an endpoint that the shop writes."""

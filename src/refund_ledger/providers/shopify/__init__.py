@@ -1,0 +1,1 @@
+"""Shopify's orders, as JSON and as CSV."""

@@ -1,0 +1,173 @@
+"""What a Shopify order took and gave back, which the order itself only implies."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from ledger.domain.common.errors import BadInput
+from ledger.domain.orders.order import EntryStatus
+from refund_ledger.shops import mapping
+from refund_ledger.shops.fields import Fields
+from refund_ledger.shops.mapping import Charge
+
+UNPAID = ("pending", "authorized", "voided", "expired", "unpaid")
+STATUSES = (*UNPAID, "paid", "partially_paid", "partially_refunded", "refunded")
+# Any other status may still end either way.
+_OUTCOMES: dict[str, EntryStatus] = {"success": "paid", "failure": "failed", "error": "failed"}
+
+Payments = dict[str, dict[str, object]]
+
+
+def captured(status: str, total: int, unpaid: int, refunded: int) -> int:
+    """Where the status and the balance disagree, the one that leaves less to refund is believed."""
+    taken = 0 if status in (*UNPAID, "refunded") else total - unpaid
+    return min(max(taken, refunded), total)
+
+
+@dataclass
+class _Transaction:
+    source: Fields
+    gateway: str
+    amount: int
+    status: EntryStatus
+
+
+@dataclass
+class _Refund:
+    source: Fields
+    transactions: list[_Transaction]
+    units: Counter[str]
+    worth: int
+
+    @property
+    def cash(self) -> int:
+        """What has left, or is leaving."""
+        return sum(each.amount for each in self.transactions if each.status != "failed")
+
+    @property
+    def ledger_id(self) -> str | None:
+        return mapping.ledger_refund_id(self.source.text("note"))
+
+
+class Refunds:
+    """Shopify also calls it a refund when an edit takes a line off and no money moves."""
+
+    def __init__(self, order: Fields, lines: Mapping[int, Charge]) -> None:
+        sources = sorted(order.each("refunds"), key=lambda refund: refund.id("id"))
+        self._refunds = [_read(source, lines, order.flag("taxes_included")) for source in sources]
+        removals: list[_Refund] = []
+        for refund in self._refunds:
+            if refund.cash:
+                # The money for a removed line follows as a refund of its own, which names nothing.
+                settled = next((removal for removal in removals if removal.worth == refund.cash), None)
+                if settled and not refund.worth:
+                    refund.units = settled.units
+                    removals.remove(settled)
+            elif not refund.ledger_id and not refund.source.each("transactions"):
+                removals.append(refund)
+        self.total = sum(refund.cash for refund in self._refunds)
+        self.removed_worth = sum(removal.worth for removal in removals)
+        self.removed_lines = {line_id for removal in removals for line_id in removal.units}
+
+    def reports(self, payments: Payments) -> list[dict[str, object]]:
+        return [report for refund in self._refunds for report in _reports(refund, payments)]
+
+
+def _reports(refund: _Refund, payments: Payments) -> Iterator[dict[str, object]]:
+    """One for each transaction, since each ends in its own way. Failed ones are listed too, as the
+    ledger would take one that vanished for a deleted refund.
+    """
+    with_items = next((each for each in refund.transactions if each.status != "failed"), None)
+    made_at = refund.source.time("processed_at") or refund.source.time("created_at")
+    for reference, transaction in zip(_references(refund), refund.transactions, strict=True):
+        units = refund.units if transaction is with_items else {}
+        payment = payments.get(transaction.gateway, {}) if len(payments) > 1 else {}
+        yield {
+            "reference": reference,
+            "amount": transaction.amount,
+            "status": transaction.status,
+            "payment": payment.get("reference"),
+            "items": [{"line_id": line, "quantity": count} for line, count in units.items()],
+            "at": transaction.source.time("processed_at") or made_at,
+            "ledger_refund_id": refund.ledger_id,
+            "provider_reference": mapping.stripe_refund_id(transaction.source.text("authorization")),
+        }
+
+
+def _references(refund: _Refund) -> Iterator[str]:
+    """`7`, `7-paypal`, `7-paypal-2`: none changes with a transaction's status."""
+    refund_id = refund.source.id("id")
+    seen: Counter[str] = Counter()
+    for index, transaction in enumerate(refund.transactions):
+        name = f"{refund_id}-{transaction.gateway}" if index else str(refund_id)
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}-{seen[name]}"
+
+
+def _read(refund: Fields, lines: Mapping[int, Charge], tax_included: bool) -> _Refund:
+    refund.require("transactions")
+    transactions = []
+    for source in refund.each("transactions"):
+        source.require("kind", "status")
+        if source.word("kind") == "refund" and (amount := _amount(source)):
+            gateway = mapping.provider_name(source.text("gateway"))
+            status = _OUTCOMES.get(source.word("status"), "pending")
+            transactions.append(_Transaction(source, gateway, amount, status))
+    units: Counter[str] = Counter()
+    worth = sum(rate.money("subtotal_amount") for rate in refund.each("refund_shipping_lines"))
+    for item in refund.each("refund_line_items"):
+        if item.id("line_item_id") not in lines:
+            raise item.refused("line_item_id", "is not one of the order's line_items")
+        units[lines[item.id("line_item_id")].line_id] += item.count("quantity")
+        worth += item.money("subtotal") + (0 if tax_included else item.money("total_tax"))
+    return _Refund(refund, transactions, +units, worth)
+
+
+def _amount(transaction: Fields) -> int:
+    transaction.require("amount")
+    if transaction.text("currency").upper() not in ("", transaction.currency):
+        raise transaction.refused("currency", f"is not {transaction.currency}, which the customer paid in")
+    return transaction.plain_money("amount")
+
+
+def payments_of(order: Fields, order_id: str, refunds: Refunds) -> Payments:
+    """By gateway."""
+    status = order.word("financial_status")
+    if status not in STATUSES:
+        raise order.refused("financial_status", f"is not one of {', '.join(STATUSES)}")
+    if status == "partially_refunded":
+        order.require("refunds")
+    if payments := _from_transactions(order, order_id):
+        return payments
+    if status == "partially_paid":
+        order.require("total_outstanding")
+    if order.presentment and status not in (*UNPAID, "refunded") and order.number("total_outstanding") > 0:
+        raise BadInput(
+            f"total_outstanding: part of the order is unpaid, and Shopify does not say how much in "
+            f"{order.currency}. Add the order's transactions, or import it once it is paid."
+        )
+    outstanding = 0 if order.presentment else order.money("total_outstanding", signed=True)
+    # `total_price` still counts removed lines. What is owed for them is a negative balance.
+    taken = captured(status, order.money("total_price"), outstanding + refunds.removed_worth, refunds.total)
+    gateways = [str(name.data) for name in order.each("payment_gateway_names") if name.data]
+    return {"": mapping.payment(order_id, gateways or [order.text("gateway")], taken)}
+
+
+def _from_transactions(order: Fields, order_id: str) -> Payments:
+    """An order has none unless the shop's code added them from its transactions.json."""
+    by_gateway: dict[str, list[Fields]] = defaultdict(list)
+    for transaction in order.each("transactions"):
+        if transaction.word("kind") in ("sale", "capture") and transaction.word("status") == "success":
+            by_gateway[mapping.provider_name(transaction.text("gateway"))].append(transaction)
+    payments: Payments = {}
+    # Refunds fill payments in turn, so the order must not depend on the export's.
+    for gateway in sorted(by_gateway, key=lambda name: (name == "gift_card", name)):
+        transactions = by_gateway[gateway]
+        ids = {transaction.text("authorization") for transaction in transactions}
+        payments[gateway] = mapping.payment(
+            f"{order_id}-{gateway}" if len(by_gateway) > 1 else order_id,
+            [gateway],
+            sum(map(_amount, transactions)),
+            ids.pop() if len(ids) == 1 else "",
+        )
+    return payments

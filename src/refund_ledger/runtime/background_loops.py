@@ -1,0 +1,130 @@
+"""What a worker does in the background, beside polling Temporal."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import timedelta
+from typing import NamedTuple
+
+from temporalio.client import (
+    Client,
+    Schedule,
+    ScheduleActionExecutionStartWorkflow,
+    ScheduleActionStartWorkflow,
+    ScheduleAlreadyRunningError,
+    ScheduleIntervalSpec,
+    SchedulePolicy,
+    ScheduleSpec,
+    ScheduleUpdate,
+    ScheduleUpdateInput,
+)
+from temporalio.service import RPCError
+from temporalio.worker import Worker
+
+from activities.messages import AUDIT_WORKFLOW, RECONCILE_WORKFLOW, SWEEP_WORKFLOW, TASK_QUEUE, WATCH_WORKFLOW
+from activities.notifier import Notifier
+from activities.sweeper import end_if_stuck
+from activities.sync import Sync
+from activities.timing import Timing
+from activities.waking import wake
+from ledger.domain.common.errors import Unavailable
+
+log = logging.getLogger(__name__)
+
+SWEEP_SCHEDULE = "refund-sweeper"
+RECONCILE_SCHEDULE = "refund-reconciler"
+AUDIT_SCHEDULE = "refund-audits"
+WATCH_SCHEDULE = "refund-watch"
+POLL = timedelta(milliseconds=500)
+
+
+class Chore(NamedTuple):
+    """`once` returns whether it found work. If not, the chore rests."""
+
+    once: Callable[[], Awaitable[bool]]
+    rest: timedelta
+
+
+@asynccontextmanager
+async def running(workers: Sequence[Worker], chores: Sequence[Chore]) -> AsyncIterator[None]:
+    async with AsyncExitStack() as stack:
+        for worker in workers:
+            await stack.enter_async_context(worker)
+        tasks = [asyncio.create_task(_repeat(chore)) for chore in chores]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def keeping_schedules(client: Client, timing: Timing) -> Chore:
+    """Checked again and again, because schedules are lost along with Temporal's database."""
+
+    async def once() -> bool:
+        await _keep(client, SWEEP_SCHEDULE, SWEEP_WORKFLOW, timing.sweep_every, start_now=True)
+        await _keep(client, RECONCILE_SCHEDULE, RECONCILE_WORKFLOW, timedelta(days=1), start_now=False)
+        await _keep(client, AUDIT_SCHEDULE, AUDIT_WORKFLOW, timedelta(weeks=1), start_now=False)
+        await _keep(client, WATCH_SCHEDULE, WATCH_WORKFLOW, timedelta(days=1), start_now=False)
+        return False
+
+    return Chore(once, timing.sweep_every)
+
+
+def following(sync: Sync, timing: Timing) -> Chore:
+    async def once() -> bool:
+        await asyncio.to_thread(sync.follow_changes, timing.sync_every)
+        return False
+
+    return Chore(once, timing.sync_every / 10)
+
+
+def reading(sync: Sync, client: Client) -> Chore:
+    async def once() -> bool:
+        changed = await asyncio.to_thread(sync.read_next)
+        for refund in changed or ():
+            await wake(client, refund.refund_id, refund.workflow_id, refund.is_open)
+        return changed is not None
+
+    return Chore(once, POLL)
+
+
+def notifying(notifier: Notifier) -> Chore:
+    return Chore(lambda: asyncio.to_thread(notifier.deliver_next), POLL)
+
+
+async def _keep(client: Client, name: str, workflow: str, every: timedelta, start_now: bool) -> None:
+    schedule = Schedule(
+        action=ScheduleActionStartWorkflow(workflow, id=name, task_queue=TASK_QUEUE),
+        # The offset puts a daily run at 03:00 UTC, clear of what is in flight at midnight.
+        spec=ScheduleSpec(intervals=[ScheduleIntervalSpec(every, offset=every / 8)]),
+        policy=SchedulePolicy(catchup_window=max(every, timedelta(minutes=1))),
+    )
+
+    async def repair(found: ScheduleUpdateInput) -> ScheduleUpdate | None:
+        # A schedule skips every run until the last has ended, and nothing sweeps the sweeper.
+        for action in found.description.info.running_actions:
+            if isinstance(action, ScheduleActionExecutionStartWorkflow):
+                await end_if_stuck(client, action.workflow_id)
+        periods = [interval.every for interval in found.description.schedule.spec.intervals]
+        return None if periods == [every] else ScheduleUpdate(schedule)
+
+    try:
+        await client.create_schedule(name, schedule, trigger_immediately=start_now)
+    except ScheduleAlreadyRunningError:
+        await client.get_schedule_handle(name).update(repair)
+
+
+async def _repeat(chore: Chore) -> None:
+    while True:
+        busy = False
+        try:
+            busy = await chore.once()
+        except (Unavailable, RPCError) as error:
+            log.warning("%s", error)
+        except Exception:
+            log.exception("A background chore failed, and will be tried again.")
+        if not busy:
+            await asyncio.sleep(chore.rest.total_seconds())

@@ -1,0 +1,29 @@
+"""The shop's own endpoints, from their settings."""
+
+from datetime import timedelta
+
+import httpx
+from pydantic import SecretStr
+
+from activities.shop_endpoint import ShopEndpoint
+from activities.signing import signing_key
+from ledger.domain.common.errors import BadInput
+
+
+def checked_url(url: SecretStr, setting: str) -> str:
+    try:
+        parsed = httpx.URL(url.get_secret_value())
+    except httpx.InvalidURL:
+        parsed = httpx.URL()
+    if parsed.scheme not in ("https", "http") or not parsed.host:
+        raise BadInput(f"REFUND_LEDGER_{setting} should start with https:// or http://.")
+    return url.get_secret_value()
+
+
+def shop_endpoint(
+    url: SecretStr, url_setting: str, secret: SecretStr | None, secret_setting: str, timeout: timedelta
+) -> ShopEndpoint:
+    key = signing_key(secret.get_secret_value() if secret else "", secret_setting)
+    # A connection that the shop closed while it was idle would turn a send into an unknown outcome.
+    http = httpx.Client(limits=httpx.Limits(max_keepalive_connections=0))
+    return ShopEndpoint(http, checked_url(url, url_setting), key, timeout)
