@@ -7,13 +7,13 @@ import socket
 import subprocess
 from contextlib import suppress
 
-import httpx
+import httpx2
 import psutil
 
 from benchmarks.measuring import Ratio, Series, interleaved
 from benchmarks.rig import decide, new_proposals
 from benchmarks.stocking import Stocker
-from ledger.finance.replay import SELECT_EVENTS
+from ledger.store.queries.event_log import SELECT_EVENTS
 from ledger.finance.verify import verify
 from ledger.store.connection import scan
 from refund_ledger.keys import load_key
@@ -116,6 +116,6 @@ def _browser(rig, sized):
     listener = rig.cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
     rig.cleanup.enter_context(hosted(running_web(sized.settings, listener)))
     web = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    browser = rig.cleanup.enter_context(httpx.Client(base_url=web))
+    browser = rig.cleanup.enter_context(httpx2.Client(base_url=web))
     browser.get(sign_in_link(web, load_key(enrol(sized.ledger, rig.home, "lead", "senior"))))
     return browser

@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 import pydantic_ai
 
 from ledger.domain.proposal import Evidence
@@ -35,7 +35,7 @@ agent = pydantic_ai_agent(MODEL)
 class Host:
     """Holds the shop's key and knows who the customer is. The model has neither."""
 
-    def __init__(self, http: httpx.AsyncClient, key: SigningKey, session: Session) -> None:
+    def __init__(self, http: httpx2.AsyncClient, key: SigningKey, session: Session) -> None:
         self._http, self._key, self._session = http, key, session
         self._conversation = Conversation(PROMPT, self._call)
         self.case_id: str | None = None
@@ -75,7 +75,7 @@ class Host:
         body = self._session.model_dump(include={"customer_id", "conversation_id"}) | {"text": text}
         return (await self._post(route, self._key.host_token(), body)).raise_for_status().json()
 
-    async def _post(self, route: str, token: str, body: dict[str, Any]) -> httpx.Response:
+    async def _post(self, route: str, token: str, body: dict[str, Any]) -> httpx2.Response:
         return await self._http.post(f"/v1/{route}", json=body, headers={"Authorization": f"Bearer {token}"})
 
 
@@ -102,7 +102,7 @@ def main() -> None:
     evidence = (Evidence(kind="photo", ref=options.photo),) if options.photo else ()
     session = Session(customer_id=options.customer, conversation_id=f"chat-{uuid.uuid4()}", evidence=evidence)
     url, key = sample_stack()
-    http = httpx.AsyncClient(base_url=url, timeout=30)
+    http = httpx2.AsyncClient(base_url=url, timeout=30)
     host = Host(http, key, session)
     # The prompt waits outside the event loop, where Ctrl-C can interrupt it.
     with asyncio.Runner() as loop:
@@ -113,7 +113,7 @@ def main() -> None:
             note(f"Case {host.case_id} is open.")
         except (EOFError, KeyboardInterrupt):
             print()
-        except (pydantic_ai.UserError, httpx.HTTPError) as error:
+        except (pydantic_ai.UserError, httpx2.HTTPError) as error:
             sys.exit(f"{type(error).__name__}: {error}")
         finally:
             loop.run(http.aclose())

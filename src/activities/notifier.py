@@ -3,7 +3,7 @@
 import logging
 from datetime import timedelta
 
-import httpx
+import httpx2
 
 from activities.signing import MIN_SECRET_BYTES, signature, signed_headers, signing_key
 from ledger.store import outbox
@@ -18,7 +18,7 @@ TIMEOUT_SECONDS = 15
 
 class Notifier:
     def __init__(
-        self, store: Store, http: httpx.Client, url: str, secret: str, first_retry: timedelta
+        self, store: Store, http: httpx2.Client, url: str, secret: str, first_retry: timedelta
     ) -> None:
         self._store = store
         self._http = http
@@ -47,5 +47,5 @@ class Notifier:
                 "POST", self._url, content=message.body, headers=headers, timeout=TIMEOUT_SECONDS
             ) as reply:
                 return None if reply.is_success else f"HTTP {reply.status_code}"
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             return type(error).__name__  # The message could quote a URL with a password in it.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from decimal import Decimal
 
-import httpx
+import httpx2
 
 from activities.signing import signed_headers
 from ledger.domain.common.errors import Unavailable
@@ -26,7 +26,7 @@ class NoUsableAnswer(Unavailable):
 
 @dataclass(frozen=True)
 class ShopEndpoint:
-    http: httpx.Client
+    http: httpx2.Client
     url: str = field(repr=False)
     key: bytes = field(repr=False)
     timeout: timedelta
@@ -36,7 +36,7 @@ class ShopEndpoint:
         body = json.dumps({"type": kind, "data": data})
         try:
             return json.loads(self._post(body), parse_float=Decimal)
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise NoUsableAnswer(type(error).__name__) from None
         except (ValueError, ArithmeticError, RecursionError):
             raise NoUsableAnswer("not_json") from None
@@ -52,6 +52,6 @@ class ShopEndpoint:
                 answer += chunk
                 if len(answer) > MAX_ANSWER_BYTES:
                     raise NoUsableAnswer("too_large")
-                if time.monotonic() > deadline:  # httpx times each read, and not the whole.
+                if time.monotonic() > deadline:  # httpx2 times each read, and not the whole.
                     raise NoUsableAnswer("too_slow")
         return bytes(answer)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
 
-import httpx
+import httpx2
 from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
@@ -158,5 +158,5 @@ def _notifier(ledger: Ledger, settings: Settings, stack: AsyncExitStack) -> Noti
     url = checked_url(settings.notify_url, "NOTIFY_URL")
     secret = settings.notify_secret.get_secret_value() if settings.notify_secret else ""
     return Notifier(
-        ledger.store, stack.enter_context(httpx.Client()), url, secret, settings.timing.first_retry
+        ledger.store, stack.enter_context(httpx2.Client()), url, secret, settings.timing.first_retry
     )

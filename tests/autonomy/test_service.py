@@ -3,7 +3,7 @@
 import json
 from datetime import timedelta
 
-import httpx
+import httpx2
 import pytest
 
 from ledger.autonomy import audits, promotion
@@ -153,7 +153,7 @@ def test_the_host_reports_a_complaint_over_http(shop, web):
     refund_id = ask(shop, 1).refund_id
     headers = {"Authorization": f"Bearer {shop.key('host').host_token()}"}
 
-    with httpx.Client(base_url=web, headers=headers) as http:
+    with httpx2.Client(base_url=web, headers=headers) as http:
         answers = [
             http.post("/v1/outcomes", json=body)
             for body in ({"refund_id": refund_id}, {"refund_id": "rf_x"}, {"kind": "praise"}, {})

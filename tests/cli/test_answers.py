@@ -58,7 +58,7 @@ def test_a_doubt_is_shown_answered_and_corrected(shop, cli, shop_lists):
 def test_an_approval_or_a_token_from_before_the_news_is_refused(shop, cli, client, shop_lists):
     verdict = shop.propose(proposal("b"))
     seen = cli("review", "show", verdict.refund_id, "--json").json["records"]["revision"]
-    token = cli("review", "sign", verdict.refund_id, "--as", "admin").out.strip()
+    token = cli("review", "sign", verdict.refund_id, "--as", "admin", "--seen", seen).out.strip()
     shop_lists({"reference": "9", "amount": 3000, "items": [{"line_id": "a", "quantity": 1}]})
 
     run = cli("review", "approve", verdict.refund_id, "--as", "admin", "--seen", seen)

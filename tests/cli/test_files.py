@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from refund_ledger.inputs import files
+from refund_ledger.inputs import json_records
 from tests.support.documents import POLICY, order, proposal
 
 ORDERS = [order("1"), order("2")]
@@ -24,7 +24,7 @@ ORDERS = [order("1"), order("2")]
     ids=["array", "lines from Windows", "objects end to end", "other case"],
 )
 def test_every_spelling_records_the_same_orders(shop, cli, write, text, monkeypatch):
-    monkeypatch.setattr(files, "_CHUNK", 37)
+    monkeypatch.setattr(json_records, "_CHUNK", 37)
     assert cli("orders", "import", write("clean.jsonl", *ORDERS), "--json").json["new"] == 2
 
     assert cli("orders", "import", write("variant.json", text), "--json").json["unchanged"] == 2

@@ -107,13 +107,15 @@ def test_only_a_senior_answers_and_only_on_a_refunds_page(working_site, shop):
     assert "may not use" in reviewer.decide(verdict, "answer", **entry, answer="separate")
     assert senior.decide(verdict, "answer", **entry) == "Choose an answer."
     assert "Tick the payment" in senior.decide(verdict, "answer", **entry, answer="same")
-    assert "has no record" in senior.decide(verdict, "answer", record="shop:8", answer="separate")
+    assert "has no record" in senior.decide(verdict, "answer", record="shop:8", answer="separate", seen=1)
     assert "news of refunds" in senior.decide(verdict, "approve")
 
     senior.submit(f"/claims/{verdict.refund_id}")
     originals = dict(re.findall(r'name="(same-as-\d)" value="(.*?)"', senior.get(path).text))
     assert len(originals) == 2
-    assert senior.decide(verdict, "answer", **entry, answer="same", **originals).startswith("Accepted")
+    assert senior.decide(verdict, "answer", **entry, answer="same", seen=1, **originals).startswith(
+        "Accepted"
+    )
     assert (shop.balance().refunded, shop.balance().in_doubt) == (1500, 0)
     assert shop.ledger.queues.claimants([verdict.refund_id]) == {verdict.refund_id: "senior"}
 

@@ -5,7 +5,7 @@ import re
 import secrets
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 from playwright.async_api import expect
 
 from ledger.tokens import Session
@@ -35,7 +35,7 @@ class Site:
         return visitor
 
 
-class Visitor(httpx.Client):
+class Visitor(httpx2.Client):
     @property
     def is_signed_in(self):
         return self.get("/queues/review").status_code == 200

@@ -6,7 +6,7 @@ import os
 import subprocess
 import threading
 
-import httpx
+import httpx2
 import pytest
 from temporalio.bridge.worker import Worker as CoreWorker
 
@@ -45,7 +45,7 @@ def test_sigterm_during_a_send(shop, namespace, tmp_path):
     ):
         try:
             assert "running" in worker.stdout.readline()
-            with httpx.Client(base_url=worker.stdout.readline().split()[-1]) as monitor:
+            with httpx2.Client(base_url=worker.stdout.readline().split()[-1]) as monitor:
                 with SyncRefundClient() as client:
                     verdict = client.propose(proposal(customer_message=WORDS))
                 assert sending.wait(30) and monitor.get("/readyz").status_code == 200
@@ -97,11 +97,11 @@ async def test_a_worker_whose_poller_dies_is_not_alive_and_ends(namespace, monke
     with pytest.raises(RuntimeError, match="worker failed"):
         await asyncio.wait_for(asyncio.create_task(work()), 30)
 
-    async with httpx.AsyncClient(transport=httpx.ASGITransport(create_monitor(health))) as monitor:
+    async with httpx2.AsyncClient(transport=httpx2.ASGITransport(create_monitor(health))) as monitor:
         assert (await monitor.get("http://monitor/healthz")).status_code == 503
 
 
 def test_the_public_port_has_probes_and_no_metrics(web):
-    statuses = [httpx.get(f"{web}/{path}").status_code for path in ("healthz", "readyz", "metrics")]
+    statuses = [httpx2.get(f"{web}/{path}").status_code for path in ("healthz", "readyz", "metrics")]
 
     assert statuses == [200, 200, 404]

@@ -5,7 +5,7 @@ import threading
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
+import httpx2
 import pytest
 from standardwebhooks import Webhook
 
@@ -81,7 +81,7 @@ def test_a_message_is_retried_under_one_id_by_whichever_worker_is_alive(shop, re
     receiver.failures = 2
 
     def a_new_worker_delivers(url):
-        with httpx.Client() as http:
+        with httpx2.Client() as http:
             return Notifier(shop.ledger.store, http, url, SECRET, timedelta(0)).deliver_next()
 
     unreachable = f"http://127.0.0.1:{free_port()}"

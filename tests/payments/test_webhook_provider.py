@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
-import httpx
+import httpx2
 import pytest
 from standardwebhooks import Webhook
 
@@ -76,7 +76,7 @@ def shop(relay, shop):
 
 @pytest.fixture(scope="module")
 def http():
-    with httpx.Client() as client:
+    with httpx2.Client() as client:
         yield client
 
 

@@ -2,7 +2,7 @@ import json
 import time
 from contextlib import closing
 
-import httpx
+import httpx2
 import pytest
 import stripe
 
@@ -132,12 +132,12 @@ def test_bad_webhooks_change_nothing(shop, web):
 
     for (body, signature), status in expected:
         headers = {"Stripe-Signature": signature} if signature else {}
-        assert httpx.post(f"{web}/webhooks/stripe", content=body, headers=headers).status_code == status, (
+        assert httpx2.post(f"{web}/webhooks/stripe", content=body, headers=headers).status_code == status, (
             body[:80]
         )
 
     assert shop.sql("SELECT * FROM ledger.due_reads") == []
     body, signature = signed(event())
-    assert httpx.post(
+    assert httpx2.post(
         f"{web}/webhooks/stripe", content=body, headers={"Stripe-Signature": signature}
     ).json() == {"known": True}

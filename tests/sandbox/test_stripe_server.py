@@ -6,7 +6,7 @@ from contextlib import closing
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 import pytest
 import stripe
 
@@ -81,7 +81,7 @@ def test_other_processes_can_add_payments(url):
         {"reference": "ch_2", "amount": 500, "currency": "usd", "captured": None, "account": None},
         {"reference": "pi_3", "amount": 700, "currency": "usd", "captured": 600, "account": "acct_1"},
     ]
-    reply = httpx.post(f"{url}/_simulator/payments", json=batch, trust_env=False)
+    reply = httpx2.post(f"{url}/_simulator/payments", json=batch, trust_env=False)
 
     assert (reply.status_code, reply.json()) == (200, {"payments": 2})
     assert connect(url).charges.retrieve("ch_2").amount_captured == 500
@@ -96,7 +96,7 @@ def test_other_processes_can_add_payments(url):
 def test_one_bad_payment_refuses_the_batch(url, bad):
     batch = [{"reference": "pi_2", "amount": 500, "currency": "usd"}, bad]
 
-    assert httpx.post(f"{url}/_simulator/payments", json=batch, trust_env=False).status_code == 400
+    assert httpx2.post(f"{url}/_simulator/payments", json=batch, trust_env=False).status_code == 400
     with pytest.raises(stripe.InvalidRequestError, match="No such"):
         connect(url).payment_intents.retrieve("pi_2")
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from ledger.domain.common.errors import BadInput
-from refund_ledger.inputs import files
+from refund_ledger.inputs import json_records
 from refund_ledger.shops import read_orders, to_record
 from tests.domain.samples import order as ledger_order
 from tests.shops.exports import (
@@ -305,8 +305,8 @@ def test_each_bad_order_is_listed_with_its_place(tmp_path):
 
 
 def test_pages_stream_however_long_they_are(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_CHUNK", 97)
-    monkeypatch.setattr(files, "MAX_RECORD_CHARACTERS", 2_000)
+    monkeypatch.setattr(json_records, "_CHUNK", 97)
+    monkeypatch.setattr(json_records, "MAX_RECORD_CHARACTERS", 2_000)
     orders = [shopify(name=f"#{number}") for number in range(20)]
     pages = json.dumps({"orders": orders[:10], "next": {"page": 2}}) + json.dumps({"orders": orders[10:]})
     assert [order.order_id for order in read(tmp_path, pages)] == [str(number) for number in range(20)]

@@ -92,6 +92,8 @@ def test_a_person_strikes_out_the_plugins_copy_of_a_refund_that_staff_recorded_t
     assert ask(shop, items=CAP, additional=True).reasons == ["already_refunded"]
 
     assert shop.rule("shop:5", answer) is None
+    if answer == "same":  # With the first as our copy, the note on the second is in doubt.
+        assert shop.rule("shop:6", answer) is None
 
     assert (shop.had, shop.state.balance.refundable) == ((2000, 0), 2000)
     assert ask(shop, items=CAP, additional=True).amount == 2000

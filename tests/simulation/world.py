@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 from functools import reduce
 from typing import NamedTuple
 
-import httpx
+import httpx2
 import stripe
 from greenlet import getcurrent, greenlet
 
@@ -97,7 +97,7 @@ class Network(InProcessClient):
         return super().request(method, *arguments, **keywords)
 
 
-class ShopNetwork(httpx.BaseTransport):
+class ShopNetwork(httpx2.BaseTransport):
     def __init__(self, world):
         self._world = world
 
@@ -114,8 +114,8 @@ class ShopNetwork(httpx.BaseTransport):
         pause_at("send" if kind == "payout.send" else "read")
         _, answer = world.relay.pass_on(kind, deliver)
         if answer is None:
-            raise httpx.ReadTimeout("no reply")
-        return httpx.Response(answer[0], content=answer[1])
+            raise httpx2.ReadTimeout("no reply")
+        return httpx2.Response(answer[0], content=answer[1])
 
 
 class World:
@@ -138,7 +138,7 @@ class World:
         self.export = None
         if with_endpoint:
             self.books, self.export = payouts.Books(":memory:", self.clock), self.random.choice(EXPORTS)
-            http = httpx.Client(transport=ShopNetwork(self))
+            http = httpx2.Client(transport=ShopNetwork(self))
             endpoint = ShopEndpoint(http, "http://127.0.0.1/", payouts.KEY, timedelta(hours=1))
             self.providers |= {method: WebhookProvider(endpoint, method) for method in payouts.METHODS}
             self.routes += [(payment.reference, "store_credit") for payment in record.payments]

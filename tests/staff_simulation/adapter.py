@@ -1,4 +1,4 @@
-"""Where releases differ, so that the simulation also runs on one that knew no doubts."""
+"""The few places where the simulation reaches into the product."""
 
 from typing import NamedTuple
 
@@ -13,11 +13,11 @@ class Figures(NamedTuple):
 
 
 def figures(state):
-    return Figures(state.balance.refunded, getattr(state.balance, "in_doubt", 0))
+    return Figures(state.balance.refunded, state.balance.in_doubt)
 
 
 def traits(gateway):
-    return getattr(StripeProvider if gateway == "stripe" else WebhookProvider, "traits", None)
+    return (StripeProvider if gateway == "stripe" else WebhookProvider).traits
 
 
 def record(state, order, now):

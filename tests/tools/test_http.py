@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from ledger.tokens import Session, SigningKey
@@ -27,7 +27,7 @@ def no_temporal(shop, configure):
 def post(url, token, **keywords):
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     # Plain HTTP on loopback: loading certificates would take longer than the request.
-    return httpx.post(url, headers=headers, timeout=30, verify=False, **keywords)
+    return httpx2.post(url, headers=headers, timeout=30, verify=False, **keywords)
 
 
 def test_each_route_takes_its_own_kind_of_credential_and_no_other(shop, web):
@@ -38,14 +38,14 @@ def test_each_route_takes_its_own_kind_of_credential_and_no_other(shop, web):
         bad += [key.mint_session(ANN), key.host_token()]
     bad += [host.mint_session(ANN, timedelta(seconds=-1)), host.host_token(timedelta(seconds=-1))]
     shop.ledger.admin.revoke("leaver")
-    paths = httpx.get(f"{web}/openapi.json").json()["paths"]
+    paths = httpx2.get(f"{web}/openapi.json").json()["paths"]
     assert paths.pop("/v1/orders/{order_id}")["put"]["security"] == [{"host": []}]
     routes = {path: next(iter(methods["post"]["security"][0])) for path, methods in paths.items()} | {
         "/mcp": "session"
     }
     assert Counter(routes.values()) == {"session": 7, "host": 3}
 
-    with httpx.Client(base_url=web) as http:
+    with httpx2.Client(base_url=web) as http:
         for path, kind in routes.items():
             for token in (*bad, *good.values()):
                 reply = http.post(

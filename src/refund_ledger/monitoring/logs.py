@@ -23,7 +23,7 @@ def start_logging(settings: Settings, default_level: str) -> None:
     level = logging.getLevelNamesMapping()[settings.log_level or default_level]
     handler = logging.StreamHandler()
     handler.setFormatter(Formatter(settings.log_format == "json", settings.secrets.values()))
-    # Below WARNING, httpx and stripe log URLs, and Temporal logs payloads.
+    # Below WARNING, httpx2 and stripe log URLs, and Temporal logs payloads.
     logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler])
     for package in OUR_PACKAGES:
         logging.getLogger(package).setLevel(level)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-import httpx
+import httpx2
 
 from ledger.domain.common.errors import Unavailable
 from ledger.domain.orders.order import Order
@@ -39,8 +39,8 @@ class SimulatedPayments:
         for start in range(0, len(self._payments), _BATCH):
             batch = [dict(zip(fields, row, strict=True)) for row in self._payments[start : start + _BATCH]]
             try:
-                httpx.post(str(self._url), json=batch, timeout=60, trust_env=False).raise_for_status()
-            except httpx.HTTPError as error:
+                httpx2.post(str(self._url), json=batch, timeout=60, trust_env=False).raise_for_status()
+            except httpx2.HTTPError as error:
                 raise Unavailable(
                     f"The orders are recorded, but the simulator lacks their payments: {error}"
                 ) from None

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-import httpx
+import httpx2
 from pydantic import SecretStr
 
 from activities.shop_endpoint import ShopEndpoint
@@ -12,9 +12,9 @@ from ledger.domain.common.errors import BadInput
 
 def checked_url(url: SecretStr, setting: str) -> str:
     try:
-        parsed = httpx.URL(url.get_secret_value())
-    except httpx.InvalidURL:
-        parsed = httpx.URL()
+        parsed = httpx2.URL(url.get_secret_value())
+    except httpx2.InvalidURL:
+        parsed = httpx2.URL()
     if parsed.scheme not in ("https", "http") or not parsed.host:
         raise BadInput(f"REFUND_LEDGER_{setting} should start with https:// or http://.")
     return url.get_secret_value()
@@ -25,5 +25,5 @@ def shop_endpoint(
 ) -> ShopEndpoint:
     key = signing_key(secret.get_secret_value() if secret else "", secret_setting)
     # A connection that the shop closed while it was idle would turn a send into an unknown outcome.
-    http = httpx.Client(limits=httpx.Limits(max_keepalive_connections=0))
+    http = httpx2.Client(limits=httpx2.Limits(max_keepalive_connections=0))
     return ShopEndpoint(http, checked_url(url, url_setting), key, timeout)

@@ -11,7 +11,8 @@ from typing import TextIO, cast
 
 from ledger.domain.common.errors import BadInput
 from ledger.domain.orders.order import OrderRecord
-from refund_ledger.inputs.files import naming, reading, records_in
+from refund_ledger.inputs.files import naming, reading
+from refund_ledger.inputs.json_records import records_in
 
 from .formats import Format, check_format, to_record, unwrapped
 

@@ -1,5 +1,6 @@
 import pytest
 
+from activities.providers.known import TRAITS
 from ledger.domain.common.errors import BadInput
 from ledger.domain.policy.rules import parse_policy
 from ledger.domain.projections.bookings import evolve_and_book
@@ -78,4 +79,4 @@ def test_cash_that_the_shop_lists_after_store_credit_is_a_doubt(shop):
 @pytest.mark.parametrize("method", ["stripe", "Manual"])
 def test_a_policy_cannot_name_a_provider_as_a_method(method):
     with pytest.raises(BadInput, match=r"reasons\.damaged\.refund_to\.0"):
-        parse_policy(f'[reasons.damaged]\nrefund_to = ["{method}"]')
+        parse_policy(f'[reasons.damaged]\nrefund_to = ["{method}"]', TRAITS)
