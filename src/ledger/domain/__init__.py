@@ -1,1 +1,1 @@
-"""The rules, as pure functions from state, command, policy and time to events."""
+"""The rules, as pure functions. Each package is one concept. The loose modules are public import paths."""

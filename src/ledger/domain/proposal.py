@@ -1,5 +1,5 @@
-"""The public path of `Evidence`, which a host puts in a session."""
+"""The public import path of what an agent sends."""
 
-from ledger.domain.requests.proposal import Evidence
+from ledger.domain.requests.proposal import Assessment, Confirmation, Evidence, Inquiry, Proposal
 
-__all__ = ["Evidence"]
+__all__ = ["Assessment", "Confirmation", "Evidence", "Inquiry", "Proposal"]

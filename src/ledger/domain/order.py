@@ -1,0 +1,5 @@
+"""The public import path of a proposal's items."""
+
+from ledger.domain.orders.order import Item
+
+__all__ = ["Item"]
