@@ -12,7 +12,7 @@ import pytest
 
 from examples import payout_receiver
 from ledger.finance.verify import verify
-from ledger.store.mapper import EVENT_TYPES
+from ledger.store.event_names import EVENT_TYPES
 from refund_ledger.sandbox.servers.account import Account
 from refund_ledger.sandbox.servers.programs import postgres_programs
 from tests.campaigns.database_story import tell, waiting_for_review
@@ -69,5 +69,4 @@ def dump(shop):
 
 def untold_events(shop):
     told = {name for (name,) in shop.sql("SELECT DISTINCT name FROM ledger.events")}
-    bases = {base for kind in EVENT_TYPES.values() for base in kind.__bases__}
-    return sorted(name for name, kind in EVENT_TYPES.items() if kind not in bases and name not in told)
+    return sorted(EVENT_TYPES.keys() - told)

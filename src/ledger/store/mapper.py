@@ -9,15 +9,11 @@ from eventsourcing.domain import DomainEventProtocol
 from eventsourcing.persistence import JSONTranscoder, Mapper, StoredEvent
 
 from ledger.domain.common.errors import InvariantBroken
-from ledger.domain.order_stream import events, retired_events
 from ledger.domain.order_stream.events import Event
-from ledger.domain.streams import administration, autonomy, customer
+from ledger.store.event_names import EVENT_TYPES, RETIRED_ORDER_EVENTS, WRITABLE
 
-EVENT_TYPES: dict[str, type[Event]] = {
-    name: member
-    for module in (events, retired_events, customer, administration, autonomy)
-    for name, member in vars(module).items()
-    if isinstance(member, type) and issubclass(member, Event)
+_STORED_NAMES = {
+    stream_kind: {kind: name for name, kind in names.items()} for stream_kind, names in WRITABLE.items()
 }
 
 # When an event's shape changes, its name gets a function here that brings old data up to date.
@@ -43,12 +39,10 @@ class EventMapper(Mapper[str]):
 
     def to_stored_event(self, domain_event: DomainEventProtocol[str]) -> StoredEvent:
         assert isinstance(domain_event, Recorded)
-        event = domain_event.event
+        stream, event = domain_event.originator_id, domain_event.event
         # Defaults are written out, so that changing one never changes what a stored event means.
         data = event.model_dump_json().encode()
-        return StoredEvent(
-            domain_event.originator_id, domain_event.originator_version, type(event).__name__, data
-        )
+        return StoredEvent(stream, domain_event.originator_version, _stored_name(stream, type(event)), data)
 
     def to_domain_event(self, stored_event: StoredEvent) -> Recorded:
         event = self.decode(stored_event.topic, stored_event.state)
@@ -60,6 +54,16 @@ class EventMapper(Mapper[str]):
         if upcast := self._upcasters.get(name):
             data = json.dumps(upcast(json.loads(data)))
         return EVENT_TYPES[name].model_validate_json(data)
+
+
+def _stored_name(stream: str, kind: type[Event]) -> str:
+    """The record is append-only, so an event that its stream cannot replay would break it for good."""
+    prefix, colon, _ = stream.partition(":")
+    if name := _STORED_NAMES.get(prefix + colon, {}).get(kind):
+        return name
+    if kind in RETIRED_ORDER_EVENTS.values():
+        raise InvariantBroken(f"{kind.__name__} is retired: it is read, and never written")
+    raise InvariantBroken(f"{kind.__name__} is not registered for {prefix} streams in store/event_names.py")
 
 
 MAPPER = EventMapper()

@@ -7,7 +7,7 @@ from datetime import datetime
 from ledger.domain.common import ids
 from ledger.domain.common.errors import Refused
 from ledger.domain.common.money import show
-from ledger.domain.order_stream.events import DiscrepancyRaised, DiscrepancyResolved, Event
+from ledger.domain.order_stream.events import DiscrepancyRaised, DiscrepancyResolved, Event, unknown_event
 from ledger.domain.order_stream.evolve import evolve_all
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order import SURPLUS
@@ -28,7 +28,7 @@ def evolve(state: Orderless | None, event: Event) -> Orderless:
             return replace(state, discrepancies=state.discrepancies | {event.discrepancy_id: event})
         case DiscrepancyResolved():
             return replace(state, resolved=state.resolved | {event.discrepancy_id})
-    return state
+    raise unknown_event("an exception's stream", event)
 
 
 def resolve(resolved: frozenset[str], discrepancy_id: str, by: str, note: str, now: datetime) -> list[Event]:

@@ -1,8 +1,9 @@
-"""Everything that can happen to an order. A class's name is its stored name, so it never changes."""
+"""Everything that can happen to an order. `ledger.store.event_names` lists the names that are stored."""
 
 from datetime import datetime
 from typing import Literal
 
+from ledger.domain.common.errors import InvariantBroken
 from ledger.domain.common.values import Value
 from ledger.domain.external_refunds.records import ExternalRefund, ListedRefund, Ruling
 from ledger.domain.order_stream.refund import Finding, LegPlan, Tier
@@ -23,6 +24,11 @@ class RefundEvent(Event):
 
 class LegEvent(RefundEvent):
     leg_id: str
+
+
+def unknown_event(stream: str, event: Event) -> InvariantBroken:
+    """What each `evolve` raises last. Skipping the event would give a state that is wrong in silence."""
+    return InvariantBroken(f"`evolve` has no case for {type(event).__name__} in {stream}")
 
 
 # The order, and facts from outside

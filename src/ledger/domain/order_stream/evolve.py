@@ -71,7 +71,9 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
             return replace(state, resolved=state.resolved | {event.discrepancy_id})
         case e.DiscrepancyRaised():
             return replace(state, discrepancies=state.discrepancies | {event.discrepancy_id: event})
-    return state
+        case e.PaymentRead():  # It only marks where one reading's events begin.
+            return state
+    raise e.unknown_event("an order's stream", event)
 
 
 def _order_recorded(state: OrderState | None, event: e.OrderRecorded) -> OrderState:
@@ -190,7 +192,7 @@ def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
             return _leg_changed(_with_mishap(refund, "reversal", event.leg_id), event)
         case e.LegEvent():
             return _leg_changed(refund, event)
-    return refund
+    raise e.unknown_event("an order's stream", event)
 
 
 def _resize(refund: Refund, event: e.RefundSized) -> Refund:
@@ -274,4 +276,4 @@ def _evolve_leg(leg: Leg, event: e.LegEvent) -> Leg:
             return replace(leg, status="failed", receipt=event.receipt, failure=event.code)
         case e.RefundReversed():
             return replace(leg, status="reversed", receipt=event.receipt, failure=event.code)
-    return leg
+    raise e.unknown_event("an order's stream", event)

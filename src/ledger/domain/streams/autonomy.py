@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from ledger.domain.common.values import Value
-from ledger.domain.order_stream.events import Event
+from ledger.domain.order_stream.events import Event, unknown_event
 from ledger.domain.policy.rules import Level
 from ledger.domain.requests.scoring import Model
 from ledger.domain.requests.segments import Segment
@@ -143,4 +143,4 @@ def evolve(state: Autonomy, event: Event) -> Autonomy:
             return replace(state, active=event)
         case ModelDeactivated():
             return replace(state, active=None)
-    return state
+    raise unknown_event("the administration stream", event)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 
 from ledger.domain.common.errors import Refused
-from ledger.domain.order_stream.events import Event
+from ledger.domain.order_stream.events import Event, unknown_event
 from ledger.domain.policy.rules import Customers
 
 MAX_TURNED_AWAY_PER_DAY = 200
@@ -97,7 +97,9 @@ def evolve(state: Customer | None, event: Event) -> Customer:
             return replace(state, amendments=(*state.amendments, event))
         case CaseClosed():
             return replace(state, closed_cases=state.closed_cases | {event.case_id})
-    return state
+        case CustomerErased():  # What was erased is stored apart from the stream.
+            return state
+    raise unknown_event("a customer's stream", event)
 
 
 def turn_away(state: Customer, event: ProposalTurnedAway) -> list[Event]:
