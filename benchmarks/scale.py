@@ -13,9 +13,9 @@ import psutil
 from benchmarks.measuring import Ratio, Series, interleaved
 from benchmarks.rig import decide, new_proposals
 from benchmarks.stocking import Stocker
-from ledger.store.queries.event_log import SELECT_EVENTS
 from ledger.finance.verify import verify
 from ledger.store.connection import scan
+from ledger.store.queries.event_log import SELECT_EVENTS
 from refund_ledger.keys import load_key
 from refund_ledger.runtime.enrolment import CONSOLE, enrol, sign_in_link
 from refund_ledger.web.app import running_web

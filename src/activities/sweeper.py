@@ -16,6 +16,7 @@ from activities.waking import wake
 from ledger.services import Ledger
 from ledger.store import conversations, outbox
 from ledger.store.projections import RefundRow
+from ledger.store.queries import last_runs
 
 log = logging.getLogger(__name__)
 
@@ -57,10 +58,7 @@ class Sweeper:
             conversations.drop_expired(connection)
             if abandoned := outbox.drop_expired(connection):
                 log.error("Gave up on %d notifications that the shop did not accept in a week.", abandoned)
-            connection.execute(
-                "INSERT INTO ledger.last_runs VALUES ('sweeper', now())"
-                " ON CONFLICT (name) DO UPDATE SET at = excluded.at"
-            )
+            last_runs.record_sweep(connection)
 
 
 def _to_examine(rows: list[RefundRow]) -> list[RefundRow]:

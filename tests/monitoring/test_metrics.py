@@ -9,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from activities.payout import Payer
 from ledger.domain.requests.proposal import parse_proposal
+from ledger.store.queries import backlogs
 from refund_ledger.monitoring import gauges
 from refund_ledger.monitoring.endpoints import create_monitor
 from refund_ledger.monitoring.health import Health
@@ -86,8 +87,8 @@ def test_every_metric_that_a_rule_names_is_exported_and_every_query_has_an_index
     assert len(named) > 5 and named - {name for name, *_ in scrape(monitor)} == set()
     with shop.ledger.store.snapshot() as transaction:
         transaction.connection.execute("SET LOCAL enable_seqscan = off")
-        for backlog in (*gauges.QUEUES.values(), *(backlog for _, backlog in gauges.BACKLOGS.values())):
-            plan = transaction.connection.execute(f"EXPLAIN {gauges.counting(backlog)}").fetchall()
+        for backlog in (*backlogs.QUEUES.values(), *(backlog for _, backlog in gauges.BACKLOGS.values())):
+            plan = transaction.connection.execute(f"EXPLAIN {backlogs.counting(backlog)}").fetchall()
             assert "Seq Scan" not in str(plan) and "refunds_proposed_at_refund_id_idx " not in str(plan)
 
 

@@ -3,13 +3,10 @@
 import hashlib
 import secrets
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import NamedTuple
 
-from psycopg import sql
-
-from ledger.autonomy.outcome_queries import AUTO, observations
 from ledger.domain.decisions.autonomy_levels import level_of
 from ledger.domain.policy.rules import Policy
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
@@ -17,13 +14,13 @@ from ledger.domain.requests.segments import Segment
 from ledger.domain.review import audits
 from ledger.domain.streams.autonomy import AuditOpened, Stratum
 from ledger.services import Ledger
-from ledger.services.queues import PAGE, Depth
-from ledger.store.projections import OBSERVATIONS
+from ledger.services.queues import PAGE
+from ledger.store.queries import decision_outcomes
+from ledger.store.queries.queues import Depth
 from ledger.store.store import Store
 from ledger.store.transaction import Transaction
 
 FIRST_DRAW_COVERS = timedelta(days=30)
-_WAITING = sql.SQL("tier = 'auto' AND chance > 0 AND agreed IS NULL")
 
 
 class Draw(NamedTuple):
@@ -59,20 +56,13 @@ def is_drawn(seed: str, refund_id: str, chance: float) -> bool:
 
 def waiting(store: Store, after: str | None = None, limit: int | None = PAGE) -> list[DecisionOutcome]:
     """Oldest first, from after the refund `after`."""
-    query = OBSERVATIONS.select + sql.SQL(
-        " WHERE {} AND (%(after)s::text IS NULL OR (proposed_at, refund_id) >"
-        " (SELECT proposed_at, refund_id FROM ledger.observations WHERE refund_id = %(after)s))"
-        " ORDER BY proposed_at, refund_id LIMIT %(limit)s"
-    ).format(_WAITING)
     with store.connection() as connection:
-        return [DecisionOutcome(*row) for row in connection.execute(query, {"after": after, "limit": limit})]
+        return decision_outcomes.awaiting_audit(connection, after, limit)
 
 
 def backlog(store: Store) -> Depth:
-    query = sql.SQL("SELECT count(*), min(proposed_at) FROM ledger.observations WHERE {}").format(_WAITING)
     with store.connection() as connection:
-        [row] = connection.execute(query)
-    return Depth(*row)
+        return decision_outcomes.audit_backlog(connection)
 
 
 def _open(
@@ -84,19 +74,11 @@ def _open(
     if context.admin.autonomy.last_audit != after or (after and context.now - after.at < at_most_every):
         return None
     since = after.at if after else context.now - FIRST_DRAW_COVERS
-    strata = stratify(context.policy, _count(transaction, since, context.now))
+    counts = decision_outcomes.count_auto_refunds(transaction.flush(), since, context.now)
+    strata = stratify(context.policy, counts)
     opened = AuditOpened(at=context.now, since=since, seed=secrets.token_hex(16), strata=strata)
     transaction.save_administration([opened])
     return opened
-
-
-def _count(transaction: Transaction, since: datetime, until: datetime) -> dict[Segment, int]:
-    rows = transaction.connection.execute(
-        "SELECT count(*), reason, product, currency FROM ledger.observations"
-        " WHERE tier = 'auto' AND proposed_at >= %s AND proposed_at < %s GROUP BY 2, 3, 4",
-        [since, until],
-    )
-    return {Segment(*segment): count for count, *segment in rows}
 
 
 def _mark(store: Store, opened: AuditOpened) -> int:
@@ -104,7 +86,7 @@ def _mark(store: Store, opened: AuditOpened) -> int:
     with store.snapshot() as transaction:
         sample = [
             (row.order_id, partial(audits.draw, row.refund_id, chances[row.segment]))
-            for row in observations(transaction.connection, opened.since, f"{AUTO} AND chance = 0")
+            for row in decision_outcomes.not_drawn_for_audit(transaction.connection, opened.since)
             if row.proposed_at < opened.at
             and is_drawn(opened.seed, row.refund_id, chances.get(row.segment, 0))
         ]

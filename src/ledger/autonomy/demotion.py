@@ -3,20 +3,20 @@
 from datetime import datetime
 
 from ledger.autonomy.alarms import LOOK_BACK, raise_alarms
-from ledger.autonomy.outcome_queries import observations
 from ledger.domain.common.errors import Refused
 from ledger.domain.order_stream.events import Event
 from ledger.domain.requests.segments import Segment
 from ledger.domain.streams.administration import Administration, require_admin
 from ledger.domain.streams.autonomy import CategoryDemoted, CategoryReinstated
 from ledger.services import Ledger
+from ledger.store.queries import decision_outcomes
 
 
 def watch(ledger: Ledger) -> list[CategoryDemoted]:
     """Demotes each category that sets off an alarm, and returns those demotions."""
     with ledger.store.snapshot() as transaction:
         seen = transaction.context
-        cases = observations(transaction.connection, seen.now - LOOK_BACK)
+        cases = decision_outcomes.proposed_since(transaction.connection, seen.now - LOOK_BACK)
         alarms = raise_alarms(seen.admin, cases, seen.now)
     demotions: list[CategoryDemoted] = []
 

@@ -4,15 +4,16 @@ import json
 from datetime import datetime
 
 from ledger.autonomy.evidence import Recommendation, Step, recommend
-from ledger.autonomy.outcome_queries import ASKED, observations, segments
 from ledger.domain.common.errors import Refused
 from ledger.domain.order_stream.events import Event
-from ledger.domain.policy.rules import Level, parse_policy
+from ledger.domain.policy.policy_file import parse_policy
+from ledger.domain.policy.rules import Level
 from ledger.domain.requests.segments import Segment
 from ledger.domain.streams import administration
 from ledger.domain.streams.administration import Administration
 from ledger.domain.streams.autonomy import CategoryPromoted, CategoryReinstated
 from ledger.services import Ledger
+from ledger.store.queries import decision_outcomes
 
 
 def assess(ledger: Ledger) -> list[Recommendation]:
@@ -58,8 +59,8 @@ def promote(admin: Administration, chosen: Recommendation, by: str, now: datetim
 def _assess(ledger: Ledger) -> tuple[Administration, list[Recommendation]]:
     with ledger.store.snapshot() as transaction:
         context, connection = transaction.context, transaction.connection
-        known = segments(connection)
-        cases = observations(connection, condition=ASKED)
+        known = decision_outcomes.segments(connection)
+        cases = decision_outcomes.put_to_a_person(connection)
         return context.admin, recommend(context.admin, cases, context.now, known)
 
 

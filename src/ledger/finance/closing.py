@@ -13,7 +13,8 @@ from ledger.domain.streams.administration import (
     ProviderFigures,
 )
 from ledger.finance import figures, periods
-from ledger.store.connection import Connection, scan
+from ledger.store.connection import Connection
+from ledger.store.queries import heads
 from ledger.store.store import Store
 from ledger.store.transaction import Transaction
 
@@ -46,7 +47,7 @@ def close(store: Store, month: str) -> MonthClosed:
     def work(transaction: Transaction) -> MonthClosed:
         # With this lock, every booking is either committed by now or will be recorded after the close.
         transaction.lock_administration()
-        connection, admin, now = transaction.connection, transaction.context.admin, transaction.context.now
+        connection, admin, now = transaction.flush(), transaction.context.admin, transaction.context.now
         period = periods.month(month, admin)
         if month in admin.closings:
             return admin.closings[month]
@@ -56,9 +57,7 @@ def close(store: Store, month: str) -> MonthClosed:
             raise Refused(
                 "month_closed", f"{month} was closed along with {max(admin.closings)}. Use --preview."
             )
-        connection.execute(
-            "INSERT INTO ledger.closed_heads SELECT %s, stream, version, hash FROM ledger.heads", [month]
-        )
+        heads.keep_for_close(connection, month)
         closed = MonthClosed(
             at=now,
             month=month,
@@ -91,8 +90,7 @@ class HeadsDigest:
 def digest_of(connection: Connection, closed: MonthClosed) -> str:
     """The close's own terms count as a last head, or they could be rewritten under the same digest."""
     digest = HeadsDigest()
-    query = "SELECT stream, version, hash FROM ledger.closed_heads WHERE month = %s ORDER BY stream"
-    for head in scan(connection, query, closed.month):
+    for head in heads.at_close(connection, closed.month):
         digest.add(*head)
     terms = [moment.isoformat() for moment in (closed.starts_at, closed.ends_at, closed.at)]
     for currency, row in sorted(closed.figures.items()):

@@ -5,21 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from psycopg import sql
-
 from ledger.domain.common.errors import LedgerError
 from ledger.domain.order_stream import discrepancies
 from ledger.domain.projections.bookings import evolve_and_book
 from ledger.domain.streams import administration, customer
-from ledger.finance.replay import Entry
 from ledger.store import projections
 from ledger.store.connection import Connection
 from ledger.store.projections import Rows
+from ledger.store.queries import integrity
+from ledger.store.queries.event_log import Entry
 from ledger.store.recorder import chain_hash
 from ledger.store.streams import CUSTOMER, EXCEPTION, ORDER
 from ledger.store.table import Row, Table
-
-PREFIXES = {"order_id": ORDER, "customer_id": CUSTOMER, "stream": ""}
 
 
 class Derived(NamedTuple):
@@ -47,13 +44,12 @@ def derive(entries: Sequence[Entry]) -> Derived:
 
 def differences(connection: Connection, batch: Mapping[str, Rows]) -> Iterator[Difference]:
     for table in projections.TABLES:
-        prefix, column = PREFIXES[table.owner], table.columns.index(table.owner)
+        prefix, column = table.stream_prefix, table.columns.index(table.owner)
         expected = {
             stream.removeprefix(prefix): rows[table] for stream, rows in batch.items() if table in rows
         }
-        query = table.select + sql.SQL(" WHERE {} = ANY(%s)").format(sql.Identifier(table.owner))
         stored: defaultdict[str, set[Row]] = defaultdict(set)
-        for row in connection.execute(query, [list(expected)]):
+        for row in integrity.rows_owned_by(connection, table, expected):
             stored[row[column]].add(row)
         for owner, rows in expected.items():
             if stored[owner] != set(rows):

@@ -8,8 +8,8 @@ from ledger.domain.common.errors import BadInput
 from ledger.domain.common.values import Value, parse
 from ledger.finance.closing import HeadsDigest
 from ledger.finance.derived import derive
-from ledger.finance.replay import Entry
 from ledger.finance.verify import Progress, Report
+from ledger.store.queries.event_log import Entry
 
 
 class _Event(Value):

@@ -6,33 +6,12 @@ from ledger.domain.streams.administration import Administration, Figures, Listed
 from ledger.finance import posting
 from ledger.finance.periods import Period
 from ledger.store.connection import Connection
-
-_OWED = f"""
-    SELECT currency,
-           coalesce(sum(CASE WHEN provider = '' THEN amount ELSE -amount END)
-                    FILTER (WHERE posted_at < %(start)s), 0),
-           coalesce(sum(amount) FILTER (WHERE posted_at >= %(start)s AND provider = ''), 0),
-           coalesce(sum(amount) FILTER (WHERE posted_at >= %(start)s AND kind = 'paid'), 0),
-           coalesce(-sum(amount) FILTER (WHERE posted_at >= %(start)s AND kind = 'reversed'), 0)
-    FROM {posting.OURS} WHERE posted_at < %(end)s GROUP BY currency ORDER BY currency
-"""
-_LEFT_PROVIDERS = f"""
-    SELECT provider, currency, kind, booked_to, sum(amount)::bigint FROM (
-        SELECT provider, currency, kind, '' AS booked_to, amount FROM {posting.OURS}
-        WHERE {posting.WITHIN} AND provider <> ''
-        UNION ALL
-        SELECT provider, currency, kind, booked_to, amount FROM {posting.EXTERNAL} WHERE {posting.WITHIN}
-    ) AS movements GROUP BY provider, currency, kind, booked_to, amount > 0
-"""
-_LISTED = f"""
-    SELECT currency, sum(proved)::bigint, sum(in_doubt)::bigint
-    FROM {posting.LISTED} WHERE {posting.WITHIN} GROUP BY currency ORDER BY currency
-"""
+from ledger.store.queries import bookings
 
 
 def owed(connection: Connection, admin: Administration, period: Period) -> dict[str, Figures]:
     found = {}
-    for currency, *sums in connection.execute(_OWED.encode(), posting.parameters(admin, period)):
+    for currency, *sums in bookings.owed(connection, posting.period_of(admin, period)):
         opening, approved, paid, reversed_ = map(int, sums)
         closing = opening + approved - paid + reversed_
         found[currency] = Figures(
@@ -48,7 +27,7 @@ def by_provider(
     if period.start < posting.external_since(admin):
         return None
     sums: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    rows = connection.execute(_LEFT_PROVIDERS.encode(), posting.parameters(admin, period))
+    rows = bookings.paid_by_providers(connection, posting.period_of(admin, period))
     for provider, currency, kind, booked_to, amount in rows:
         if kind == "traced":
             kind = "paid" if amount > 0 else "reversed"
@@ -75,7 +54,7 @@ def listed(connection: Connection, admin: Administration, period: Period) -> tup
         return ()
     return tuple(
         ListedFigures(currency=currency, proved=proved, in_doubt=in_doubt)
-        for currency, proved, in_doubt in connection.execute(
-            _LISTED.encode(), posting.parameters(admin, period)
+        for currency, proved, in_doubt in bookings.listed_by_the_shop(
+            connection, posting.period_of(admin, period)
         )
     )

@@ -1,6 +1,5 @@
 """Balanced double entries, for the ledger's own refunds and for what else left a provider."""
 
-import heapq
 import re
 from collections.abc import Iterator
 from datetime import date, datetime
@@ -14,16 +13,8 @@ from ledger.domain.projections.external_bookings import ExternalBooking
 from ledger.domain.streams.administration import Administration
 from ledger.finance import posting
 from ledger.finance.periods import Period, day_after
+from ledger.store.queries import bookings
 from ledger.store.store import Store
-
-_OURS = (
-    f"SELECT posted_at, {', '.join(Booking._fields)} FROM {posting.OURS} WHERE {posting.WITHIN}"
-    " ORDER BY posted_at, order_id, version, provider"
-)
-_EXTERNAL = (
-    f"SELECT posted_at, {', '.join(ExternalBooking._fields)} FROM {posting.EXTERNAL} WHERE {posting.WITHIN}"
-    " ORDER BY posted_at, order_id, version, provider, reference, amount DESC"
-)
 
 Postings = list[tuple[str, int]]
 
@@ -45,21 +36,11 @@ class Entry(NamedTuple):
 
 
 def entries(store: Store, period: Period) -> Iterator[Entry]:
-    with (
-        store.snapshot() as transaction,
-        transaction.connection.cursor("ours") as ours,
-        transaction.connection.cursor("external") as external,
-    ):
+    with store.snapshot() as transaction:
         admin = transaction.context.admin
-        ours.itersize = external.itersize = 2_000
-        ours.execute(_OURS.encode(), posting.parameters(admin, period))
-        external.execute(_EXTERNAL.encode(), posting.parameters(admin, period))
-        bookings: list[Iterator[tuple[datetime, Booking | ExternalBooking]]] = [
-            ((posted_at, Booking(*row)) for posted_at, *row in ours),
-            ((posted_at, ExternalBooking(*row)) for posted_at, *row in external),
-        ]
-        for posted_at, booking in heapq.merge(*bookings, key=lambda each: each[0]):
-            yield _entry(admin, posted_at, booking)
+        with bookings.in_posting_order(transaction.connection, posting.period_of(admin, period)) as posted:
+            for posted_at, booking in posted:
+                yield _entry(admin, posted_at, booking)
 
 
 def _entry(admin: Administration, posted_at: datetime, booking: Booking | ExternalBooking) -> Entry:

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
 
-from psycopg import sql
-
 from ledger.finance.matching import Finding, kinds, match
 from ledger.finance.periods import Period
 from ledger.finance.statement import Line
 from ledger.services import Ledger
-from ledger.store.projections import TRANSFERS, Transfer
+from ledger.store.queries import transfers
 
 # A bank can send a refund back for 30 days.
 LOOK_BACK = timedelta(days=31)
@@ -47,17 +45,12 @@ class Reconciliation:
 
 
 def reconcile(ledger: Ledger, lines: Sequence[Line], period: Period, source: Source) -> Reconciliation:
-    query = TRANSFERS.select + sql.SQL(
-        """ WHERE provider = %(provider)s AND account = %(account)s
-            AND (changed_at >= %(since)s AND created_at < %(end)s OR reference = ANY(%(ids)s)
-                 OR transaction = ANY(%(ids)s) OR failure_transaction = ANY(%(ids)s))
-            ORDER BY created_at, reference"""
-    )
     ids = [key for line in lines for key in (line.reference, line.transaction) if key]
-    parameters = source._asdict() | {"since": period.start - LOOK_BACK, "end": period.end, "ids": ids}
     with ledger.store.connection() as connection:
-        transfers = [Transfer(*row) for row in connection.execute(query, parameters)]
-    findings = match(lines, transfers, period, ledger.store.clock(), source.from_api, source.title)
+        known = transfers.to_reconcile(
+            connection, source.provider, source.account, period.start - LOOK_BACK, period.end, ids
+        )
+    findings = match(lines, known, period, ledger.store.clock(), source.from_api, source.title)
     if not ledger.store.traits_of(source.provider).global_ids:
         # An exception is raised once for what it is about, and two providers may each have a refund 1.
         findings = [each._replace(about=f"{source.provider}:{each.about}") for each in findings]

@@ -7,17 +7,15 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 
-from psycopg import sql
-
 from ledger.domain.common.errors import LedgerError
 from ledger.domain.streams.administration import Administration
 from ledger.finance import closing, derived, figures
 from ledger.finance.periods import Period
-from ledger.finance.replay import Entry, streams
-from ledger.store import projections
-from ledger.store.connection import Connection, scan
-from ledger.store.personal import digest_of
+from ledger.store import personal, projections
+from ledger.store.connection import Connection, export_snapshot
 from ledger.store.projections import Rows
+from ledger.store.queries import heads, integrity
+from ledger.store.queries.event_log import Entry, streams
 from ledger.store.roles import may_read_personal_data
 from ledger.store.store import Store
 from ledger.store.streams import ADMIN, CUSTOMER
@@ -55,7 +53,7 @@ def verify(
     report = Report()
     with store.snapshot() as transaction:
         connection = transaction.connection
-        if processes > 1 and (edges := _edges(connection)):
+        if processes > 1 and (edges := heads.every_nth_stream(connection, STREAMS_PER_SHARE)):
             _share_out(store, connection, edges, processes, report, progress)
         else:
             _check_streams(streams(connection), connection, report, progress)
@@ -72,17 +70,11 @@ def verify(
     return report
 
 
-def _edges(connection: Connection) -> list[str]:
-    numbered = "SELECT stream, row_number() OVER (ORDER BY stream) AS place FROM ledger.heads"
-    query = f"SELECT stream FROM ({numbered}) AS heads WHERE place %% %s = 0 ORDER BY stream"
-    return [stream for (stream,) in connection.execute(query, [STREAMS_PER_SHARE])]
-
-
 def _share_out(
     store: Store, connection: Connection, edges: list[str], processes: int, report: Report, progress: Progress
 ) -> None:
     """The first and last shares are open-ended, so a stream that has lost its head is still in one."""
-    [(snapshot,)] = connection.execute("SELECT pg_export_snapshot()")
+    snapshot = export_snapshot(connection)
     with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
         for share in pool.map(partial(_check_share, store.url, snapshot), ["", *edges], [*edges, None]):
             report.streams += share.streams
@@ -130,29 +122,19 @@ def _check_rows(connection: Connection, batch: dict[str, Rows], report: Report) 
 
 def check_orphans(connection: Connection, report: Report) -> None:
     for table in projections.TABLES:
-        owner = sql.SQL("{} || t.{}").format(derived.PREFIXES[table.owner], sql.Identifier(table.owner))
-        query = sql.SQL(
-            "SELECT DISTINCT {0} FROM {1} AS t"
-            " WHERE NOT EXISTS (SELECT FROM ledger.events AS e WHERE e.stream = {0}) LIMIT {2}"
-        ).format(owner, sql.Identifier("ledger", table.name), MAX_PROBLEMS)
-        for (stream,) in connection.execute(query):
+        for stream in integrity.removed_streams(connection, table, MAX_PROBLEMS):
             report.add(stream, f"has rows in {table.name} and no events: the stream was removed")
 
 
 def _check_budget(connection: Connection, report: Report) -> None:
     """The refunds that it is summed from have been compared with the events."""
-    query = f"""SELECT day, currency FROM ledger.auto_budget AS kept
-                FULL JOIN ({projections.AUTO_BUDGET}) AS summed USING (day, currency)
-                WHERE kept.spent IS DISTINCT FROM summed.spent"""
-    for day, currency in connection.execute(query.encode()):
+    for day, currency in integrity.wrong_auto_budgets(connection):
         report.add("auto_budget", f"{currency} on {day} differs from the refunds")
 
 
 def _check_personal_data(connection: Connection, report: Report) -> None:
-    query = "SELECT customer_id, digest, salt, content FROM ledger.personal_data"
-    for customer_id, digest, salt, content in scan(connection, query):
-        if digest_of(salt, content) != digest:
-            report.add(CUSTOMER + customer_id, f"personal data {digest[:12]} does not match its digest")
+    for customer_id, digest in personal.altered(connection):
+        report.add(CUSTOMER + customer_id, f"personal data {digest[:12]} does not match its digest")
 
 
 def _check_closings(connection: Connection, admin: Administration, kept: str | None, report: Report) -> None:
@@ -165,14 +147,5 @@ def _check_closings(connection: Connection, admin: Administration, kept: str | N
         derived_now = figures.owed(connection, admin, period), figures.by_provider(connection, admin, period)
         if derived_now != (closed.figures, closed.providers):
             report.add(ADMIN, f"the bookings of {month} no longer give the figures that it was closed with")
-        changed = connection.execute(
-            """SELECT stream, CASE
-                   WHEN event.hash IS NOT NULL THEN 'rewritten'
-                   WHEN EXISTS (SELECT FROM ledger.events WHERE stream = head.stream) THEN 'shortened'
-                   ELSE 'removed' END
-               FROM ledger.closed_heads AS head LEFT JOIN ledger.events AS event USING (stream, version)
-               WHERE month = %s AND event.hash IS DISTINCT FROM head.hash LIMIT %s""",
-            [month, MAX_PROBLEMS],
-        )
-        for stream, how in changed:
+        for stream, how in heads.tampered_since_close(connection, month, MAX_PROBLEMS):
             report.add(stream, f"was {how} after {month} was closed")

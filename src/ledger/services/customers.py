@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from psycopg import sql
-
 from ledger.domain.common.errors import NotFound
 from ledger.domain.streams import customer as rules
 from ledger.store import personal
-from ledger.store.projections import CASES, CaseRow
+from ledger.store.connection import Connection
+from ledger.store.projections import CaseRow
+from ledger.store.queries import cases
 from ledger.store.store import Store
 from ledger.store.streams import CUSTOMER
 from ledger.store.transaction import Transaction
@@ -23,13 +23,12 @@ class Customers:
 
     def open_cases(self) -> list[CaseRow]:
         with self._store.connection() as connection:
-            rows = connection.execute(CASES.select + sql.SQL(" WHERE is_open ORDER BY opened_at"))
-            return [CaseRow(*row) for row in rows]
+            return cases.still_open(connection)
 
     def case(self, case_id: str) -> dict[str, Any]:
         """The handoff: why a person is needed, and the latest intent, order and steps taken."""
         with self._store.read() as transaction:
-            row = _case_row(transaction, case_id)
+            row = _case_row(transaction.connection, case_id)
             customer = transaction.customer(row.customer_id)
             history = customer.history_of(case_id)
             handoff: dict[str, Any] = {}
@@ -51,12 +50,12 @@ class Customers:
 
     def close_case(self, case_id: str, note: str | None = None, by: str | None = None) -> None:
         def work(transaction: Transaction) -> None:
-            customer_id = _case_row(transaction, case_id).customer_id
+            customer_id = _case_row(transaction.flush(), case_id).customer_id
             customer, sealed = _open(transaction, customer_id), personal.seal({"note": note} if note else {})
             events = rules.close_case(
                 customer, case_id, sealed.digest if sealed else None, transaction.clock(), by
             )
-            personal.keep(transaction.connection, customer_id, sealed)
+            personal.keep(transaction.flush(), customer_id, sealed)
             transaction.save_customer(customer_id, customer, events)
 
         self._store.write(work)
@@ -66,7 +65,7 @@ class Customers:
 
         def work(transaction: Transaction) -> int:
             customer = _open(transaction, customer_id)
-            erased = personal.erase(transaction.connection, customer_id)
+            erased = personal.erase(transaction.flush(), customer_id)
             if erased:
                 transaction.save_customer(
                     customer_id, customer, [rules.CustomerErased(at=transaction.clock())]
@@ -81,8 +80,8 @@ def _open(transaction: Transaction, customer_id: str) -> rules.Customer:
     return transaction.customer(customer_id)
 
 
-def _case_row(transaction: Transaction, case_id: str) -> CaseRow:
-    row = transaction.connection.execute(CASES.select + sql.SQL(" WHERE case_id = %s"), [case_id]).fetchone()
+def _case_row(connection: Connection, case_id: str) -> CaseRow:
+    row = cases.find(connection, case_id)
     if row is None:
         raise NotFound(f"No case {case_id!r}.")
-    return CaseRow(*row)
+    return row

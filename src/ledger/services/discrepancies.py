@@ -1,14 +1,13 @@
 """Exceptions for finance. One is in its order's stream, or in a stream of its own if it has no order."""
 
-from psycopg import sql
-
 from ledger.domain.common import ids
 from ledger.domain.common.errors import BadInput, NotFound
 from ledger.domain.common.values import Label, Value, parse
 from ledger.domain.order_stream import discrepancies as rules
 from ledger.domain.order_stream.events import DiscrepancyRaised
 from ledger.store import personal
-from ledger.store.projections import DISCREPANCIES, DiscrepancyRow
+from ledger.store.projections import DiscrepancyRow
+from ledger.store.queries import discrepancies
 from ledger.store.store import Store
 from ledger.store.streams import EXCEPTION
 from ledger.store.transaction import Transaction
@@ -23,11 +22,8 @@ class Exceptions:
         self._store = store
 
     def find(self, resolved_too: bool = False, limit: int | None = None) -> list[DiscrepancyRow]:
-        query = DISCREPANCIES.select + sql.SQL(
-            " WHERE is_open OR %s ORDER BY raised_at, discrepancy_id LIMIT %s"
-        )
         with self._store.connection() as connection:
-            return [DiscrepancyRow(*row) for row in connection.execute(query, [resolved_too, limit])]
+            return discrepancies.oldest_first(connection, resolved_too, limit)
 
     def raise_once(self, order_id: str | None, kind: str, about: str, detail: str) -> bool:
         if order_id is not None:
@@ -55,12 +51,12 @@ class Exceptions:
         words = parse(_Resolution, {"note": note}).model_dump()
 
         def work(transaction: Transaction) -> None:
-            connection, sealed = transaction.connection, personal.seal(words)
+            connection, sealed = transaction.flush(), personal.seal(words)
             assert sealed is not None
-            query = "SELECT stream, order_id FROM ledger.discrepancies WHERE discrepancy_id = %s"
-            stream, order_id = connection.execute(query, [discrepancy_id]).fetchone() or (None, None)
-            if stream is None:
+            row = discrepancies.find(connection, discrepancy_id)
+            if row is None:
                 raise NotFound(f"No exception {discrepancy_id!r}.")
+            stream, order_id = row.stream, row.order_id
             transaction.lock(stream)
             if order_id is None:
                 before = transaction.orderless(discrepancy_id)

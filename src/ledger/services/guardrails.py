@@ -76,7 +76,7 @@ class Guardrails:
 
         def work(transaction: Transaction) -> str:
             transaction.lock(CUSTOMER + key.customer_id)
-            connection, context = transaction.connection, transaction.context
+            connection, context = transaction.flush(), transaction.context
             customer, steps = transaction.customer(key.customer_id), conversations.steps(connection, key)
             conversations.add_signals(connection, key, [HANDED_OFF])
             handoff = {

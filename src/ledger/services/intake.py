@@ -25,6 +25,7 @@ from ledger.domain.streams.administration import Context
 from ledger.services.orders import Freshness, Orders
 from ledger.services.refund_view import RefundView
 from ledger.store import personal
+from ledger.store.queries import refunds
 from ledger.store.store import Store
 from ledger.store.streams import CUSTOMER
 from ledger.store.transaction import Transaction
@@ -121,10 +122,7 @@ class Intake:
 
     def _order_quoted(self, quote_id: str) -> str:
         with self._store.connection() as connection:
-            row = connection.execute(
-                "SELECT order_id FROM ledger.quotes WHERE quote_id = %s", [quote_id]
-            ).fetchone()
-        return row[0] if row else ""
+            return refunds.order_quoted(connection, quote_id) or ""
 
     def _session(self, message: Inquiry | Confirmation) -> Session | None:
         if message.session is None:
@@ -235,7 +233,7 @@ def _save(
     details: personal.Sealed | None,
 ) -> OrderState | None:
     if any(isinstance(event, customers.CaseOpened) for event in decision.customer_events):
-        personal.keep(transaction.connection, requester.customer_id, details)
+        personal.keep(transaction.flush(), requester.customer_id, details)
     transaction.save_customer(requester.customer_id, requester.customer, decision.customer_events)
     named = any(isinstance(event, RefundProposed | QuoteIssued) for event in decision.order_events)
     return transaction.save_order(state, decision.order_events, details if named else None) if state else None

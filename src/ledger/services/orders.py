@@ -18,7 +18,7 @@ from ledger.domain.order_stream.events import (
 )
 from ledger.domain.order_stream.evolve import evolve
 from ledger.domain.order_stream.state import OrderState
-from ledger.domain.orders.order import OrderRecord
+from ledger.domain.orders.order_format import OrderRecord
 from ledger.domain.shop_updates.order_versions import is_older, record_order
 from ledger.store import personal
 from ledger.store.store import Store
@@ -137,7 +137,7 @@ def _record(transaction: Transaction, record: OrderRecord, keep_terms: bool = Fa
 
 
 def _details(transaction: Transaction, state: OrderState | None) -> dict[str, object]:
-    return personal.reveal(transaction.connection, state.contact) if state and state.contact else {}
+    return personal.reveal(transaction.flush(), state.contact) if state and state.contact else {}
 
 
 def _decide(

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-from psycopg import sql
-
 from ledger.domain.common import ids
 from ledger.domain.common.errors import NotFound, Refused
 from ledger.domain.order_stream.events import CommandAccepted, Event, RefundExecuted
@@ -18,7 +16,8 @@ from ledger.domain.review import signed_commands
 from ledger.services.orders import Orders
 from ledger.services.refund_view import RefundView
 from ledger.store import personal
-from ledger.store.projections import REFUNDS, RefundRow
+from ledger.store.projections import RefundRow
+from ledger.store.queries import refunds
 from ledger.store.roles import may_read_personal_data
 from ledger.store.store import Store
 from ledger.store.streams import ORDER
@@ -66,29 +65,19 @@ class Refunds:
     def find(self, **wanted: str | bool | None) -> Iterator[RefundRow]:
         """Oldest first, a page at a time. Each keyword is a column of `RefundRow`; None means any."""
         filters = {column: value for column, value in wanted.items() if value is not None}
-        conditions = [sql.SQL(" AND {} = %s").format(sql.Identifier(column)) for column in filters]
-        query = REFUNDS.select + sql.SQL(
-            " WHERE (proposed_at, refund_id) > (%s, %s){} ORDER BY proposed_at, refund_id LIMIT %s"
-        ).format(sql.Composed(conditions))
-        after: tuple[object, str] = ("-infinity", "")
+        after: RefundRow | None = None
         while True:
             with self._store.connection() as connection:
-                rows = [
-                    RefundRow(*row) for row in connection.execute(query, [*after, *filters.values(), PAGE])
-                ]
+                rows = refunds.oldest_first(connection, filters, after, PAGE)
             yield from rows
             if len(rows) < PAGE:
                 return
-            after = (rows[-1].proposed_at, rows[-1].refund_id)
+            after = rows[-1]
 
     def providers_in_use(self) -> set[str]:
         """Those that have ever been given a leg."""
         with self._store.connection() as connection:
-            rows = connection.execute(
-                "SELECT DISTINCT json_array_elements(data::json -> 'legs') ->> 'provider'"
-                " FROM ledger.events WHERE name = 'RefundHeld'"
-            )
-            return {provider for (provider,) in rows} - {MANUAL}
+            return refunds.providers_given_a_leg(connection) - {MANUAL}
 
     def by_rma(self, rma: str) -> str:
         for row in self.find(queue="goods"):
@@ -168,7 +157,7 @@ def _decide(
         taken = Refused("reference_taken", "That reference belongs to a refund of another order.")
         return signed_commands.refuse(state.refunds[refund_id], signed.token_id, signer.name, taken, context)
     if any(isinstance(event, CommandAccepted) for event in events):
-        personal.keep(transaction.connection, state.order.customer_id, note)
+        personal.keep(transaction.flush(), state.order.customer_id, note)
     return outcome, events
 
 

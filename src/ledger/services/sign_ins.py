@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from ledger.domain.common.errors import Refused
 from ledger.domain.streams.administration import Administration, Signer
+from ledger.store.queries import sign_ins
 from ledger.store.store import Store
 from ledger.tokens import read_sign_in
 
@@ -32,29 +33,23 @@ class SignIns:
                 raise Refused("not_a_reviewer", f"{name} is not a reviewer here.")
             connection = transaction.connection
             # Rows outlast every link, so a link that was used is never forgotten while it is valid.
-            connection.execute("DELETE FROM ledger.sign_ins WHERE expires_at < %s", [now - LIFETIME])
-            added = connection.execute(
-                "INSERT INTO ledger.sign_ins VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",
-                [_digest(secret), link_id, name, person.public_key, now + LIFETIME],
-            )
-        if not added.rowcount:
+            sign_ins.drop_expired(connection, before=now - LIFETIME)
+            who = sign_ins.SignedIn(name, person.public_key)
+            added = sign_ins.add(connection, _digest(secret), link_id, who, now + LIFETIME)
+        if not added:
             raise Refused("link_used", "That link has been used. Each works once.")
         return secret
 
     def person(self, secret: str) -> Signer | None:
         with self._store.read() as transaction:
-            row = transaction.connection.execute(
-                "SELECT name, public_key FROM ledger.sign_ins WHERE digest = %s AND expires_at > %s",
-                [_digest(secret), transaction.clock()],
-            ).fetchone()
-            person = _reviewer(transaction.context.admin, row[0]) if row else None
+            who = sign_ins.find(transaction.connection, _digest(secret), transaction.clock())
+            person = _reviewer(transaction.context.admin, who.name) if who else None
         # Adding a revoked name again gives it a new key, which must not revive its old sign-ins.
-        return person if person and row and person.public_key == row[1] else None
+        return person if person and who and person.public_key == who.public_key else None
 
     def end(self, secret: str) -> None:
         with self._store.connection() as connection:
-            statement = "UPDATE ledger.sign_ins SET expires_at = %s WHERE digest = %s"
-            connection.execute(statement, [self._store.clock(), _digest(secret)])
+            sign_ins.end(connection, _digest(secret), self._store.clock())
 
 
 def _reviewer(admin: Administration, name: str) -> Signer | None:

@@ -1,7 +1,8 @@
 """Statements whose results nobody needs wait here, and travel with the next one whose result is needed.
 
-A decision takes two round trips this way, where a statement at a time would take eighteen. The commit
-travels with the writes, so no lock that they take is held while an answer crosses the network.
+A decision takes two round trips this way. Sending a statement at a time costs 8% more CPU, and doubles a
+decision's time with the database 2 ms away. The commit travels with the writes, so no lock that they take
+is held while an answer crosses the network.
 """
 
 from collections.abc import Mapping, Sequence

@@ -11,6 +11,8 @@ from psycopg_pool import ConnectionPool
 from ledger.domain.common.errors import BadInput, Unavailable
 
 Connection = psycopg.Connection[TupleRow]
+# For callers that must outlive any failure of a query, such as a health check.
+DatabaseError = psycopg.Error
 CONNECT_SECONDS = 3
 
 
@@ -28,6 +30,12 @@ def scan(connection: Connection, query: str, *parameters: object) -> Iterator[tu
     with connection.cursor("scan") as cursor:
         cursor.itersize = 2_000
         yield from cursor.execute(query.encode(), parameters)
+
+
+def export_snapshot(connection: Connection) -> str:
+    """A name with which `Store.snapshot` lets another process see what this transaction sees."""
+    [(name,)] = connection.execute("SELECT pg_export_snapshot()")
+    return str(name)
 
 
 @contextmanager

@@ -3,11 +3,11 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ledger.store.batch import Write
-from ledger.store.connection import Connection
+from ledger.store.connection import Connection, scan
 
 _KEEP = (
     "INSERT INTO ledger.personal_data SELECT * FROM json_populate_recordset(NULL::ledger.personal_data, $1)"
@@ -48,6 +48,14 @@ def reveal(connection: Connection, digest: str | None) -> dict[str, Any]:
         "SELECT content FROM ledger.personal_data WHERE digest = %s", [digest]
     ).fetchone()
     return json.loads(row[0]) if row else {}
+
+
+def altered(connection: Connection) -> Iterator[tuple[str, str]]:
+    """The customer and digest of each record that no longer matches its digest. It needs a transaction."""
+    query = "SELECT customer_id, digest, salt, content FROM ledger.personal_data"
+    for customer_id, digest, salt, content in scan(connection, query):
+        if digest_of(salt, content) != digest:
+            yield customer_id, digest
 
 
 def erase(connection: Connection, customer_id: str) -> int:

@@ -1,4 +1,8 @@
-"""What a proposal needs from outside its streams. It is asked for with them, before the policy is known."""
+"""What a proposal needs from outside its streams.
+
+It is asked for with the locks, before the policy and the decision's time are known, and asked for again if
+they call for more. Waiting for them would add a round trip: 21% of a decision, with the database 2 ms away.
+"""
 
 from datetime import date, timedelta
 
@@ -10,31 +14,36 @@ from ledger.store.batch import Batch
 # The count stops soon after the policy's limit, so a long history costs no more than a short one.
 _PAST_THE_LIMIT = 20
 _USUALLY_ENOUGH = Customers().max_auto_refunds + _PAST_THE_LIMIT
-_SELECT = """
-    (SELECT 'refund', proposed_at, NULL::date, NULL, 0::bigint FROM ledger.refunds
-     WHERE customer_id = $1 AND auto_amount > 0 ORDER BY proposed_at DESC LIMIT $2)
-    UNION ALL SELECT 'spent', NULL, day, currency, spent FROM ledger.auto_budget WHERE day >= $3
-    UNION ALL SELECT 'signal', NULL, NULL, unnest(signals), 0 FROM ledger.conversations
-              WHERE customer_id = $1 AND conversation_id = $4"""
+
+_AUTO_REFUNDS = """SELECT proposed_at FROM ledger.refunds
+                   WHERE customer_id = $1 AND auto_amount > 0 ORDER BY proposed_at DESC LIMIT $2"""
+_BUDGETS = "SELECT day, currency, spent FROM ledger.auto_budget WHERE day >= $1"
+_SIGNALS = "SELECT unnest(signals) FROM ledger.conversations WHERE customer_id = $1 AND conversation_id = $2"
 
 
 class Recent:
     """The customer's auto refunds, the day's budget, and the signals from screening the conversation."""
 
     def __init__(self, batch: Batch, customer_id: str, conversation_id: str | None, today: date) -> None:
-        self._batch, self._customer_id, self._conversation_id = batch, customer_id, conversation_id
-        self._today = today
-        self._answer = batch.add(_SELECT, customer_id, _USUALLY_ENOUGH, today, conversation_id)
+        self._batch, self._customer_id, self._first_day = batch, customer_id, today
+        self._auto_refunds = batch.add(_AUTO_REFUNDS, customer_id, _USUALLY_ENOUGH)
+        self._budgets = batch.add(_BUDGETS, today)
+        self._signals = batch.add(_SIGNALS, customer_id, conversation_id)
 
     def read(self, currency: str | None, context: Context) -> tuple[History, frozenset[str]]:
-        rules, today, rows = context.policy.customers, context.now.date(), self._answer.fetchall()
+        history = History(self._count_auto_refunds(context), self._spent_on(context.now.date(), currency))
+        return history, frozenset(signal for (signal,) in self._signals.fetchall())
+
+    def _count_auto_refunds(self, context: Context) -> int:
+        rules, rows = context.policy.customers, self._auto_refunds.fetchall()
         most = rules.max_auto_refunds + _PAST_THE_LIMIT
-        cut_short = most > _USUALLY_ENOUGH == sum(kind == "refund" for kind, *_ in rows)
-        if cut_short or today < self._today:
-            rows = self._batch.ask(_SELECT, self._customer_id, most, today, self._conversation_id)
+        there_may_be_more = len(rows) == _USUALLY_ENOUGH
+        if there_may_be_more and most > _USUALLY_ENOUGH:
+            rows = self._batch.ask(_AUTO_REFUNDS, self._customer_id, most)
         since = context.now - timedelta(days=rules.window_days)
-        history = History(
-            min(most, sum(kind == "refund" and at > since for kind, at, *_ in rows)),
-            sum(spent for _, _, day, name, spent in rows if (day, name) == (today, currency)),
-        )
-        return history, frozenset(name for kind, _, _, name, _ in rows if kind == "signal")
+        return min(most, sum(proposed_at > since for (proposed_at,) in rows))
+
+    def _spent_on(self, today: date, currency: str | None) -> int:
+        clock_went_back = today < self._first_day
+        rows = self._batch.ask(_BUDGETS, today) if clock_went_back else self._budgets.fetchall()
+        return sum(spent for day, its_currency, spent in rows if (day, its_currency) == (today, currency))

@@ -8,6 +8,7 @@ from psycopg import sql
 
 from ledger.store.batch import Write
 from ledger.store.connection import Connection
+from ledger.store.streams import CUSTOMER, ORDER
 
 Row = tuple[object, ...]
 
@@ -20,6 +21,11 @@ class Table:
     columns: tuple[str, ...]
     owner: str = "order_id"
     key_length: int = 1
+
+    @property
+    def stream_prefix(self) -> str:
+        """What comes before the `owner` in the name of a row's stream."""
+        return {"order_id": ORDER, "customer_id": CUSTOMER, "stream": ""}[self.owner]
 
     @cached_property
     def select(self) -> sql.Composed:

@@ -15,7 +15,7 @@ from ledger.domain.order_stream.events import Event, TierAssigned
 from ledger.domain.order_stream.evolve import evolve
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.provider import NO_TRAITS, Traits
-from ledger.domain.policy.rules import check_refund_methods
+from ledger.domain.policy.policy_file import check_refund_methods
 from ledger.domain.projections import notices
 from ledger.domain.projections.bookings import evolve_and_book
 from ledger.domain.streams import administration, customer
@@ -61,11 +61,21 @@ class Transaction:
         self._events: EventStore[str] = EventStore(MAPPER, self._recorder)
         self._repository: Repository[str] = Repository(self._events)
 
-    @property
-    def connection(self) -> Connection:
-        """For other statements. From now on nothing waits, so that they cannot overtake a lock or a save."""
+    def flush(self) -> Connection:
+        """Sends the statements that `Store.write` has held back, and returns the connection for others.
+
+        From now on nothing is held back, so that those others cannot overtake a lock or a save.
+        """
         self._batch.stop_waiting()
         return self._connection
+
+    @property
+    def connection(self) -> Connection:
+        """For `Store.read` and `Store.snapshot`, which hold nothing back. In `Store.write`, call `flush`.
+
+        A caller that uses this in a write is still safe: without the flush, it could run before the BEGIN.
+        """
+        return self.flush()
 
     def lock(self, *streams: str) -> None:
         """Take turns on streams: a customer's before an order's, so that no two writers deadlock.

@@ -41,12 +41,12 @@ def accept(
     as_json: Json = False,
 ) -> None:
     """Take a step that is ready. A promotion publishes a policy version with its evidence."""
-    from ledger.autonomy import outcome_queries, promotion
+    from ledger.autonomy import categories, promotion
     from refund_ledger.autonomy.describing import describe_step, recommendation_as_json
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        segment, by = outcome_queries.segment_named(ledger.store, category), backend.admin_named(ledger, name)
+        segment, by = categories.segment_named(ledger.store, category), backend.admin_named(ledger, name)
         taken = promotion.accept(ledger, segment, step.value if step else None, by)
         version = ledger.admin.state().policy_version
     text = f"{segment}: {describe_step(taken)}. Policy version {version} is in force."
@@ -73,11 +73,11 @@ def check(as_json: Json = False) -> None:
 @autonomy.command()
 def demote(category: Category, name: As, as_json: Json = False) -> None:
     """Send a category back to review."""
-    from ledger.autonomy import demotion, outcome_queries
+    from ledger.autonomy import categories, demotion
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        segment = outcome_queries.segment_named(ledger.store, category)
+        segment = categories.segment_named(ledger.store, category)
         demotion.demote(ledger, segment, backend.admin_named(ledger, name))
     report({"category": str(segment), "demoted": True}, f"A person now reviews all of {segment}.", as_json)
 
@@ -85,11 +85,11 @@ def demote(category: Category, name: As, as_json: Json = False) -> None:
 @autonomy.command()
 def reinstate(category: Category, name: As, as_json: Json = False) -> None:
     """Undo a demotion without evidence, as for a false alarm."""
-    from ledger.autonomy import demotion, outcome_queries
+    from ledger.autonomy import categories, demotion
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        segment = outcome_queries.segment_named(ledger.store, category)
+        segment = categories.segment_named(ledger.store, category)
         demotion.reinstate(ledger, segment, backend.admin_named(ledger, name))
     report({"category": str(segment), "demoted": False}, f"{segment} is back at its level.", as_json)
 

@@ -3,12 +3,12 @@
 import asyncio
 from datetime import timedelta
 
-import psycopg
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.service import RPCError, RPCStatusCode
 
 from ledger.domain.common.errors import Unavailable
+from ledger.store.connection import DatabaseError
 from ledger.store.migrate import require_current
 from ledger.store.store import Store
 
@@ -76,6 +76,6 @@ def _postgres_problem(store: Store) -> str | None:
                 return str(outdated)
     except Unavailable:
         return _NO_POSTGRES
-    except psycopg.Error as error:
+    except DatabaseError as error:
         return f"PostgreSQL refused a query ({type(error).__name__})."
     return None

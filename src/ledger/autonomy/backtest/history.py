@@ -12,15 +12,10 @@ from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.evolve import evolve
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.policy.rules import Policy
-from ledger.finance.replay import SELECT_EVENTS, Entry
-from ledger.store.connection import Connection, scan
+from ledger.store.connection import Connection
+from ledger.store.queries import event_log, refunds
 from ledger.store.streams import ADMIN, CUSTOMER, ORDER
 from ledger.store.transaction import Transaction
-
-_PROPOSALS = """
-    SELECT proposed_at, order_id, row_number() OVER (PARTITION BY order_id ORDER BY proposed_at DESC) = 1
-    FROM ledger.refunds WHERE proposed_at < %s ORDER BY 1, 2, 3
-"""
 
 
 class _News(NamedTuple):
@@ -40,7 +35,7 @@ def trials(snapshot: Transaction, draft: Policy, against: Policy | None, until: 
         replay.administer(first_policy)
     news = _news(connection, administered)
     orders: dict[str, _Order] = {}
-    for at, order_id, is_last in scan(connection, _PROPOSALS, until):
+    for at, order_id, is_last in refunds.proposals_before(connection, until):
         while news and news[0].event.at <= at:
             _tell(replays, news.popleft())
         if order_id not in orders:
@@ -85,18 +80,13 @@ class _Order:
 
 
 def _events(connection: Connection, stream: str) -> list[e.Event]:
-    rows = connection.execute(f"{SELECT_EVENTS} WHERE stream = %s ORDER BY version", [stream])
-    return [Entry(*row).event for row in rows]
+    return [entry.event for entry in event_log.entries_of(connection, stream)]
 
 
 def _news(connection: Connection, administered: Sequence[e.Event]) -> deque[_News]:
     """What bears on a decision and is in no order's stream."""
-    rows = connection.execute(
-        f"{SELECT_EVENTS} WHERE stream LIKE %s AND name IN ('StrikeRecorded', 'CustomerUnflagged')"
-        " ORDER BY stream, version",
-        [f"{CUSTOMER}%"],
-    )
-    customers = sorted((_News(entry.stream, entry.event) for entry in map(Entry._make, rows)), key=_time)
+    entries = event_log.strikes_and_unflaggings(connection)
+    customers = sorted((_News(entry.stream, entry.event) for entry in entries), key=_time)
     return deque(merge((_News(ADMIN, event) for event in administered), customers, key=_time))
 
 

@@ -6,13 +6,13 @@ from datetime import datetime
 from ledger.autonomy.classifier import band as bands
 from ledger.autonomy.classifier import monitoring, training
 from ledger.autonomy.classifier.validation import Trial, validate
-from ledger.autonomy.outcome_queries import ASKED, observations
 from ledger.domain.common.errors import NotFound, Refused
 from ledger.domain.common.values import Value
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.domain.streams.administration import Administration, require_admin
 from ledger.domain.streams.autonomy import ModelActivated, ModelDeactivated, ModelTrained
 from ledger.services import Ledger
+from ledger.store.queries import decision_outcomes
 from ledger.store.transaction import Transaction
 
 
@@ -56,7 +56,7 @@ def status(ledger: Ledger) -> Status:
 def train(ledger: Ledger) -> tuple[ModelTrained, Trial]:
     """Records a new model, which changes no decision, and tries it in the widest band."""
     with ledger.store.snapshot() as transaction:
-        fitted = training.train(observations(transaction.connection, condition=ASKED))
+        fitted = training.train(decision_outcomes.put_to_a_person(transaction.connection))
 
     def rule(admin: Administration, now: datetime) -> list[ModelTrained]:
         return [ModelTrained(at=now, model_version=len(admin.autonomy.models) + 1, **fitted._asdict())]
@@ -136,4 +136,4 @@ def _record(transaction: Transaction, active: ModelActivated) -> monitoring.Reco
 
 
 def _cases(transaction: Transaction, since: datetime) -> Iterator[DecisionOutcome]:
-    return observations(transaction.connection, since, "(tier = 'review' OR effect = 'cleared')")
+    return decision_outcomes.reviewed_or_cleared(transaction.connection, since)

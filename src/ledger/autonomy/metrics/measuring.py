@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, timedelta
 from itertools import takewhile
 from typing import Any
-from zoneinfo import ZoneInfo
 
-from ledger.autonomy.metrics import queries
 from ledger.autonomy.metrics.figures import (
     Accuracy,
     Baseline,
@@ -22,25 +20,14 @@ from ledger.autonomy.metrics.figures import (
 from ledger.domain.common.errors import BadInput, NotFound
 from ledger.finance import periods
 from ledger.finance.periods import BEGINNING, END, Period
-from ledger.store.connection import Connection
+from ledger.store.queries import metrics
+from ledger.store.queries.metrics import Scope
 from ledger.store.store import Store
 
 # A quiet Monday morning with no review is no news.
 PROPOSALS_WITHOUT_REVIEW = 50
 
 _Found = defaultdict[date | None, dict[str, Any]]
-
-
-@dataclass(frozen=True)
-class _Scope:
-    connection: Connection
-    zone: ZoneInfo
-    period: Period
-    category: str | None
-
-    def rows(self, query: str, **more: object) -> list[tuple[Any, ...]]:
-        values = {"zone": self.zone.key, "category": self.category, **self.period._asdict(), **more}
-        return self.connection.execute(query.encode(), values, prepare=False).fetchall()
 
 
 def measure(
@@ -56,12 +43,12 @@ def measure(
         raise BadInput("An order has no category, so a category has no baseline. Leave one of them out.")
     with store.snapshot() as transaction:
         zone = periods.zone_of(transaction.context.admin)
-        scope = _Scope(transaction.connection, zone, periods.days(since, until, zone), category or None)
+        period = periods.days(since, until, zone)
+        scope = Scope(transaction.connection, zone, period.start, period.end, category or None)
         human_only = periods.days(baseline_since, baseline_until, zone)
-        if category and scope.rows(queries.KNOWN_CATEGORY) == [(False,)]:
+        if category and not metrics.category_is_known(scope):
             raise NotFound(f"Nothing was ever proposed in {category[:200]!r}. Write REASON/PRODUCT/CURRENCY.")
-        # Compiling these one-off aggregates takes longer than running them.
-        scope.connection.execute("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'")
+        metrics.tune_for_aggregates(transaction.connection)
         found: _Found = defaultdict(dict)
         _add_proposals(scope, found)
         _add_results(scope, found)
@@ -71,8 +58,8 @@ def measure(
     total = Figures(**found.pop(None))
     weeks = {monday: Figures(**found[monday]) for monday in _mondays([week for week in found if week])}
     return Metrics(
-        since=scope.period.start if since else None,
-        until=scope.period.end if until else None,
+        since=period.start if since else None,
+        until=period.end if until else None,
         time_zone=zone.key,
         category=scope.category,
         warnings=tuple(_warnings(total, weeks, baseline)),
@@ -82,9 +69,9 @@ def measure(
     )
 
 
-def _add_proposals(scope: _Scope, found: _Found) -> None:
-    decided = {week: counts for week, *counts in scope.rows(queries.DECISIONS)}
-    turned_away = dict(scope.rows(queries.TURNED_AWAY))
+def _add_proposals(scope: Scope, found: _Found) -> None:
+    decided = {week: counts for week, *counts in metrics.decisions_by_week(scope)}
+    turned_away = dict(metrics.turned_away_by_week(scope))
     for week in decided.keys() | turned_away.keys():
         decisions, auto, review, chargebacks, complaints, paid, reversals = decided.get(week, [0] * 7)
         proposals = decisions + turned_away.get(week, 0)
@@ -99,37 +86,35 @@ def _add_proposals(scope: _Scope, found: _Found) -> None:
         )
 
 
-def _add_results(scope: _Scope, found: _Found) -> None:
-    for week, rate, audits, wrong, waiting in scope.rows(queries.AUDITS):
+def _add_results(scope: Scope, found: _Found) -> None:
+    for week, rate, audits, wrong, waiting in metrics.audits_by_week(scope):
         found[week]["audited_accuracy"] = Accuracy(rate=rate, audits=audits, wrong=wrong, waiting=waiting)
-    for week, contained, conversations in scope.rows(queries.CONVERSATIONS):
+    for week, contained, conversations in metrics.conversations_by_week(scope):
         found[week]["containment"] = Ratio.between(contained, conversations)
-    for week, tier, refunds, (median, p90) in scope.rows(queries.WAITS):
+    for week, tier, refunds, (median, p90) in metrics.waits_by_week(scope):
         wait = Wait(refunds=refunds, median_seconds=median, p90_seconds=p90)
         found[week].setdefault("time_to_refund", {})[tier] = wait
 
 
-def _add_orders(scope: _Scope, found: _Found) -> None:
-    for week, customers, refunded, refunds in scope.rows(queries.CUSTOMERS):
+def _add_orders(scope: Scope, found: _Found) -> None:
+    for week, customers, refunded, refunds in metrics.customers_by_week(scope):
         found[week]["customers_refunded"] = Ratio.between(refunded, customers)
         found[week]["refunds_per_customer"] = Ratio.between(refunds, customers)
-    for week, currency, orders, refunded in scope.rows(queries.COSTS):
+    for week, currency, orders, refunded in metrics.costs_by_week(scope):
         found[week].setdefault("cost", {})[currency] = Cost.over(orders, int(refunded))
 
 
-def _baseline(scope: _Scope, human_only: Period) -> Baseline | None:
+def _baseline(scope: Scope, human_only: Period) -> Baseline | None:
     if human_only.end == END:
         # Ending at the first auto refund itself would take in the recent orders that it went on to refund.
-        [(oldest,)] = scope.rows(queries.OLDEST_AUTO_REFUNDED)
+        oldest = metrics.oldest_auto_refunded_order(scope)
         if oldest is None:
             return None
         human_only = human_only._replace(end=oldest)
-    compared = scope.rows(
-        queries.BEFORE_AND_AFTER, baseline_start=human_only.start, baseline_end=human_only.end
-    )
+    compared = metrics.costs_before_and_after(scope, human_only.start, human_only.end)
     if not compared:
         return None
-    [(auto_refunds,)] = replace(scope, period=human_only).rows(queries.AUTO_REFUNDS)
+    auto_refunds = metrics.count_auto_refunds(replace(scope, start=human_only.start, end=human_only.end))
     return Baseline(
         since=None if human_only.start == BEGINNING else human_only.start,
         until=human_only.end,

@@ -1,4 +1,7 @@
-"""Copying a frozen dataclass, which replay does for nearly every event."""
+"""Copying a frozen dataclass, which replay does for nearly every event.
+
+With `dataclasses.replace` in its place, `verify` takes about 30% more CPU.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from fastapi import APIRouter, Response
 from pydantic import Json
 
-from ledger.autonomy import demotion, outcome_queries, promotion
+from ledger.autonomy import demotion, promotion
 from ledger.autonomy.evidence import Recommendation, Step
 from ledger.domain.common.errors import Refused
 from ledger.domain.common.values import Value, parse
@@ -16,6 +16,7 @@ from ledger.domain.requests.segments import Segment
 from ledger.domain.streams.administration import Administration, require_admin
 from ledger.domain.streams.autonomy import CategoryDemoted
 from ledger.services import Ledger
+from ledger.store.queries import decision_outcomes
 from refund_ledger.web.console.visit import Visit, Visiting
 
 router = APIRouter(prefix="/autonomy")
@@ -38,7 +39,7 @@ class _Choice(Value):
 
 def autonomy_facts(ledger: Ledger) -> dict[str, Any]:
     with ledger.store.read() as transaction:
-        admin, known = transaction.context.admin, outcome_queries.segments(transaction.connection)
+        admin, known = transaction.context.admin, decision_outcomes.segments(transaction.connection)
     steps = defaultdict(list)
     for recommendation in promotion.assess(ledger):
         steps[recommendation.segment].append(recommendation)

@@ -11,8 +11,9 @@ from ledger.autonomy import audits
 from ledger.domain.common.errors import NotFound
 from ledger.domain.common.values import Id, Label
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
-from ledger.services.queues import HANDOFFS, PAGE, Filter
+from ledger.services.queues import PAGE
 from ledger.store.projections import CaseRow, RefundRow
+from ledger.store.queries.queues import HANDOFFS, Filter
 from refund_ledger.web.console.rendering import AUDITS, QUEUE_TITLES
 from refund_ledger.web.console.visit import Visit, Visiting
 

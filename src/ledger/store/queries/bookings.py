@@ -1,0 +1,109 @@
+"""The bookings that are posted in a period, one by one for the journal and summed for a close."""
+
+import heapq
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from decimal import Decimal
+from typing import NamedTuple
+
+from ledger.domain.projections.bookings import Booking
+from ledger.domain.projections.external_bookings import ExternalBooking
+from ledger.store.connection import Connection
+
+Posted = tuple[datetime, Booking | ExternalBooking]
+
+
+class PostingPeriod(NamedTuple):
+    """`ends` and `closes` say when each closed month ended, and when it was closed.
+
+    A booking that was recorded after its month's close is posted at the time when it was recorded.
+    """
+
+    start: datetime
+    end: datetime
+    ends: list[datetime]
+    closes: list[datetime]
+    external_since: datetime
+
+
+def _posted(table: str, condition: str = "true") -> str:
+    return f"""
+        (SELECT *, CASE WHEN EXISTS (
+             SELECT FROM unnest(%(ends)s::timestamptz[], %(closes)s::timestamptz[]) AS closing (ends, closes)
+             WHERE happened_at < ends AND recorded_at > closes
+         ) THEN recorded_at ELSE happened_at END AS posted_at
+         FROM ledger.{table} AS own WHERE {condition}) AS posted"""
+
+
+# Each order that shares a payment learns of that payment's refunds and disputes. The first one posts them.
+_HEARD_FIRST = """order_id = (
+    SELECT order_id FROM ledger.external_bookings
+    WHERE (provider, reference) = (own.provider, own.reference) ORDER BY recorded_at, order_id LIMIT 1)"""
+
+_OURS = _posted("bookings")
+_LISTED = _posted("listed_refunds")
+_EXTERNAL = f"""(SELECT * FROM {_posted("external_bookings", _HEARD_FIRST)}
+                WHERE posted_at >= %(external_since)s) AS posted"""
+_WITHIN = "posted_at >= %(start)s AND posted_at < %(end)s"
+
+_OWED = f"""
+    SELECT currency,
+           coalesce(sum(CASE WHEN provider = '' THEN amount ELSE -amount END)
+                    FILTER (WHERE posted_at < %(start)s), 0),
+           coalesce(sum(amount) FILTER (WHERE posted_at >= %(start)s AND provider = ''), 0),
+           coalesce(sum(amount) FILTER (WHERE posted_at >= %(start)s AND kind = 'paid'), 0),
+           coalesce(-sum(amount) FILTER (WHERE posted_at >= %(start)s AND kind = 'reversed'), 0)
+    FROM {_OURS} WHERE posted_at < %(end)s GROUP BY currency ORDER BY currency
+"""
+_LEFT_PROVIDERS = f"""
+    SELECT provider, currency, kind, booked_to, sum(amount)::bigint FROM (
+        SELECT provider, currency, kind, '' AS booked_to, amount FROM {_OURS}
+        WHERE {_WITHIN} AND provider <> ''
+        UNION ALL
+        SELECT provider, currency, kind, booked_to, amount FROM {_EXTERNAL} WHERE {_WITHIN}
+    ) AS movements GROUP BY provider, currency, kind, booked_to, amount > 0
+"""
+_LISTED_SUMS = f"""
+    SELECT currency, sum(proved)::bigint, sum(in_doubt)::bigint
+    FROM {_LISTED} WHERE {_WITHIN} GROUP BY currency ORDER BY currency
+"""
+_OURS_IN_ORDER = (
+    f"SELECT posted_at, {', '.join(Booking._fields)} FROM {_OURS} WHERE {_WITHIN}"
+    " ORDER BY posted_at, order_id, version, provider"
+)
+_EXTERNAL_IN_ORDER = (
+    f"SELECT posted_at, {', '.join(ExternalBooking._fields)} FROM {_EXTERNAL} WHERE {_WITHIN}"
+    " ORDER BY posted_at, order_id, version, provider, reference, amount DESC"
+)
+
+
+def owed(
+    connection: Connection, period: PostingPeriod
+) -> list[tuple[str, Decimal, Decimal, Decimal, Decimal]]:
+    """For each currency: what was owed at the start, and what was approved, paid and reversed since."""
+    return connection.execute(_OWED.encode(), period._asdict()).fetchall()
+
+
+def paid_by_providers(connection: Connection, period: PostingPeriod) -> list[tuple[str, str, str, str, int]]:
+    """Provider, currency, kind, `booked_to` and sum. Money out and money back are summed apart."""
+    return connection.execute(_LEFT_PROVIDERS.encode(), period._asdict()).fetchall()
+
+
+def listed_by_the_shop(connection: Connection, period: PostingPeriod) -> list[tuple[str, int, int]]:
+    """For each currency: the sum that is proved, and the sum that is in doubt."""
+    return connection.execute(_LISTED_SUMS.encode(), period._asdict()).fetchall()
+
+
+@contextmanager
+def in_posting_order(connection: Connection, period: PostingPeriod) -> Iterator[Iterator[Posted]]:
+    """Each booking with the time of its posting. In flat memory, so it needs a transaction."""
+    with connection.cursor("ours") as ours, connection.cursor("external") as external:
+        ours.itersize = external.itersize = 2_000
+        ours.execute(_OURS_IN_ORDER.encode(), period._asdict())
+        external.execute(_EXTERNAL_IN_ORDER.encode(), period._asdict())
+        both: list[Iterator[Posted]] = [
+            ((posted_at, Booking(*row)) for posted_at, *row in ours),
+            ((posted_at, ExternalBooking(*row)) for posted_at, *row in external),
+        ]
+        yield iter(heapq.merge(*both, key=lambda each: each[0]))
