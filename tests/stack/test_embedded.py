@@ -15,6 +15,7 @@ from temporalio.client import Client
 from tests.support.agent import result_of
 from tests.support.documents import proposal
 from tests.support.stack import COMMAND, stack_in
+from tests.support.tutorial import assert_shows, tutorial_steps
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]
@@ -47,6 +48,7 @@ def test_the_demo_tells_the_story():
         r"demoted +damaged/kitchen/USD.*complaint.* awaiting_review \(demoted\)",
     ]
     assert re.search(".*".join(beats), story, re.DOTALL), story
+    assert_shows(story, tutorial_steps()[0].excerpt)
 
 
 def test_the_readme_works_as_written(stack):
