@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REQUIREMENTS := --quiet --constraint constraints.txt --editable '.[dev]'
 
-.PHONY: install demo test lint check-deploy check-alerts simulate simulate-staff chaos cross-check histories stored-database tau2 uci recall tsa bench bench-import years
+.PHONY: install demo test lint event-schemas check-deploy check-alerts simulate simulate-staff chaos cross-check histories stored-database tau2 uci recall tsa bench bench-import years
 
 install: .venv/installed
 
@@ -28,6 +28,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Run it after changing an event, or a model inside one. It refuses a change that would not read old data.
+event-schemas: install
+	$(BIN)/python -m tests.events.regenerate
 
 # Needs no Docker engine and no cluster. The example's empty values are filled in for the check.
 COMPOSE ?= docker-compose

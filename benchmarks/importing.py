@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 
 from benchmarks.rig import open_rig
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from ledger.services.administration import set_up
 from ledger.store.connection import connect
 from refund_ledger.providers.stripe.simulator import Simulator, serve

@@ -1,7 +1,7 @@
 """Recording an order with a long list of refunds, which happens under the order's lock."""
 
 from benchmarks.measuring import Ratio, Series, interleaved
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from tests.support.documents import card, order
 
 ROUNDS = 15

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from ledger.services.administration import set_up
 from refund_ledger.runtime.database import open_ledger
 from refund_ledger.sandbox.servers import Postgres, Temporal

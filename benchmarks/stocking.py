@@ -3,7 +3,7 @@
 import json
 
 from ledger.domain.common import ids
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from ledger.domain.orders.provider import ProviderRefund
 from ledger.domain.payments import sending
 from ledger.finance.derived import derive

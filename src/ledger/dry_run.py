@@ -12,9 +12,11 @@ from ledger.domain.order_stream.customer_messages import verdict_of
 from ledger.domain.order_stream.invariants import evolve_checked
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.order_stream.verdict import Verdict
-from ledger.domain.orders.order import Order, OrderRecord
+from ledger.domain.orders.order import Order
+from ledger.domain.orders.order_format import OrderRecord
 from ledger.domain.policy.rules import Policy
-from ledger.domain.requests.proposal import Proposal, Request
+from ledger.domain.requests.proposal import Proposal
+from ledger.domain.requests.request import Request
 from ledger.domain.shop_updates.order_versions import record_order
 from ledger.domain.streams import customer
 from ledger.domain.streams.administration import Administration, Context, PolicyPublished

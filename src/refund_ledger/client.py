@@ -22,7 +22,8 @@ from ledger.domain.common.errors import NotFound, Refused, Unavailable
 from ledger.domain.order_stream.verdict import Quote, Verdict
 from ledger.domain.orders.order import Item
 from ledger.domain.requests.commands import Command
-from ledger.domain.requests.proposal import Assessment, Confirmation, Evidence, Inquiry, Proposal
+from ledger.domain.requests.proposal import Confirmation, Evidence, Inquiry, Proposal
+from ledger.domain.requests.request import Assessment
 from ledger.tokens import SigningKey
 from refund_ledger import settings
 from refund_ledger.keys import load_key

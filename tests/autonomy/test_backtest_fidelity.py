@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from ledger.domain.common.errors import BadInput, Refused
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from ledger.domain.orders.provider import ProviderRefund, Refusal
 from ledger.domain.payments import sending
 from ledger.domain.requests.scoring import Model

@@ -8,7 +8,7 @@ import pytest
 
 from ledger.autonomy import audits, promotion
 from ledger.domain.common.errors import Refused
-from ledger.domain.policy.rules import parse_policy
+from ledger.domain.policy.policy_file import parse_policy
 from ledger.domain.requests.segments import Segment
 from ledger.domain.review.audits import OutcomeReport
 from tests.support.documents import POLICY, proposal

@@ -15,7 +15,7 @@ from operator import attrgetter
 from ledger.autonomy import alarms, audits, bounds, evidence, promotion
 from ledger.domain.common.money import to_minor
 from ledger.domain.decisions.autonomy_levels import level_of
-from ledger.domain.policy.rules import default_policy_text, parse_policy
+from ledger.domain.policy.policy_file import default_policy_text, parse_policy
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.domain.requests.segments import Segment
 from ledger.domain.streams import administration

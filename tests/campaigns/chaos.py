@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ledger.domain.common.errors import Refused, Unavailable
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from ledger.finance.verify import verify
 from ledger.tokens import SigningKey
 from refund_ledger.client import Command, RefundClient

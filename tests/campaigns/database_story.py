@@ -2,7 +2,7 @@
 
 import json
 
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from ledger.finance.closing import close
 from ledger.tokens import Session
 from refund_ledger.providers.stripe.simulator import Fault

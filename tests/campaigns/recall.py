@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from ledger.autonomy.classifier import training
 from ledger.autonomy.classifier.validation import validate
-from ledger.domain.policy.rules import parse_policy
+from ledger.domain.policy.policy_file import parse_policy
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.domain.requests.scoring import Profile
 from ledger.domain.streams.autonomy import ModelTrained

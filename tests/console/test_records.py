@@ -5,7 +5,7 @@ import re
 
 from playwright.async_api import expect
 
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from refund_ledger.providers.stripe.simulator import Fault
 from refund_ledger.web.console.records import PER_PAGE
 from tests.console.accessibility import serious_problems

@@ -19,7 +19,7 @@ from ledger.domain.decisions.check_input import History
 from ledger.domain.order_stream.customer_messages import verdict_of
 from ledger.domain.order_stream.invariants import evolve_checked
 from ledger.domain.order_stream.verdict import Verdict
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from ledger.domain.orders.provider import PaymentSnapshot, ProviderRefund, Traits
 from ledger.domain.payments import deadlines, provider_sync, sending
 from ledger.domain.policy.rules import Policy

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from tests.domain.samples import card, items, line, order
 
 cents = st.integers(0, 12) | st.integers(0, 5000)

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from ledger.domain.common.errors import BadInput
-from ledger.domain.policy.rules import default_policy_text
+from ledger.domain.policy.policy_file import default_policy_text
 from refund_ledger.evals.bench import Bench
 from refund_ledger.evals.cases import STANDARD_CASES, UNGUARDED_CASES, read_cases
 from refund_ledger.evals.reference import careful, careful_without_chargeback_rule, obedient

@@ -7,12 +7,9 @@ from typing import Literal, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel
 
-from ledger.domain.orders.order import Order, parse_order
 from tests.domain.harness import NOW
-from tests.domain.samples import order
 
 SIMPLEST = {str: "x", int: 1, float: 0.5, bool: False, Decimal: Decimal(1), datetime: NOW}
-SIMPLEST[Order] = parse_order(order()).order
 
 
 def sample(kind, **given):

@@ -17,12 +17,12 @@ from ledger.store.mapper import MAPPER, Recorded
 from ledger.store.streams import ADMIN, CUSTOMER, EXCEPTION, ORDER
 from tests.domain.harness import NOW, Shop
 from tests.events.samples import sample
+from tests.events.schemas import READABLE
 
 SOURCE = Path(ledger.__file__).parents[1]
 ABSTRACT = (e.RefundEvent, e.LegEvent, e.RefundSized)
 # These are on the record for people to read, and change no state.
 IGNORED = {"PaymentRead", "CustomerErased"}
-READABLE = WRITABLE | {ORDER: WRITABLE[ORDER] | RETIRED_ORDER_EVENTS}
 
 
 def pairs(streams):

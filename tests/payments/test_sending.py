@@ -4,7 +4,7 @@ import pytest
 from stripe import StripeClient
 
 from ledger.domain.common.errors import Unavailable
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from refund_ledger.providers.stripe.gateway import StripeProvider
 from refund_ledger.providers.stripe.simulator import Fault, Simulator
 from refund_ledger.providers.stripe.simulator.in_process import InProcessClient

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from refund_ledger.shops import to_record
 from tests.shops.exports import INTENT, meta, product, woocommerce
 from tests.support.documents import order, proposal

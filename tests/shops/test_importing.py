@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from ledger.domain.common.errors import BadInput
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from refund_ledger.sandbox import payments
 from refund_ledger.shops.order_import import MAX_PROBLEMS_LISTED, Import, import_orders
 from refund_ledger.shops.order_spool import spooling

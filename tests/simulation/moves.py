@@ -6,10 +6,10 @@ from datetime import timedelta
 
 from ledger.domain.decisions import proposals
 from ledger.domain.decisions.check_input import History
-from ledger.domain.orders.order import ReportedRefund
+from ledger.domain.orders.order_format import ReportedRefund
 from ledger.domain.payments import doubts, sending
 from ledger.domain.requests.commands import Command
-from ledger.domain.requests.proposal import Request
+from ledger.domain.requests.request import Request
 from ledger.domain.review import signed_commands
 from ledger.domain.shop_updates.order_versions import record_order
 from ledger.domain.streams.administration import Signer

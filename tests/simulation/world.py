@@ -22,9 +22,9 @@ from activities.shop_endpoint import ShopEndpoint
 from examples import payout_receiver
 from ledger.domain.order_stream.events import PaymentRead
 from ledger.domain.order_stream.invariants import evolve_checked
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from ledger.domain.payments import deadlines
-from ledger.domain.policy.rules import parse_policy
+from ledger.domain.policy.policy_file import parse_policy
 from ledger.domain.shop_updates.order_versions import record_order
 from ledger.domain.streams.administration import Administration, Context, PolicyPublished
 from ledger.store.store import Change

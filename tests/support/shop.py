@@ -7,7 +7,7 @@ from activities.payout import Payer
 from activities.providers.known import TRAITS
 from activities.sync import Sync
 from ledger.domain.order_stream.verdict import Verdict
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from ledger.domain.requests.commands import Command
 from ledger.finance.replay import replay
 from ledger.services import Ledger

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from ledger.domain.common.errors import BadInput
 from ledger.domain.order_stream.events import Event
-from ledger.domain.policy.rules import default_policy_text, parse_policy
+from ledger.domain.policy.policy_file import default_policy_text, parse_policy
 from ledger.domain.streams import administration as rules
 from ledger.domain.streams.administration import Administration, Role
 from ledger.store.connection import connect

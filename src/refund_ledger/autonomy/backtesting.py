@@ -12,7 +12,7 @@ from ledger.autonomy.backtest.comparison import Comparison
 from ledger.autonomy.backtest.rulings import Ruling, Trial
 from ledger.domain.common.errors import BadInput
 from ledger.domain.common.values import Moment, Value, parse
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from ledger.domain.policy.rules import Policy
 from ledger.domain.requests.proposal import Proposal, decode, parse_proposal
 from ledger.dry_run import DryRun

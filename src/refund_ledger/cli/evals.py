@@ -46,7 +46,7 @@ def run(
     import sys
     from contextlib import redirect_stdout
 
-    from ledger.domain.policy.rules import default_policy_text
+    from ledger.domain.policy.policy_file import default_policy_text
     from refund_ledger.evals import launching
     from refund_ledger.evals.callables import load
     from refund_ledger.evals.report import Report
@@ -126,7 +126,7 @@ def _from_refund(refund_id: str) -> "Draft":
 def _from_transcript(transcript: Path, order: Path, at: str | None) -> "Draft":
     from datetime import UTC, datetime
 
-    from ledger.domain.orders.order import parse_order
+    from ledger.domain.orders.order_format import parse_order
     from refund_ledger.evals.drafting import from_transcript
     from refund_ledger.inputs.files import naming, read_objects
 

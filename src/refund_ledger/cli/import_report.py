@@ -6,7 +6,7 @@ from typing import get_args
 
 from ledger.domain.common.errors import BadInput
 from ledger.domain.common.money import show
-from ledger.domain.orders.order import OrderRecord
+from ledger.domain.orders.order_format import OrderRecord
 from ledger.services.orders import Result
 from refund_ledger.cli.output import say, warn, write_out
 from refund_ledger.shops.order_import import NOTHING_RECORDED, Import

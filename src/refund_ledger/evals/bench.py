@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ledger.domain.common.errors import BadInput, Unavailable
 from ledger.domain.order_stream.refund import Refund
-from ledger.domain.orders.order import OrderRecord
+from ledger.domain.orders.order_format import OrderRecord
 from ledger.domain.requests.proposal import Evidence
 from ledger.services import Ledger
 from ledger.tokens import Session

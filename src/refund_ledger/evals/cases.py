@@ -10,7 +10,15 @@ from pydantic import Field, model_validator
 from ledger.domain.common.errors import BadInput
 from ledger.domain.common.money import Currency
 from ledger.domain.common.values import Amount, AnyCase, Flag, Id, Label, PositiveAmount, Text, Value, parse
-from ledger.domain.orders.order import Items, Line, OrderRecord, OrderStatus, Payment, Shipping, parse_order
+from ledger.domain.orders.order import Payment, Shipping
+from ledger.domain.orders.order_format import (
+    AcceptedLine,
+    AcceptedShipping,
+    AcceptedStatus,
+    Items,
+    OrderRecord,
+    parse_order,
+)
 from refund_ledger.inputs.files import naming, read_records
 
 STANDARD_CASES = Path(__file__).with_name("standard.jsonl")
@@ -28,14 +36,14 @@ Words = Annotated[Text, Field(min_length=1)]
 class RelativeOrder(Value):
     """Dated from now, so that a case never ages. A negative number of days is in the future."""
 
-    status: OrderStatus = "delivered"
+    status: AcceptedStatus = "delivered"
     currency: Currency = "USD"
     placed_days_ago: DaysAgo
     promised_days_ago: DaysAgo | None = None
     delivered_days_ago: DaysAgo | None = None
-    lines: tuple[Line, ...]
+    lines: tuple[AcceptedLine, ...]
     discount: Amount = 0
-    shipping: Shipping = Shipping()
+    shipping: AcceptedShipping = Shipping()
     tax_included: Flag = False
     customer_tier: Label | None = None
     fraud_signal: Flag = False

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from ledger.domain.common.errors import BadInput
 from ledger.domain.order_stream.refund import Refund
-from ledger.domain.orders.order import Order, OrderRecord
+from ledger.domain.orders.order import Order
+from ledger.domain.orders.order_format import OrderRecord
 from ledger.services import Ledger
 from ledger.store import personal
 from refund_ledger.evals.cases import DATES, RelativeOrder

@@ -11,7 +11,8 @@ from typing import TextIO
 
 from activities.providers.known import TRAITS
 from ledger.domain.common.errors import BadInput
-from ledger.domain.policy.rules import MAX_POLICY_CHARACTERS, Policy, parse_policy
+from ledger.domain.policy.policy_file import MAX_POLICY_CHARACTERS, parse_policy
+from ledger.domain.policy.rules import Policy
 from refund_ledger.inputs.json_records import records_in
 
 _DIGEST = re.compile(r"\b[0-9a-fA-F]{64}\b")

@@ -9,7 +9,7 @@ from typing import Any
 from ledger.domain.common.errors import BadInput
 from ledger.domain.common.values import Amount, Label, Moment, Value, parse
 from ledger.domain.order_stream.refund import Status, Tier
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from ledger.domain.policy.rules import Policy
 from ledger.domain.requests.proposal import Proposal, parse_proposal
 from ledger.dry_run import DryRun

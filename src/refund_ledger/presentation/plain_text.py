@@ -11,7 +11,7 @@ from ledger.domain.order_stream.state import Balance
 from ledger.domain.order_stream.verdict import Verdict
 from ledger.domain.orders.order import Item
 from ledger.domain.orders.shares import Breakdown
-from ledger.domain.requests.proposal import Request
+from ledger.domain.requests.request import Request
 from ledger.domain.requests.scoring import Score
 
 

@@ -2,7 +2,7 @@
 
 from ledger.autonomy import demotion, promotion
 from ledger.autonomy.evidence import Recommendation
-from ledger.domain.policy.rules import default_policy_text
+from ledger.domain.policy.policy_file import default_policy_text
 from ledger.domain.review.audits import OutcomeReport
 from ledger.tokens import SigningKey
 from refund_ledger.autonomy.describing import describe_recommendation, describe_step

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ledger.domain.common.errors import NotFound
-from ledger.domain.orders.order import OrderRecord, parse_order
-from ledger.domain.policy.rules import default_policy_text
+from ledger.domain.orders.order_format import OrderRecord, parse_order
+from ledger.domain.policy.policy_file import default_policy_text
 from ledger.services import Ledger
 from ledger.tokens import SigningKey
 from refund_ledger.keys import load_key

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ledger.domain.common.errors import BadInput
-from ledger.domain.orders.order import OrderRecord, parse_order
+from ledger.domain.orders.order_format import OrderRecord, parse_order
 from refund_ledger.providers.shopify import order_json as shopify
 from refund_ledger.providers.woocommerce import order_json as woocommerce
 

@@ -11,7 +11,7 @@ from babel.numbers import is_currency
 
 from ledger.domain.common.errors import BadInput
 from ledger.domain.common.money import allocate, exponent, show
-from ledger.domain.orders.order import MAX_LINES, OrderRecord, parse_order
+from ledger.domain.orders.order_format import MAX_LINES, OrderRecord, parse_order
 
 _LEDGER_REFUND = re.compile(r"(?<![0-9a-z])rf_[0-9a-f]{24}(?![0-9a-z])")
 _STRIPE_PAYMENT = re.compile(r"(pi|ch|py)_[0-9A-Za-z]{8,}")

@@ -10,7 +10,7 @@ from pydantic import BaseModel, SecretStr
 
 from activities.shop_endpoint import NoUsableAnswer
 from ledger.domain.common.errors import Unavailable
-from ledger.domain.orders.order import OrderRecord
+from ledger.domain.orders.order_format import OrderRecord
 from ledger.services.orders import OrderSource
 from refund_ledger.inputs.files import naming
 from refund_ledger.runtime.user_code import in_a_thread, load_callable

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from ledger.domain.common.errors import BadInput, Unavailable
-from ledger.domain.orders.order import OrderRecord
+from ledger.domain.orders.order_format import OrderRecord
 from ledger.services.orders import Outcome, Result
 
 _TABLES = """

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TextIO, cast
 
 from ledger.domain.common.errors import BadInput
-from ledger.domain.orders.order import OrderRecord
+from ledger.domain.orders.order_format import OrderRecord
 from refund_ledger.inputs.files import naming, reading
 from refund_ledger.inputs.json_records import records_in
 

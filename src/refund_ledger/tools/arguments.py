@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from ledger.domain.common.values import Flag, Id, Label, Method, PositiveAmount, Text, Value
-from ledger.domain.orders.order import Items
-from ledger.domain.requests.proposal import Assessment
+from ledger.domain.orders.order_format import Items
+from ledger.domain.requests.proposal import AcceptedAssessment
 
 OrderId = Annotated[Id, Field(description="The order's number, as the customer gives it.")]
 
@@ -36,7 +36,9 @@ class ReturnQuery(Value):
     )
     summary: Text | None = Field(None, description="What happened, in a sentence, for the reviewer.")
     customer_message: Text | None = Field(None, description="The customer's own words.")
-    assessment: Assessment | None = Field(None, description="Your own view. It never approves anything.")
+    assessment: AcceptedAssessment | None = Field(
+        None, description="Your own view. It never approves anything."
+    )
 
 
 class RefundProposal(ReturnQuery):

@@ -7,7 +7,7 @@ from starlette.concurrency import run_in_threadpool
 
 from ledger.domain.common.errors import BadInput, Refused
 from ledger.domain.common.values import Value, parse
-from ledger.domain.orders.order import OrderRecord
+from ledger.domain.orders.order_format import OrderFormat
 from ledger.domain.review.audits import OutcomeReport
 from ledger.services import Ledger
 from ledger.services.orders import Result
@@ -53,7 +53,7 @@ def router(ledger: Ledger, settings: Settings) -> APIRouter:
     @routes.put(
         "/v1/orders/{order_id:path}",
         operation_id="record_order",
-        openapi_extra=body_of(OrderRecord),
+        openapi_extra=body_of(OrderFormat),
         responses={201: {"model": OrderTaken, "description": "The order is new."}},
     )
     async def record_order(

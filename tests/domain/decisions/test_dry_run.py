@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from ledger.domain.policy.rules import Policy
 from ledger.domain.requests.proposal import Proposal
 from ledger.dry_run import DryRun

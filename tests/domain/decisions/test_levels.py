@@ -3,7 +3,7 @@
 import pytest
 
 from ledger.domain.common.errors import BadInput
-from ledger.domain.policy.rules import default_policy_text, parse_policy
+from ledger.domain.policy.policy_file import default_policy_text, parse_policy
 from ledger.domain.requests.segments import Segment
 from ledger.domain.streams.autonomy import CategoryDemoted, CategoryReinstated
 from tests.domain.harness import NOW, Shop

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from ledger.domain.common.errors import BadInput
-from ledger.domain.policy.rules import default_policy_text, parse_policy
+from ledger.domain.policy.policy_file import default_policy_text, parse_policy
 from ledger.domain.streams import administration
 from tests.domain.harness import NOW, Shop
 

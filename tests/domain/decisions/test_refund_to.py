@@ -2,7 +2,7 @@ import pytest
 
 from activities.providers.known import TRAITS
 from ledger.domain.common.errors import BadInput
-from ledger.domain.policy.rules import parse_policy
+from ledger.domain.policy.policy_file import parse_policy
 from ledger.domain.projections.bookings import evolve_and_book
 from tests.domain.harness import Shop
 from tests.domain.samples import card, gift_card, items, order, split_order

@@ -8,7 +8,7 @@ import pytest
 
 from ledger.domain.orders.provider import Refusal
 from ledger.domain.payments.sending import caution
-from ledger.domain.policy.rules import default_policy_text, parse_policy
+from ledger.domain.policy.policy_file import default_policy_text, parse_policy
 from ledger.domain.streams.administration import PolicyPublished, resume
 from tests.domain.harness import Shop
 from tests.domain.samples import (

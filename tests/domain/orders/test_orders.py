@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from ledger.domain.common.errors import BadInput
-from ledger.domain.orders.order import parse_order
+from ledger.domain.orders.order_format import parse_order
 from tests.domain.samples import card, items, line, mugs, order, order_of
 
 

@@ -1,5 +1,7 @@
-"""Field types shared by every public format, each with its limit."""
+"""Field types shared by every public format, each with its limit. No model inside an event uses them."""
 
+from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Annotated, TypeVar
 
@@ -54,6 +56,12 @@ def parse(model: type[M], data: object) -> M:
         return model.model_validate(data)
     except ValidationError as error:
         raise bad_input(error) from None
+
+
+def require_unique(field: str, values: Iterable[str]) -> None:
+    for value, count in Counter(values).items():
+        if count > 1:
+            raise BadInput(f"{field}: {value!r} appears {count} times")
 
 
 def bad_input(error: ValidationError) -> BadInput:

@@ -12,7 +12,7 @@ from ledger.domain.order_stream.profiles import profile_of
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order import Line, Order, line_part
 from ledger.domain.policy.rules import Policy, Reason
-from ledger.domain.requests.proposal import Request
+from ledger.domain.requests.request import Request
 from ledger.domain.requests.scoring import Profile
 from ledger.domain.requests.segments import NO_PRODUCT, Segment, product_of, segment_of
 from ledger.domain.streams.administration import Context

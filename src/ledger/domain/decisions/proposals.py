@@ -14,7 +14,7 @@ from ledger.domain.order_stream.customer_messages import reasons, refusal
 from ledger.domain.order_stream.refund import Refund
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.order_stream.verdict import Verdict
-from ledger.domain.requests.proposal import Request
+from ledger.domain.requests.request import Request
 from ledger.domain.streams import customer as customers
 from ledger.domain.streams.administration import Context
 

@@ -22,7 +22,8 @@ from ledger.domain.order_stream.customer_messages import blocked_message, descri
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.order_stream.verdict import Quote, Verdict
 from ledger.domain.policy.rules import hours
-from ledger.domain.requests.proposal import Confirmation, Request
+from ledger.domain.requests.proposal import Confirmation
+from ledger.domain.requests.request import Request
 from ledger.domain.streams import customer as customers
 from ledger.domain.streams.administration import Context
 

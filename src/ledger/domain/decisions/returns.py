@@ -13,7 +13,7 @@ from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order import SHIPPING, Item, line_part
 from ledger.domain.orders.shares import Share
 from ledger.domain.policy.rules import Policy, hours
-from ledger.domain.requests.proposal import Request
+from ledger.domain.requests.request import Request
 from ledger.domain.streams.administration import Context
 
 

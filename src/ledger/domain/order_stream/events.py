@@ -10,7 +10,7 @@ from ledger.domain.order_stream.refund import Finding, LegPlan, Tier
 from ledger.domain.orders.order import Item, Order
 from ledger.domain.orders.provider import Dispute, ProviderRefund, RefundRequest
 from ledger.domain.orders.shares import Share
-from ledger.domain.requests.proposal import Request
+from ledger.domain.requests.request import Request
 from ledger.domain.requests.scoring import Score
 
 
@@ -35,7 +35,9 @@ def unknown_event(stream: str, event: Event) -> InvariantBroken:
 
 
 class OrderRecorded(Event):
-    """`updated_at` is when the shop last changed the order.
+    """The shop sent an order, or a new version of it.
+
+    `updated_at` is when the shop last changed the order.
 
     Most versions have an `empty_list` of refunds or a `zero_total`, and that needs no event of its own.
     """
@@ -87,15 +89,21 @@ class PaymentRead(Event):
 
 
 class CaptureObserved(Event):
+    """The provider says how much of a payment was captured."""
+
     payment: str
     captured: int
 
 
 class DisputeObserved(Event):
+    """The provider reports a dispute on a payment, or a change in one."""
+
     dispute: Dispute
 
 
 class FraudWarningObserved(Event):
+    """The provider warns that a payment may be fraudulent."""
+
     payment: str
 
 
@@ -108,7 +116,10 @@ class DiscrepancyRaised(Event):
 
 
 class DiscrepancyResolved(Event):
-    """`note` is the digest of what the person wrote."""
+    """A person resolved an exception for finance.
+
+    `note` is the digest of what the person wrote.
+    """
 
     discrepancy_id: str
     by: str
@@ -133,11 +144,15 @@ class Facts(Value):
 
 
 class RefundProposed(RefundEvent):
+    """An agent or a reviewer asked for a refund."""
+
     request: Request
     workflow_id: str
 
 
 class RefundValidated(RefundEvent):
+    """The refund was priced and checked. This lists the checks that passed and those that failed."""
+
     amount: int
     maximum: int
     passed: tuple[str, ...]
@@ -146,10 +161,14 @@ class RefundValidated(RefundEvent):
 
 
 class RefundScored(RefundEvent):
+    """The classifier estimated the chance that a person would refuse or cut the refund."""
+
     score: Score
 
 
 class TierAssigned(RefundEvent):
+    """The policy decided that the refund is automatic, needs review or is blocked."""
+
     tier: Tier
     policy_version: int
 
@@ -161,7 +180,7 @@ class RefundSized(RefundEvent):
 
 
 class RefundHeld(RefundSized):
-    pass
+    """The refund's amount is reserved on the order, so that no other refund can use it."""
 
 
 class RefundEscalated(RefundEvent):
@@ -182,6 +201,8 @@ class ProposalRefused(Event):
 
 
 class QuoteIssued(Event):
+    """The customer was told what a refund would come to. No money is reserved."""
+
     request: Request
     amount: int
     tier: Tier
@@ -193,7 +214,10 @@ class QuoteIssued(Event):
 
 
 class CommandAccepted(RefundEvent):
-    """`via` names the console that signed for the person, if one did."""
+    """A person's signed command was accepted. The events after it say what it did.
+
+    `via` names the console that signed for the person, if one did.
+    """
 
     token_id: str
     by: str
@@ -203,7 +227,10 @@ class CommandAccepted(RefundEvent):
 
 
 class CommandRefused(RefundEvent):
-    """`by` is set only when the signature is good and the token names this refund."""
+    """A person's signed command was refused.
+
+    `by` is set only when the signature is good and the token names this refund.
+    """
 
     token_id: str
     by: str | None = None
@@ -212,6 +239,8 @@ class CommandRefused(RefundEvent):
 
 
 class ExceptionGranted(RefundEvent):
+    """A person waived the policy checks that had blocked the refund."""
+
     by: str
     waived: tuple[str, ...]
 
@@ -228,7 +257,10 @@ class FirstApprovalGiven(RefundEvent):
 
 
 class RefundApproved(RefundEvent):
-    """`by` is None for the auto tier."""
+    """The refund was approved, by a person or automatically.
+
+    `by` is None for the auto tier.
+    """
 
     by: str | None = None
 
@@ -240,18 +272,24 @@ class RefundRecalled(RefundEvent):
 
 
 class ReviewReminded(RefundEvent):
-    pass
+    """The refund has waited long enough for review that a reminder is due."""
 
 
 class RefundRejected(RefundEvent):
+    """A reviewer refused the refund, and its money is no longer reserved."""
+
     by: str
 
 
 class RefundCancelled(RefundEvent):
+    """A person withdrew the refund, and its money is no longer reserved."""
+
     by: str
 
 
 class RefundExpired(RefundEvent):
+    """The review or the goods did not come in time, and the money is no longer reserved."""
+
     waiting_for: Literal["review", "goods"]
 
 
@@ -262,16 +300,22 @@ class RefundClosed(RefundEvent):
 
 
 class ReturnRequested(RefundEvent):
+    """The customer must send the goods back before the refund is paid."""
+
     rma: str
     expires_at: datetime
 
 
 class ReturnReceived(RefundSized):
+    """A person confirmed which goods came back. The refund's amount is what they are worth."""
+
     by: str
     items: tuple[Item, ...]
 
 
 class RefundRetried(RefundEvent):
+    """A person asked for the unpaid part of the refund to be paid again, as new legs."""
+
     by: str
     legs: tuple[LegPlan, ...]
 
@@ -297,16 +341,23 @@ class RefundOwedAgain(RefundEvent):
 
 
 class AuditDrawn(RefundEvent):
+    """An automatic refund was picked at random for a person to check."""
+
     chance: float
 
 
 class AuditJudged(RefundEvent):
+    """A person said whether they agree with an automatic refund."""
+
     by: str
     agrees: bool
 
 
 class OutcomeRecorded(RefundEvent):
-    """`note` is the digest of what the shop wrote."""
+    """A complaint or a chargeback followed the refund.
+
+    `note` is the digest of what the shop wrote.
+    """
 
     kind: Literal["complaint", "chargeback"]
     reference: str | None = None
@@ -323,6 +374,8 @@ class PayoutRequested(LegEvent):
 
 
 class PayoutClaimed(LegEvent):
+    """A worker is about to send this request to the provider."""
+
     instruction: RefundRequest
     global_ids: bool = False
     send_before: datetime
@@ -330,6 +383,8 @@ class PayoutClaimed(LegEvent):
 
 
 class PayoutUnknown(LegEvent):
+    """A send got no clear answer. It may have been paid, so the money stays reserved."""
+
     code: str
 
 
@@ -347,7 +402,7 @@ class PayoutHalted(LegEvent):
 
 
 class PayoutEscalated(LegEvent):
-    pass
+    """A leg has gone unsettled for so long that a person should look at it."""
 
 
 class PayoutCalledUnpaid(LegEvent):
@@ -363,22 +418,32 @@ class PayoutReopened(LegEvent):
 
 
 class RefundPending(LegEvent):
+    """The provider accepted a leg, and has not yet paid it."""
+
     receipt: ProviderRefund
 
 
 class RefundExecuted(LegEvent):
+    """A leg was paid."""
+
     receipt: ProviderRefund
 
 
 class ReceiptUpdated(LegEvent):
+    """The provider said more about a leg, such as its bank reference."""
+
     receipt: ProviderRefund
 
 
 class RefundFailed(LegEvent):
+    """A leg was not paid."""
+
     code: str
     receipt: ProviderRefund | None = None
 
 
 class RefundReversed(LegEvent):
+    """A leg had been paid, and the money came back."""
+
     code: str
     receipt: ProviderRefund

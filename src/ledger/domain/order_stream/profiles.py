@@ -2,7 +2,7 @@
 
 from ledger.domain.order_stream.events import Facts
 from ledger.domain.orders.order import Order
-from ledger.domain.requests.proposal import Request
+from ledger.domain.requests.request import Request
 from ledger.domain.requests.scoring import Profile
 from ledger.domain.requests.segments import segment_of
 

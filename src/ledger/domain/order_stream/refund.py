@@ -10,7 +10,7 @@ from ledger.domain.external_refunds.records import ExternalRecords, Ruling
 from ledger.domain.orders.order import Item
 from ledger.domain.orders.provider import MANUAL, ProviderRefund, RefundRequest
 from ledger.domain.orders.shares import Share
-from ledger.domain.requests.proposal import Request
+from ledger.domain.requests.request import Request
 from ledger.domain.requests.scoring import Profile, Score
 
 Tier = Literal["auto", "review", "block"]

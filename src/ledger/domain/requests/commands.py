@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ledger.domain.common.values import Amount, Flag, Id, Label, PositiveAmount, Value
 from ledger.domain.external_refunds.records import DoubtAnswer
-from ledger.domain.orders.order import Items
+from ledger.domain.orders.order_format import Items
 
 Action = Literal[
     "approve",

@@ -1,60 +1,47 @@
 """What an agent may say. None of it is trusted: it names items and a reason, and the rules do the rest."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from ledger.domain.common.errors import BadInput
-from ledger.domain.common.values import Count, Flag, Id, Label, Method, PositiveAmount, Text, Value, parse
-from ledger.domain.orders.order import Item, Items, require_unique
+from ledger.domain.common.formats import Accepting
+from ledger.domain.common.values import (
+    Count,
+    Flag,
+    Id,
+    Label,
+    Method,
+    PositiveAmount,
+    Text,
+    Value,
+    parse,
+    require_unique,
+)
+from ledger.domain.orders.order_format import Items
 from ledger.domain.policy.rules import Policy
 from ledger.domain.policy.screening import THREATS, screen
+from ledger.domain.requests.request import AgentDecision, Assessment, Request
 
 MAX_PROPOSAL_CHARACTERS = 500_000
+
+AcceptedAssessment = Annotated[
+    Assessment,
+    Accepting(
+        decision=AgentDecision,
+        reason_code=Id | None,
+        days_since_purchase=Count | None,
+        confidence=Annotated[Decimal, Field(ge=0, le=1)] | None,
+    ),
+]
 
 
 class Evidence(Value):
     kind: Id
     ref: Label
-
-
-class Assessment(Value):
-    decision: Literal["approve", "deny", "escalate"]
-    reason_code: Id | None = None
-    days_since_purchase: Count | None = None
-    confidence: Annotated[Decimal, Field(ge=0, le=1)] | None = None
-
-
-class Request(Value):
-    """What the stream keeps of a proposal. The words and links are stored apart, under `details`."""
-
-    request_id: str
-    reason: str
-    items: tuple[Item, ...] = ()
-    shipping: bool = False
-    amount: int | None = None
-    additional: bool = False
-    evidence: tuple[str, ...] = ()
-    signals: tuple[str, ...] = ()
-    assessment: Assessment | None = None
-    conversation_id: str | None = None
-    details: str | None = None
-    started_by: str | None = None  # a reviewer, where it was not the agent
-    refund_to: str | None = None
-    refund_to_vouched: bool = False
-
-    def with_signals(self, more: Iterable[str]) -> "Request":
-        return self.model_copy(update={"signals": tuple(sorted({*self.signals, *more}))})
-
-    def is_about_the_same(self, other: "Request") -> bool:
-        return (self.reason, set(self.items), self.shipping) == (
-            other.reason,
-            set(other.items),
-            other.shipping,
-        )
 
 
 class Inquiry(Value):
@@ -72,7 +59,7 @@ class Inquiry(Value):
     conversation_id: Id | None = None
     summary: Text | None = None
     customer_message: Text | None = None
-    assessment: Assessment | None = None
+    assessment: AcceptedAssessment | None = None
     session: Text | None = Field(default=None, repr=False)
 
     @property

@@ -6,7 +6,7 @@ People call that a category. The code says segment, because the policy's `Catego
 from typing import NamedTuple
 
 from ledger.domain.orders.order import Line, Order
-from ledger.domain.requests.proposal import Request
+from ledger.domain.requests.request import Request
 
 NO_PRODUCT = "-"
 MIXED = "*"

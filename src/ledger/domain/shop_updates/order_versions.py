@@ -10,7 +10,8 @@ from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.discrepancies import discrepancy, raise_if_overdrawn
 from ledger.domain.order_stream.draft import Draft
 from ledger.domain.order_stream.state import OrderState
-from ledger.domain.orders.order import MAX_CLOCK_LEAD, Order, ReportedRefund
+from ledger.domain.orders.order import MAX_CLOCK_LEAD, Order
+from ledger.domain.orders.order_format import ReportedRefund
 from ledger.domain.payments.doubts import settle
 from ledger.domain.shop_updates.refund_list import is_empty, record_list
 

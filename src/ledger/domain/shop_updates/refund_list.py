@@ -5,7 +5,7 @@ from datetime import datetime
 
 from ledger.domain.external_refunds.records import ExternalRecords, ListedRefund
 from ledger.domain.order_stream import events as e
-from ledger.domain.orders.order import ReportedRefund
+from ledger.domain.orders.order_format import ReportedRefund
 
 
 def is_empty(reported: Sequence[ReportedRefund] | None, total: int | None) -> bool:

@@ -19,37 +19,52 @@ Role = Literal[ReviewerRole, "host", "console"]
 
 
 class LedgerOpened(Event):
+    """The ledger was created, with the id from which its refunds' ids derive."""
+
     ledger_id: str
 
 
 class PolicyPublished(Event):
+    """A new version of the policy took effect. `source` is its TOML text."""
+
     policy_version: int
     policy: Policy
     source: str
 
 
 class KeyRegistered(Event):
+    """A person, the shop's application or a console was given a signing key and a role."""
+
     name: str
     role: Role
     public_key: str
 
 
 class KeyRevoked(Event):
+    """A signing key is no longer accepted."""
+
     name: str
 
 
 class PayoutsPaused(Event):
+    """Payouts were stopped, by a person or for recovery from a backup."""
+
     recovering: bool = False
     by: str | None = None
 
 
 class RecoveryFinished(Event):
-    """`unread` is what the operator chose to go on without."""
+    """The providers were read again after a restore from a backup.
+
+    `unread` is what the operator chose to go on without.
+    """
 
     unread: tuple[str, ...] = ()
 
 
 class PayoutsResumed(Event):
+    """Payouts may be sent again."""
+
     by: str | None = None
 
 
@@ -84,7 +99,10 @@ class ListedFigures(Value):
 
 
 class MonthClosed(Event):
-    """`providers` is None if the release that closed the month booked only the ledger's own refunds."""
+    """Finance closed a month, which fixes its figures.
+
+    `providers` is None if the release that closed the month booked only the ledger's own refunds.
+    """
 
     month: str
     starts_at: datetime

@@ -22,7 +22,10 @@ class Stratum(Value):
 
 
 class AuditOpened(Event):
-    """Covers the auto refunds from `since` until `at`. The seed is made afterwards, and fixes the sample."""
+    """A random sample of automatic refunds is drawn for people to check.
+
+    Covers the auto refunds from `since` until `at`. The seed is made afterwards, and fixes the sample.
+    """
 
     since: datetime
     seed: str
@@ -43,6 +46,8 @@ class Proof(Value):
 
 
 class CategoryPromoted(Event):
+    """An admin gave a category of refunds more autonomy, on the evidence in `proofs`."""
+
     segment: Segment
     was: Level
     becomes: Level
@@ -52,6 +57,8 @@ class CategoryPromoted(Event):
 
 
 class CategoryDemoted(Event):
+    """A category of refunds lost its autonomy, after an alarm or by a person's decision."""
+
     segment: Segment
     cause: Cause
     detail: str
@@ -59,7 +66,10 @@ class CategoryDemoted(Event):
 
 
 class CategoryReinstated(Event):
-    """With no proofs, it is an admin's own judgement."""
+    """An admin gave a demoted category its autonomy back.
+
+    With no proofs, it is an admin's own judgement.
+    """
 
     segment: Segment
     proofs: tuple[Proof, ...]
@@ -67,7 +77,10 @@ class CategoryReinstated(Event):
 
 
 class ModelTrained(Event):
-    """It learnt from cases proposed up to `trained_until`, so only later ones can vouch for it."""
+    """A new version of the classifier was trained.
+
+    It learnt from cases proposed up to `trained_until`, so only later ones can vouch for it.
+    """
 
     model_version: int
     model: Model
@@ -89,7 +102,10 @@ class Validation(Value):
 
 
 class ModelActivated(Event):
-    """`band` is the most that an order's refunds may reach, in each currency's minor units."""
+    """An admin let a version of the classifier affect decisions.
+
+    `band` is the most that an order's refunds may reach, in each currency's minor units.
+    """
 
     model_version: int
     band: dict[str, int]
@@ -98,6 +114,8 @@ class ModelActivated(Event):
 
 
 class ModelDeactivated(Event):
+    """The classifier no longer affects decisions."""
+
     model_version: int
     detail: str
     by: str | None = None

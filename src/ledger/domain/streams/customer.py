@@ -12,7 +12,10 @@ MAX_OPEN_CASES = 20
 
 
 class ProposalTurnedAway(Event):
-    """Malformed, or about an order or quote that is unknown or someone else's."""
+    """A proposal was refused before it reached an order.
+
+    Malformed, or about an order or quote that is unknown or someone else's.
+    """
 
     code: str
     detail: str
@@ -21,20 +24,22 @@ class ProposalTurnedAway(Event):
 
 
 class StrikeRecorded(Event):
+    """A proposal failed in a way that counts towards flagging the customer."""
+
     order_id: str
     code: str
 
 
 class CustomerFlagged(Event):
-    pass
+    """The customer has too many recent strikes, and is flagged as a fraud risk."""
 
 
 class CustomerUnflagged(Event):
-    pass
+    """A person lifted the customer's flag, and their strikes are forgotten."""
 
 
 class CustomerErased(Event):
-    pass
+    """The customer's personal data was erased."""
 
 
 class CaseOpened(Event):
@@ -56,6 +61,8 @@ class CaseAmended(Event):
 
 
 class CaseClosed(Event):
+    """A person closed a case."""
+
     case_id: str
     note: str | None = None
     by: str | None = None

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from ledger.domain.common.errors import BadInput
 from ledger.domain.common.money import exponent
-from ledger.domain.orders.order import MAX_LINES, OrderRecord
+from ledger.domain.orders.order_format import MAX_LINES, OrderRecord
 from refund_ledger.inputs.spreadsheets.amounts import Amounts
 from refund_ledger.inputs.spreadsheets.columns import Cell, Columns, plain
 from refund_ledger.inputs.spreadsheets.rows import Table

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from ledger.domain.common.errors import BadInput
-from ledger.domain.orders.order import OrderRecord
+from ledger.domain.orders.order_format import OrderRecord
 from refund_ledger.shops import mapping
 from refund_ledger.shops.fields import Fields
 from refund_ledger.shops.mapping import Charge

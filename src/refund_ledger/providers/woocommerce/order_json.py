@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 
 from ledger.domain.common.money import allocate, exponent
-from ledger.domain.orders.order import OrderRecord
+from ledger.domain.orders.order_format import OrderRecord
 from refund_ledger.shops import mapping
 from refund_ledger.shops.fields import Fields
 from refund_ledger.shops.mapping import Charge

@@ -8,7 +8,7 @@ from ledger.domain.external_refunds.attribution import Elsewhere
 from ledger.domain.order_stream.refund import Refund
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order import Order, line_part
-from ledger.domain.requests.proposal import Request
+from ledger.domain.requests.request import Request
 
 REPEAT_WINDOW = timedelta(hours=24)
 # These are about the item. Another reason for the same item is a way round them, and no new fact.
