@@ -29,7 +29,7 @@ def test_only_the_record_of_earlier_releases_names_a_provider():
 
 
 def test_knowing_the_traits_loads_no_sdk():
-    check = "import sys, refund_ledger.opening; assert 'stripe' not in sys.modules"
+    check = "import sys, refund_ledger.runtime.database; assert 'stripe' not in sys.modules"
 
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
