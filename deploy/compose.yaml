@@ -1,4 +1,4 @@
-# Everything on one machine. docs/deploying.md has the steps.
+# Everything on one machine. docs/guides/operator/deploying.md has the steps.
 name: refund-ledger
 
 x-settings: &settings

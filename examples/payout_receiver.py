@@ -1,4 +1,6 @@
-"""A shop's side of the `webhook` provider, with only the standard library. docs/payouts.md has the protocol.
+"""A shop's side of the `webhook` provider, with only the standard library.
+
+docs/reference/payout-protocol.md has the protocol.
 
 Usage: REFUND_LEDGER_PAYOUT_SECRET=whsec_... python payout_receiver.py DATABASE PORT
 """

@@ -1,6 +1,6 @@
 """A support agent, and a terminal chat that hosts it as a shop's application would.
 
-SUPPORT_MODEL names the model. docs/example-agent.md says how to run both.
+SUPPORT_MODEL names the model. docs/guides/agent/example-agent.md says how to run both.
 """
 
 import argparse

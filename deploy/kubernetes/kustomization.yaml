@@ -1,4 +1,4 @@
-# Bring your own PostgreSQL and Temporal. docs/deploying.md lists the Secrets to create first.
+# Bring your own PostgreSQL and Temporal. docs/guides/operator/deploying.md lists the Secrets to create first.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: refund-ledger

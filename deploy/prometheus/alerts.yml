@@ -1,4 +1,4 @@
-# Every process reports the same gauges, hence `max`. docs/runbook.md says what to do about each alert.
+# Every process reports the same gauges, hence `max`. docs/guides/operator/runbook.md says what to do about each alert.
 groups:
   - name: refund-ledger
     rules:

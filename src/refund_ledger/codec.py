@@ -1,4 +1,4 @@
-"""Encrypts what Temporal stores. docs/monitoring.md gives the wire format."""
+"""Encrypts what Temporal stores. docs/reference/temporal.md gives the wire format."""
 
 import base64
 import os

@@ -10,6 +10,7 @@ from refund_ledger.wiring import GRACE
 from tests.support.roles import ROOT
 
 DEPLOY = ROOT / "deploy"
+RUNBOOK = ROOT / "docs/guides/operator/runbook.md"
 COMPOSE = (DEPLOY / "compose.yaml").read_text()
 SERVICES = yaml.safe_load(COMPOSE)["services"]
 OURS = {name: service for name, service in SERVICES.items() if service["image"].startswith("refund-ledger")}
@@ -114,7 +115,7 @@ def test_each_server_is_probed_and_has_time_to_stop():
 
 
 def test_each_variable_is_a_real_setting():
-    files = [*DEPLOY.rglob("*.yaml"), ROOT / "docs/deploying.md", ROOT / "docs/runbook.md"]
+    files = [*DEPLOY.rglob("*.yaml"), ROOT / "docs/guides/operator/deploying.md", RUNBOOK]
     named = {name.lower() for file in files for name in re.findall(r"REFUND_LEDGER_(\w+)", file.read_text())}
     assert "database_url" in named
     assert named - Settings.model_fields.keys() == set()
@@ -122,5 +123,5 @@ def test_each_variable_is_a_real_setting():
 
 def test_the_runbook_says_what_to_do_for_each_alert():
     groups = yaml.safe_load((DEPLOY / "prometheus/alerts.yml").read_text())["groups"]
-    described = re.findall(r"^\| `(Refund\w+)` \|", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE)
+    described = re.findall(r"^\| `(Refund\w+)` \|", RUNBOOK.read_text(), re.MULTILINE)
     assert sorted(described) == sorted(rule["alert"] for group in groups for rule in group["rules"])

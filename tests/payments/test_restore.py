@@ -192,7 +192,8 @@ def test_a_workflow_that_saw_more_than_the_backup_follows_the_ledger(shop, backu
 
 def runbook(heading):
     """The commands under a heading, as a list for each step that has any."""
-    section = (ROOT / "docs/runbook.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    page = (ROOT / "docs/guides/operator/runbook.md").read_text()
+    section = page.split(f"\n## {heading}\n")[1].split("\n## ")[0]
     return [dedent(block).strip().splitlines() for block in re.findall(r"```sh\n(.*?)```", section, re.S)]
 
 

@@ -1,4 +1,4 @@
-"""What `metrics` reports. docs/metrics.md defines each figure. With no data a figure is None, never 0."""
+"""What `metrics` reports, as docs/reference/metrics.md defines it. With no data a figure is None, never 0."""
 
 from datetime import date, datetime
 

@@ -1,4 +1,4 @@
-"""A stateful Stripe simulator for the real SDK. docs/simulator.md is its reference.
+"""A stateful Stripe simulator for the real SDK. docs/reference/simulator.md is its reference.
 
 `in_process.InProcessClient` is not exported here, because it imports the SDK, which is slow to load.
 """
