@@ -1,4 +1,4 @@
-"""Commands that read and check the record."""
+"""Commands for the record: balance, replay, export, verify, rebuild. The journal is in `books`."""
 
 import os
 from datetime import datetime

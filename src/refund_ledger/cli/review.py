@@ -1,4 +1,4 @@
-"""Commands for reviewers, and for those who pay by hand or receive goods."""
+"""Commands for reviews, payouts by hand, returns and cases. Corrections are in `refunds`."""
 
 from enum import StrEnum
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""Reading the files that people hand to the command line."""
+"""Opening a file or standard input, and reading a policy, a digest or JSON records from it."""
 
 import gzip
 import re

@@ -1,4 +1,4 @@
-"""What the shop is told: each change of status, and each case that needs a person."""
+"""The shop's notifications, about refunds, customers, finance and autonomy."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
