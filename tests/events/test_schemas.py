@@ -34,12 +34,12 @@ def test_every_event_says_what_it_means():
 
 def test_regenerating_refuses_a_breaking_change_and_writes_nothing(tmp_path, monkeypatch):
     old = schemas.read()
-    old["$defs"]["Line"]["properties"]["sku"] = {"type": "string"}
+    old["$defs"]["Line"]["properties"]["barcode"] = {"type": "string"}
     monkeypatch.setattr(schemas, "SCHEMA_FILE", tmp_path / "events.schema.json")
     monkeypatch.setattr(reference, "PAGE", tmp_path / "events.md")
     schemas.SCHEMA_FILE.write_text(schemas.as_text(old), encoding="utf-8")
 
-    with pytest.raises(SystemExit, match=r"OrderRecorded: Line\.sku was removed"):
+    with pytest.raises(SystemExit, match=r"OrderRecorded: Line\.barcode was removed"):
         regenerate.main()
 
     assert schemas.read() == old and not reference.PAGE.exists()

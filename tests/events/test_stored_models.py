@@ -56,7 +56,7 @@ def test_a_format_has_the_limits_and_the_same_fields_as_its_stored_models(accept
     assert limits_of(accepted) >= {"strict", "pattern", "max_length", "le", "function-after"}
 
 
-@pytest.mark.parametrize(("more", "named"), [({}, "quantity"), ({"quantity": int, "sku": Id}, "sku")])
+@pytest.mark.parametrize(("more", "named"), [({}, "quantity"), ({"quantity": int, "barcode": Id}, "barcode")])
 def test_a_field_that_only_one_side_has_is_an_error(more, named):
     with pytest.raises(TypeError, match=f"^Item and its format differ in {named}$"):
         TypeAdapter(Annotated[Item, Accepting(line_id=Id, **more)]).validate_python({})

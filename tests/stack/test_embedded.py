@@ -119,6 +119,6 @@ def test_worker_py_runs_against_given_servers(shop, namespace, cli, write):
 
 
 def test_the_example_policy_cases_pass(cli):
-    policy = ROOT / "src/ledger/domain/default_policy.toml"
+    policy = ROOT / "src/ledger/domain/policy/default_policy.toml"
 
     assert cli("policy", "test", policy, ROOT / "examples/policy-cases.jsonl").out == "2 of 2 cases pass.\n"

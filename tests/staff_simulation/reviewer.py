@@ -69,6 +69,8 @@ def _entries_behind(world, key):
     told, record = world.told, world.state.books.entries.get(key)
     if not key.startswith("total:"):
         return [entry for entry in told.entries if key == f"shop:{reference_of(entry)}"]
+    if len({version.entries for version in told.totals if key == f"total:{version.total}"}) > 1:
+        return []  # Two exports have that total for different refunds, so it has no one answer.
     before = ()
     for version in sorted(told.totals, key=lambda version: version.at):
         new = [entry for entry in version.entries if entry not in before and entry not in told.entries]

@@ -40,6 +40,7 @@ ORDER_EVENTS: Names = {
     "RefundApproved": events.RefundApproved,
     "RefundRecalled": events.RefundRecalled,
     "ReviewReminded": events.ReviewReminded,
+    "PaymentDueSoon": events.PaymentDueSoon,
     "RefundRejected": events.RefundRejected,
     "RefundCancelled": events.RefundCancelled,
     "RefundExpired": events.RefundExpired,

@@ -46,7 +46,7 @@ def describe_balance(balance: Balance) -> str:
     return ", ".join(
         f"{name.replace('_', ' ')} {show(amount, balance.currency)}"
         for name, amount in amounts.items()
-        if amount or name not in ("lost", "in_doubt")
+        if amount or name not in ("lost", "in_doubt", "fees", "replaced")
     )
 
 

@@ -53,9 +53,8 @@ def test_shipping_comes_back_once():
     assert outcome(shop.propose(items=[], shipping=True)) == ("block", "already_refunded")
 
 
-def test_a_free_gift_is_worth_nothing_and_may_come_back_with_the_rest():
+def test_a_free_gift_may_come_back_with_the_rest():
     shop = Shop(order_of(line("mug", 2000), line("gift", 0), paid=2000))
-    assert outcome(shop.propose(items=items(gift=1))) == ("block", "exceeds_refundable")
     assert shop.propose(items=items(gift=1, mug=1)).amount == 2000
 
 

@@ -41,9 +41,9 @@ def test_case_and_time_zones_are_normalised():
 
 def test_unknown_fields_are_skipped_and_reported():
     ignored = set()
-    record = parse_order(order(gift_wrap=True, lines=mugs(sku="M-1")), ignored)
+    record = parse_order(order(gift_wrap=True, lines=mugs(colour="red")), ignored)
     assert record == parse_order(order())
-    assert ignored == {"gift_wrap", "sku"}
+    assert ignored == {"gift_wrap", "colour"}
 
 
 def test_contact_details_stay_out_of_what_the_stream_keeps():

@@ -33,8 +33,7 @@ def test_terms_can_change_until_the_first_hold():
         ({"lines": mugs(quantity=3)}, "lines.0.quantity"),
         ({"lines": mugs(discount=1)}, "lines.0.discount"),
         ({"lines": mugs(tax=0)}, "lines.0.tax"),
-        ({"lines": mugs(line_id="cup")}, "lines.0.line_id"),
-        ({"lines": [*mugs(), line("hat", 1)]}, "lines"),
+        ({"lines": mugs(line_id="cup")}, "lines"),
         ({"discount": 1}, "discount"),
         ({"shipping": {"price": 501}}, "shipping"),
         ({"tax_included": True}, "tax_included"),
@@ -44,11 +43,18 @@ def test_terms_can_change_until_the_first_hold():
         ({"payments": [card(4820) | {"provider": "cash"}]}, "payments"),
     ],
 )
-def test_terms_are_frozen_by_the_first_hold_even_once_it_is_released(change, named):
-    shop = with_a_hold()
-    shop.sign("reject")
+def test_what_a_refund_has_drawn_on_is_frozen(change, named):
+    shop = Shop()
+    shop.propose(shipping=True)
     with pytest.raises(BadInput, match=f"^{named}: "):
         shop.record(order(**change))
+
+
+def test_a_refund_that_was_rejected_freezes_no_price():
+    shop = with_a_hold()
+    shop.sign("reject")
+    shop.record(order(lines=mugs(unit_price=1000)))
+    shop.expect("OrderRecorded")
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 from ledger.domain.common.errors import Refused
 from ledger.domain.decisions import returns
-from ledger.domain.decisions.check_input import rule_for
-from ledger.domain.decisions.pricing import plan_legs, price, scale, trim_legs
+from ledger.domain.decisions.appraisal import appraise
+from ledger.domain.decisions.legs import plan_legs, trim_legs
+from ledger.domain.decisions.pricing import scale
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.refund import Refund
 from ledger.domain.order_stream.retired_events import RefundEchoed
@@ -51,7 +52,7 @@ def _could_happen(event: e.RefundEvent, recorded: Refund, refund: Refund, contex
         case e.RefundCancelled():
             return refund.stage in ("awaiting_review", "awaiting_return", recorded.stage)
         case e.ReturnRequested():
-            return refund.stage == "approved" and rule_for(context.policy, refund.request).return_required
+            return refund.stage == "approved" and bool(returns.terms_of(refund, context.policy).to_return)
         case e.LegEvent() | e.RefundRetried() | e.RefundRecalled() | e.RefundClosed():
             return _payout(refund) == _payout(recorded)
         case e.RefundPaidElsewhere() | e.RefundOwedAgain():
@@ -67,7 +68,7 @@ def _payout(refund: Refund) -> tuple[object, ...]:
 def _exception(
     event: e.ExceptionGranted, refund: Refund, state: OrderState, context: Context
 ) -> list[e.Event]:
-    priced = price(state, refund.request, rule_for(context.policy, refund.request))
+    priced = appraise(state, refund.request, context.policy, event.at).price
     if not priced.shares or any(finding.kind == "hard" for finding in refund.findings):
         return []
     legs = plan_legs(state, refund.refund_id, priced.amount, context, refund.request.refund_to)

@@ -1,26 +1,25 @@
 """One request, with everything that the checks may look at."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
 from ledger.domain.common.money import show
-from ledger.domain.decisions.pricing import Price, price
+from ledger.domain.decisions.appraisal import Appraisal, appraise
+from ledger.domain.decisions.pricing import Price
 from ledger.domain.order_stream.events import Facts
 from ledger.domain.order_stream.profiles import profile_of
 from ledger.domain.order_stream.state import OrderState
-from ledger.domain.orders.order import Line, Order, line_part
-from ledger.domain.policy.rules import Policy, Reason
+from ledger.domain.orders.order import Line, Order
+from ledger.domain.policy.rules import Policy, Terms
 from ledger.domain.requests.request import Request
 from ledger.domain.requests.scoring import Profile
 from ledger.domain.requests.segments import NO_PRODUCT, Segment, product_of, segment_of
 from ledger.domain.streams.administration import Context
 from ledger.domain.streams.autonomy import Autonomy
 from ledger.domain.streams.customer import Customer
-
-# An unknown reason fails its own check, and adds no other complaint.
-_ANY_REASON = Reason(order_status=("pending", "shipped", "delivered", "cancelled"))
 
 
 class History(NamedTuple):
@@ -35,6 +34,7 @@ class CheckInput:
     state: OrderState
     request: Request
     policy: Policy
+    appraisal: Appraisal
     facts: Facts
     now: datetime
     autonomy: Autonomy = field(default_factory=Autonomy)
@@ -42,13 +42,22 @@ class CheckInput:
 
     @classmethod
     def gather(
-        cls, state: OrderState, customer: Customer, request: Request, history: History, context: Context
+        cls,
+        state: OrderState,
+        customer: Customer,
+        request: Request,
+        history: History,
+        context: Context,
+        assumed: Collection[str] = (),
+        policy: Policy | None = None,
     ) -> "CheckInput":
-        order, now = state.order, context.now
+        """Under the policy in force unless given another, and with the `assumed` rules applied."""
+        order, now, policy, balance = state.order, context.now, policy or context.policy, state.balance
+        appraisal = appraise(state, request, policy, now, assumed)
         facts = Facts(
             days_since_purchase=(now - order.placed_at).days,
-            days_in_window=(now - (order.delivered_at or order.placed_at)).days,
-            refunded_before=state.balance.held + state.balance.refunded,
+            days_in_window=max(claimed.days for claimed in appraisal.claimed),
+            refunded_before=balance.held + balance.refunded + balance.replaced,
             recent_auto_refunds=history.recent_auto_refunds,
             auto_today=history.auto_today,
             strikes=customer.recent_strikes(context.policy.customers, now),
@@ -56,25 +65,23 @@ class CheckInput:
             paused=context.admin.paused,
             order_unconfirmed=context.order_unconfirmed,
         )
-        return cls(state, request, context.policy, facts, now, context.admin.autonomy, context.review_draw)
+        return cls(state, request, policy, appraisal, facts, now, context.admin.autonomy, context.review_draw)
 
     @property
     def order(self) -> Order:
         return self.state.order
 
     @property
-    def rule(self) -> Reason:
-        return rule_for(self.policy, self.request)
+    def terms(self) -> Terms:
+        return self.appraisal.terms
 
-    @cached_property
+    @property
     def price(self) -> Price:
-        return price(self.state, self.request, self.rule)
+        return self.appraisal.price
 
-    @cached_property
+    @property
     def lines(self) -> list[Line]:
-        """The lines that the request touches. A sum with no items touches all that have money left."""
-        parts = {share.part for share in self.price.worth}
-        return [line for line in self.order.lines if line_part(line.line_id) in parts]
+        return [line for line, _ in self.appraisal.lines]
 
     @cached_property
     def segment(self) -> Segment:
@@ -90,20 +97,5 @@ class CheckInput:
     def profile(self) -> Profile:
         return profile_of(self.order, self.request, self.price.amount, self.facts)
 
-    def is_restricted(self, line: Line) -> bool:
-        """Whether a request for this line would be blocked for what the line is."""
-        final_sale = line.final_sale and not self.rule.allow_final_sale
-        return final_sale or self.is_excluded(line.category)
-
-    def is_excluded(self, category: str | None) -> bool:
-        excluded = {name.casefold() for name in self.rule.excluded_categories}
-        return category is not None and (
-            category.casefold() in excluded or self.policy.category(category).excluded
-        )
-
     def show(self, amount: int) -> str:
         return show(amount, self.order.currency)
-
-
-def rule_for(policy: Policy, request: Request) -> Reason:
-    return policy.reasons.get(request.reason, _ANY_REASON)

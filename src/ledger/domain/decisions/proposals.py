@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from ledger.domain.common import ids
 from ledger.domain.decisions.check_input import CheckInput, History
-from ledger.domain.decisions.checks import Judgement, judge
+from ledger.domain.decisions.checks import Judgement, consider
 from ledger.domain.decisions.checks.history import REPEAT_WINDOW, signals_on_the_order
-from ledger.domain.decisions.pricing import plan_legs
+from ledger.domain.decisions.legs import plan_legs
 from ledger.domain.decisions.returns import approval
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.customer_messages import reasons, refusal
@@ -25,6 +25,8 @@ _NOT_STRIKES = {
     "disputed",
     "already_refunded",
     "refund_to_not_allowed",
+    "test_order",
+    "fees_exceed_price",
     "fraud_flag",
     "person_required",
 }
@@ -67,12 +69,8 @@ def propose(
         repeated = e.ProposalRepeated(at=context.now, refund_id=twin.refund_id, request_id=request.request_id)
         return Decision(twin.refund_id, [repeated])
     request = request.with_signals(requester.signals | signals_on_the_order(state))
-    return _decide(
-        CheckInput.gather(state, requester.customer, request, requester.history, context),
-        requester,
-        workflow_id,
-        context,
-    )
+    given, judgement = consider(state, requester.customer, request, requester.history, context)
+    return _decide(given, judgement, requester, workflow_id, context)
 
 
 def look_alike(state: OrderState, request: Request, context: Context) -> Refund | None:
@@ -141,10 +139,11 @@ def record_refusal(
     return [e.ProposalRefused(at=context.now, request=request, codes=codes)]
 
 
-def _decide(given: CheckInput, requester: Requester, workflow_id: str, context: Context) -> Decision:
+def _decide(
+    given: CheckInput, judgement: Judgement, requester: Requester, workflow_id: str, context: Context
+) -> Decision:
     now, request, price, version = context.now, given.request, given.price, context.admin.policy_version
     refund_id = ids.derive("rf", context.admin.ledger_id, requester.order_id, request.request_id)
-    judgement = judge(given)
     hard_block = any(finding.kind == "hard" for finding in judgement.failed)
     events: list[e.Event] = [
         e.RefundProposed(at=now, refund_id=refund_id, request=request, workflow_id=workflow_id),
@@ -156,13 +155,14 @@ def _decide(given: CheckInput, requester: Requester, workflow_id: str, context: 
             passed=judgement.passed,
             failed=judgement.failed,
             facts=given.facts,
+            terms=given.appraisal.recorded,
         ),
     ]
     if judgement.score:
         events.append(e.RefundScored(at=now, refund_id=refund_id, score=judgement.score))
     events.append(e.TierAssigned(at=now, refund_id=refund_id, tier=judgement.tier, policy_version=version))
     if judgement.tier == "block":
-        if _agent_approves(request) or request.started_by or given.rule.position == "assisted":
+        if _agent_approves(request) or request.started_by or given.terms.position == "assisted":
             events.append(e.RefundEscalated(at=now, refund_id=refund_id))
         return Decision(
             refund_id, events, () if request.started_by else _strike(requester, judgement, context)
@@ -172,7 +172,7 @@ def _decide(given: CheckInput, requester: Requester, workflow_id: str, context: 
         e.RefundHeld(at=now, refund_id=refund_id, amount=price.amount, shares=price.shares, legs=legs)
     )
     if judgement.tier == "auto":
-        events += approval(refund_id, request, context.policy, None, now)
+        events += approval(refund_id, given.appraisal.recorded, context.policy, None, now)
     return Decision(refund_id, events)
 
 

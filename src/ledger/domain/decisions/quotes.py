@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ledger.domain.decisions.check_input import CheckInput, rule_for
-from ledger.domain.decisions.checks import judge
+from ledger.domain.decisions.checks import consider
 from ledger.domain.decisions.checks.history import signals_on_the_order
-from ledger.domain.decisions.pricing import price
 from ledger.domain.decisions.proposals import (
     MAX_REQUESTS_PER_ORDER,
     Decision,
@@ -18,7 +16,13 @@ from ledger.domain.decisions.proposals import (
     refuse,
 )
 from ledger.domain.order_stream import events as e
-from ledger.domain.order_stream.customer_messages import blocked_message, describe_sum, reasons, refusal
+from ledger.domain.order_stream.customer_messages import (
+    blocked_message,
+    describe_sum,
+    items_of,
+    reasons,
+    refusal,
+)
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.order_stream.verdict import Quote, Verdict
 from ledger.domain.policy.rules import hours
@@ -46,12 +50,18 @@ def quote(
     if look_alike(state, request, context):
         return _declined(refuse(state, request, "already_requested", context))
     request = request.with_signals(requester.signals | signals_on_the_order(state))
-    given = CheckInput.gather(state, requester.customer, request, requester.history, context)
-    judgement, currency = judge(given), state.order.currency
+    given, judgement = consider(state, requester.customer, request, requester.history, context)
+    currency, fees = state.order.currency, sum(share.fees for share in given.price.shares)
     findings = reasons(judgement.failed)
     codes = [finding.code for finding in findings]
     if judgement.tier == "block":
-        declined = Quote(currency=currency, reasons=codes, message=blocked_message(findings[0]))
+        declined = Quote(
+            currency=currency,
+            reason=request.reason,
+            items=items_of(request),
+            reasons=codes,
+            message=blocked_message(findings[0]),
+        )
         return QuoteDecision(declined, record_refusal(state, request, tuple(codes), context))
     issued = e.QuoteIssued(
         at=context.now,
@@ -62,12 +72,15 @@ def quote(
         policy_version=context.admin.policy_version,
     )
     review = ", once our team has reviewed it" if judgement.tier == "review" else ""
-    goods = " The items need to come back first." if given.rule.return_required and request.items else ""
+    goods = " The items need to come back first." if given.appraisal.recorded.to_return else ""
     amount = describe_sum(issued.amount, currency, request.refund_to)
     offered = Quote(
         eligible=True,
         amount=issued.amount,
         currency=currency,
+        reason=request.reason,
+        items=items_of(request),
+        fees=fees,
         quote_id=request.request_id,
         expires_at=issued.expires_at,
         tier=issued.tier,
@@ -101,8 +114,8 @@ def confirm(
         return Decision(verdict, (), customers.turn_away(requester.customer, turned_away))
     request = issued.request
     if request.request_id not in state.requests:
-        stale = price(state, request, rule_for(context.policy, request)).amount != issued.amount
-        if stale or context.now >= issued.expires_at:
+        given, _ = consider(state, requester.customer, request, requester.history, context)
+        if given.price.amount != issued.amount or context.now >= issued.expires_at:
             return refuse(state, request, "quote_invalid", context)
     return propose(state, requester, request, workflow_id, context)
 

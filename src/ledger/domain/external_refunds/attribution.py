@@ -56,7 +56,7 @@ def _on_items(refund: Elsewhere, parts: Mapping[str, Part]) -> list[Share]:
     # A refund can name a line that the shop is in the middle of replacing.
     named = ((line_part(item.line_id), item.quantity) for item in refund.items)
     units = {name: min(quantity, parts[name].units) for name, quantity in named if name in parts}
-    costs = [parts[name].paid * count // parts[name].units for name, count in units.items()]
+    costs = [parts[name].cost_of(count) for name, count in units.items()]
     amounts = allocate(min(refund.amount, sum(costs)), costs)
     return [
         Share(part=name, units=count, amount=amount, absorbed=cost - amount)

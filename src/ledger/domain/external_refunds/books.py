@@ -79,16 +79,19 @@ def _with_rulings(
     records: ExternalRecords, rulings: Mapping[str, Ruling], failed: set[str]
 ) -> tuple[list[Entry], dict[str, Ruling]]:
     """The entries, paid and oldest first, and what people said of them that still holds."""
-    entries, said = [], {}
-    for key, entry in records.entries.items():
-        ruling = rulings.get(key)
-        if ruling and ruling.amount == entry.amount:
-            is_struck_out = ruling.answer == "never_paid" or failed.intersection(ruling.same_as)
-            if entry.is_total and is_struck_out and records.total > ruling.total:
-                # The shop may have taken it out meanwhile, and then the total rose by that much more.
+    listed = records.entries_given(rulings)
+    said = {key: ruling for key, ruling in records.standing(rulings).items() if key in listed}
+    entries, is_followed = [], False
+    for key, entry in reversed(listed.items()):
+        if entry.is_total and entry.is_paid:
+            is_struck_out = key in said and (
+                said[key].answer == "never_paid" or failed & set(said[key].same_as)
+            )
+            if is_struck_out and is_followed:
+                # The shop may have taken it out, and then the next rise was that much more than it seems.
                 entry = entry._replace(status="unconfirmed")
-            else:
-                said[key] = ruling
+                del said[key]
+            is_followed |= key not in said
         entries.append(entry)
     return sorted(entries, key=lambda entry: (not entry.is_paid, entry.made_by, entry.key)), said
 
@@ -114,9 +117,9 @@ def _link(books: Books, entries: Sequence[Entry], said: Mapping[str, Ruling]) ->
         if same := [p.key for p in carried if p.amount == entry.amount and p.key not in ruled_out]:
             books.links[entry.key] = (min(same),)
 
-    listed = [entry.key for entry in entries if entry.status != "deleted" and entry.key in books.links]
-    taken = {payout for key in listed if key not in said for payout in books.links[key]}
-    given = {payout for key in listed if key in said for payout in books.links[key]}
+    proofs = [entry.key for entry in entries if entry.status != "deleted" and entry.key not in said]
+    taken = {payout for key in proofs for payout in books.links.get(key, ())}
+    given = {payout for key in said for payout in books.links.get(key, ())}
     contested = set()
     for entry in entries:
         if entry.names and entry.key not in books.links and entry.key not in said:

@@ -1,7 +1,7 @@
 """What providers, the shop and people have said of refunds that the ledger may not have made."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -51,10 +51,9 @@ class ListedRefund(Value):
 
 
 class Ruling(Value):
-    """A person's answer about one record, which was for `amount` when they gave it.
+    """A person's answer about one record, which had this `amount` and `status` when they gave it.
 
     `apart_from` are the payouts that it is no copy of. One that comes to light later may still be.
-    `total` is the shop's total at the time.
     """
 
     record: str
@@ -62,13 +61,15 @@ class Ruling(Value):
     answer: DoubtAnswer
     same_as: tuple[str, ...] = ()
     apart_from: tuple[str, ...] = ()
-    total: int = 0
+    status: str = "paid"
 
-    def is_outdated_by(self, old: ListedRefund, new: ListedRefund) -> bool:
-        """Whether the shop has since said otherwise. Deleting what was struck out only agrees with it."""
-        if new.status == old.status or self.answer == "same":
-            return False
-        return (new.status == "paid") == (self.answer == "never_paid")
+    def holds_for(self, entry: "Entry") -> bool:
+        """Not if the shop has since said otherwise. Deleting what was struck out only agrees with it."""
+        # A rise of a total shrinks as the list explains it.
+        is_the_same = entry.amount == self.amount or (entry.is_total and entry.amount < self.amount)
+        if entry.status == self.status or self.answer == "same":
+            return is_the_same
+        return is_the_same and entry.is_paid != (self.answer == "never_paid")
 
 
 class Total(NamedTuple):
@@ -137,6 +138,12 @@ class ExternalRecords:
     def total(self) -> int:
         return self.totals[-1].amount if self.totals else 0
 
+    def standing(self, rulings: Mapping[str, Ruling]) -> dict[str, Ruling]:
+        entries = self.entries
+        return {
+            key: said for key, said in rulings.items() if key not in entries or said.holds_for(entries[key])
+        }
+
     def with_refund(self, refund: ExternalRefund, at: datetime) -> "ExternalRecords":
         failed_at = {key: when for key, when in self.failed_at.items() if key != refund.key}
         if refund.receipt.failed:
@@ -169,8 +176,17 @@ class ExternalRecords:
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
+        return self._entries(frozenset())
+
+    def entries_given(self, rulings: Mapping[str, Ruling]) -> dict[str, Entry]:
+        """The shop may have taken out of its total an entry that a person struck out of its list."""
+        struck = {key for key, said in self.standing(rulings).items() if said.answer == "never_paid"}
+        return self._entries(struck) if struck and self.totals else self.entries
+
+    def _entries(self, struck: Collection[str]) -> dict[str, Entry]:
         listed = [self._entry(refund) for refund in self.listed.values() if refund.status != "failed"]
-        return {entry.key: entry for entry in (*listed, *self._rises(listed))}
+        in_totals = [entry._replace(status="deleted") if entry.key in struck else entry for entry in listed]
+        return {entry.key: entry for entry in (*listed, *self._rises(in_totals))}
 
     def _entry(self, refund: ListedRefund) -> Entry:
         known_at = self.known_at[refund.reference]
@@ -195,12 +211,12 @@ class ExternalRecords:
             change, previous = total.amount - previous, total.amount
             if change > 0:
                 risen += change
-                # The list accounts for some of it for certain, and entries since deleted may for more.
+                # The list accounts for some of it for certain, and entries in doubt may for more.
                 in_the_list, deleted[f"total:{risen}"] = fill(
                     change,
                     [
-                        self._listed_by(total.known_at, listed, deleted=False) - explained,
-                        self._listed_by(total.known_at, listed, deleted=True) - maybe_explained,
+                        self._listed_by(total.known_at, listed, paid=True) - explained,
+                        self._listed_by(total.known_at, listed, paid=False) - maybe_explained,
                     ],
                 )
                 explained, maybe_explained = (
@@ -215,11 +231,11 @@ class ExternalRecords:
         gone = [r._replace(key=f"{r.key}:deleted", amount=deleted[r.key], status="deleted") for r in rises]
         return [entry for entry in (*kept, *gone) if entry.amount]
 
-    def _listed_by(self, moment: datetime, listed: list[Entry], deleted: bool) -> int:
+    def _listed_by(self, moment: datetime, listed: list[Entry], paid: bool) -> int:
         """How much of the list a total could include, if the ledger had that total at this moment."""
         dates = (self.listed[entry.references[0]].at or LONG_AGO for entry in listed)
         return sum(
             entry.amount
             for entry, at in zip(listed, dates, strict=True)
-            if (entry.status == "deleted") == deleted and at - CLOCK_SKEW <= moment
+            if entry.is_paid == paid and at - CLOCK_SKEW <= moment
         )

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from ledger.domain.common.money import show
 from ledger.domain.order_stream.refund import Finding, Leg, Refund, Status
 from ledger.domain.order_stream.state import OrderState
-from ledger.domain.order_stream.verdict import LegVerdict, Verdict
+from ledger.domain.order_stream.verdict import ItemAnswer, LegVerdict, Verdict
+from ledger.domain.requests.request import Request
 
 _NEEDS_A_PERSON = "We can't arrange this refund here."
 _OFFER = " A member of our team can look at it if you'd like."
@@ -22,6 +23,10 @@ _BLOCKED = {
     "already_refunded": "There is already a refund for that.",
     "exceeds_refundable": "{detail}",
     "refund_to_not_allowed": "We can't refund this to that method. We can use the original payment.",
+    "test_order": "This is a test order, so there is nothing to refund.",
+    "fees_exceed_price": "The fees for this return would be more than the refund.",
+    "not_eligible": "Our refund policy doesn't cover this.",
+    "shipping_only": "This reason covers the shipping alone.",
     "unknown_reason": "Our refund policy doesn't cover that reason.",
     "order_status": "That refund isn't available at this stage of the order.",
     "window_expired": "The time limit for this refund has passed.",
@@ -71,6 +76,10 @@ def describe_sum(amount: int, currency: str, refund_to: str | None) -> str:
     return show(amount, currency) + (f" as {refund_to.replace('_', ' ')}" if refund_to else "")
 
 
+def items_of(request: Request) -> list[ItemAnswer]:
+    return [ItemAnswer(line_id=item.line_id, quantity=item.quantity) for item in request.items]
+
+
 def verdict_of(state: OrderState, refund_id: str) -> Verdict:
     refund, currency = state.refunds[refund_id], state.order.currency
     findings = reasons(refund.findings)
@@ -91,6 +100,9 @@ def verdict_of(state: OrderState, refund_id: str) -> Verdict:
         currency=currency,
         refundable=state.balance.refundable,
         maximum=refund.maximum,
+        reason=refund.request.reason,
+        items=items_of(refund.request),
+        fees=refund.fees,
         reasons=[finding.code for finding in findings],
         message=message,
         policy_version=refund.policy_version,

@@ -6,7 +6,7 @@ from typing import Literal
 from ledger.domain.common.errors import InvariantBroken
 from ledger.domain.common.values import Value
 from ledger.domain.external_refunds.records import ExternalRefund, ListedRefund, Ruling
-from ledger.domain.order_stream.refund import Finding, LegPlan, Tier
+from ledger.domain.order_stream.refund import AppliedTerms, Finding, LegPlan, Tier
 from ledger.domain.orders.order import Item, Order
 from ledger.domain.orders.provider import Dispute, ProviderRefund, RefundRequest
 from ledger.domain.orders.shares import Share
@@ -158,6 +158,7 @@ class RefundValidated(RefundEvent):
     passed: tuple[str, ...]
     failed: tuple[Finding, ...]
     facts: Facts
+    terms: AppliedTerms | None = None
 
 
 class RefundScored(RefundEvent):
@@ -273,6 +274,12 @@ class RefundRecalled(RefundEvent):
 
 class ReviewReminded(RefundEvent):
     """The refund has waited long enough for review that a reminder is due."""
+
+
+class PaymentDueSoon(RefundEvent):
+    """The refund is still unpaid, and the date by which the policy says to pay it is near."""
+
+    pay_by: datetime
 
 
 class RefundRejected(RefundEvent):

@@ -5,7 +5,7 @@ from functools import reduce
 
 from ledger.domain.common.copying import replace
 from ledger.domain.common.errors import InvariantBroken
-from ledger.domain.external_refunds.records import LONG_AGO, Ruling
+from ledger.domain.external_refunds.records import LONG_AGO
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream import retired_events
 from ledger.domain.order_stream.profiles import profile_of
@@ -36,7 +36,7 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
         case e.DispatchNoticed():
             return replace(state, goods_left=True)
         case e.ShopRefundsListed():
-            return _refunds_listed(state, event)
+            return replace(state, external=state.external.with_list(event.changed, event.as_of, event.at))
         case e.ShopTotalListed():
             return replace(state, external=state.external.with_total(event.total, event.as_of, event.at))
         case e.ExternalRefundObserved():
@@ -47,7 +47,12 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
             refund = state.refunds[refund_id]
             profile = profile_of(state.order, refund.request, event.amount, event.facts)
             refund = replace(
-                refund, amount=event.amount, maximum=event.maximum, findings=event.failed, profile=profile
+                refund,
+                amount=event.amount,
+                maximum=event.maximum,
+                findings=event.failed,
+                profile=profile,
+                terms=event.terms,
             )
             return replace(state, refunds=state.refunds | {refund_id: refund})
         case e.RefundEvent(refund_id=refund_id):
@@ -55,7 +60,7 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
             if isinstance(event, e.RefundHeld):
                 state = replace(state, priced=(*state.priced, refund_id))
             elif isinstance(event, e.RefundApproved):
-                refund = replace(refund, approved_knowing=state.external)
+                refund = replace(refund, approved_knowing=state.external, approved_order=state.order)
             return replace(state, refunds=state.refunds | {refund_id: refund})
         case e.ProposalRefused():
             return replace(state, refused=(*state.refused, event))
@@ -81,8 +86,10 @@ def _order_recorded(state: OrderState | None, event: e.OrderRecorded) -> OrderSt
     # The shop's news about a payment replaces what was last read from the provider.
     unchanged = {payment.reference for payment in order.payments if payment in state.order.payments}
     captures = {payment: amount for payment, amount in state.captures.items() if payment in unchanged}
-    goods_left = state.goods_left or order.has_left
-    state = replace(state, order=order, contact=event.contact, captures=captures, goods_left=goods_left)
+    goods_left, versions = state.goods_left or order.has_left, (*state.versions, order)
+    state = replace(
+        state, order=order, contact=event.contact, captures=captures, goods_left=goods_left, versions=versions
+    )
     return _new_version(state, event)
 
 
@@ -93,23 +100,6 @@ def _new_version(state: OrderState, event: e.OrderRecorded | e.OrderConfirmed) -
     if event.zero_total:
         external = external.with_total(0, updated_at or LONG_AGO, event.at)
     return replace(state, updated_at=updated_at, external=external)
-
-
-def _refunds_listed(state: OrderState, event: e.ShopRefundsListed) -> OrderState:
-    known = state.external.listed
-    changes = {f"shop:{new.reference}": (known.get(new.reference, new), new) for new in event.changed}
-
-    def standing(rulings: dict[str, Ruling]) -> dict[str, Ruling]:
-        return {
-            k: said for k, said in rulings.items() if k not in changes or not said.is_outdated_by(*changes[k])
-        }
-
-    return replace(
-        state,
-        external=state.external.with_list(event.changed, event.as_of, event.at),
-        rulings=standing(state.rulings),
-        refunds={key: replace(each, rulings=standing(each.rulings)) for key, each in state.refunds.items()},
-    )
 
 
 def _doubt_answered(state: OrderState, event: e.DoubtAnswered) -> OrderState:
@@ -175,6 +165,8 @@ def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
             return replace(refund, closed=True)
         case e.RefundPaidElsewhere() | e.RefundOwedAgain():
             return replace(refund, paid_elsewhere=isinstance(event, e.RefundPaidElsewhere))
+        case e.PaymentDueSoon():
+            return replace(refund, is_due_soon=True)
         case e.ReviewReminded():
             return replace(refund, reminded_at=event.at)
         case e.CommandAccepted():

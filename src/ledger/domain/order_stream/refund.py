@@ -7,9 +7,10 @@ from typing import Literal
 
 from ledger.domain.common.values import Value
 from ledger.domain.external_refunds.records import ExternalRecords, Ruling
-from ledger.domain.orders.order import Item
-from ledger.domain.orders.provider import MANUAL, ProviderRefund, RefundRequest
+from ledger.domain.orders.order import Item, Order
+from ledger.domain.orders.provider import MANUAL, REPLACEMENT, ProviderRefund, RefundRequest
 from ledger.domain.orders.shares import Share
+from ledger.domain.orders.units import Units
 from ledger.domain.requests.request import Request
 from ledger.domain.requests.scoring import Profile, Score
 
@@ -60,6 +61,21 @@ class Finding(Value):
     code: str
     kind: Literal["hard", "policy", "risk"]
     detail: str
+
+
+class AppliedTerms(Value):
+    """What a decision took from the policy's `rules`, and what later steps must keep to.
+
+    `units` say which parcels it is about, if the order has shipments. With `needs_an_amount`, its own is
+    only a ceiling, and the reviewer names the sum.
+    """
+
+    rules: tuple[str, ...] = ()
+    units: tuple[Units, ...] = ()
+    to_return: tuple[Item, ...] = ()
+    shipping_needs_every_item: bool = False
+    needs_an_amount: bool = False
+    pay_by: datetime | None = None
 
 
 class LegPlan(Value):
@@ -152,6 +168,9 @@ class Refund:
     closed: bool = False
     paid_elsewhere: bool = False
     approved_knowing: ExternalRecords = field(default_factory=ExternalRecords)
+    approved_order: Order | None = None
+    terms: AppliedTerms | None = None  # Releases before rules recorded none.
+    is_due_soon: bool = False
     rulings: dict[str, Ruling] = field(default_factory=dict)
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     profile: Profile | None = None
@@ -163,9 +182,6 @@ class Refund:
 
     def leg(self, leg_id: str) -> Leg:
         return next(leg for leg in self.legs if leg.plan.leg_id == leg_id)
-
-    def has_answer(self, record: str, amount: int) -> bool:
-        return record in self.rulings and self.rulings[record].amount == amount
 
     @cached_property
     def current_legs(self) -> tuple[Leg, ...]:
@@ -188,6 +204,14 @@ class Refund:
     @property
     def is_open(self) -> bool:
         return self.status in OPEN_STATUSES
+
+    @property
+    def is_replacement(self) -> bool:
+        return self.request.refund_to == REPLACEMENT
+
+    @property
+    def fees(self) -> int:
+        return sum(share.fees for share in self.shares)
 
     @property
     def holds_money(self) -> bool:

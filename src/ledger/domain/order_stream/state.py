@@ -21,9 +21,10 @@ from ledger.domain.external_refunds.records import (
 )
 from ledger.domain.order_stream.events import DiscrepancyRaised, ProposalRefused, QuoteIssued
 from ledger.domain.order_stream.refund import Leg, LegPlan, Refund
-from ledger.domain.orders.order import SURPLUS, Item, Order, Part, Payment
-from ledger.domain.orders.provider import Dispute, DisputeStatus
+from ledger.domain.orders.order import SURPLUS, Item, Order, Part, Payment, line_part
+from ledger.domain.orders.provider import REPLACEMENT, Dispute, DisputeStatus
 from ledger.domain.orders.shares import Left
+from ledger.domain.orders.units import Units, Whereabouts, less
 
 
 class PaymentBalance(NamedTuple):
@@ -31,10 +32,11 @@ class PaymentBalance(NamedTuple):
     held: int
     refunded: int
     lost: int
+    replaced: int = 0
 
     @property
     def committed(self) -> int:
-        return self.held + self.refunded + self.lost
+        return self.held + self.refunded + self.lost + self.replaced
 
     @property
     def left(self) -> int:
@@ -42,13 +44,18 @@ class PaymentBalance(NamedTuple):
 
 
 class Balance(Value):
-    """`refunded` is the least that the customer has had, and `in_doubt` how much more it could be."""
+    """`refunded` is the least that the customer has had, and `in_doubt` how much more it could be.
+
+    `fees` were kept by the shop and `replaced` was settled in goods. Neither can be claimed again.
+    """
 
     captured: int
     held: int
     refunded: int
     in_doubt: int = 0
     lost: int
+    fees: int = 0
+    replaced: int = 0
     refundable: int
     currency: str
 
@@ -67,6 +74,7 @@ class OrderState:
     refused: tuple[ProposalRefused, ...] = ()
     quotes: dict[str, QuoteIssued] = field(default_factory=dict)
     priced: tuple[str, ...] = ()  # refunds, in the order in which they were priced
+    versions: tuple[Order, ...] = ()
     goods_left: bool = False  # any version of the order has said so
     external: ExternalRecords = field(default_factory=ExternalRecords)
     rulings: dict[str, Ruling] = field(default_factory=dict)  # the latest about each record
@@ -123,14 +131,17 @@ class OrderState:
     @cached_property
     def balance(self) -> Balance:
         payments = self.payments.values()
+        fees = sum(refund.fees for refund in self.refunds.values() if refund.holds_money)
         return Balance(
             captured=sum(payment.captured for payment in payments),
             held=sum(payment.held for payment in payments),
             refunded=sum(payment.refunded for payment in payments),
             in_doubt=self.books.in_doubt if self.external.revision else 0,
             lost=sum(payment.lost for payment in payments),
+            fees=fees,
+            replaced=sum(payment.replaced for payment in payments),
             # An overdrawn payment counts against the others: the order as a whole is the limit too.
-            refundable=max(0, sum(payment.left for payment in payments)),
+            refundable=max(0, sum(payment.left for payment in payments) - fees),
             currency=self.order.currency,
         )
 
@@ -146,6 +157,28 @@ class OrderState:
             for share in refund.taken:
                 left[share.part] = left[share.part].less(share)
         return attribution.take_from_parts(self.elsewhere, self.parts, left) if self.elsewhere else left
+
+    @cached_property
+    def whereabouts(self) -> Whereabouts:
+        return Whereabouts(self.order)
+
+    @cached_property
+    def units_taken(self) -> dict[str, list[Units]]:
+        """By line, the units that the ledger's refunds are known to have used up."""
+        taken = defaultdict(list)
+        for refund in self.refunds.values():
+            wanted = {share.part: share.units for share in refund.taken}
+            for units in refund.terms.units if refund.terms else ():
+                if quantity := min(units.quantity, wanted.get(line_part(units.line_id), 0)):
+                    taken[units.line_id].append(units.times(quantity))
+                    wanted[line_part(units.line_id)] -= quantity
+        return taken
+
+    def units_left(self, line_id: str) -> list[Units]:
+        """There may be more than the line has left: a refund made elsewhere does not say which it took."""
+        if not self.order.shipments:
+            return self.whereabouts.of(line_id)
+        return less(self.whereabouts.of(line_id), self.units_taken.get(line_id, ()))
 
     @property
     def is_frozen(self) -> bool:
@@ -201,7 +234,7 @@ class OrderState:
         """A shop may list a refund under its payment's own number for it, but not under store credit's."""
         for refund in self.refunds.values():
             for leg in refund.legs:
-                if leg.receipt or (leg.is_open and leg.begun_at):
+                if (leg.receipt or (leg.is_open and leg.begun_at)) and not refund.is_replacement:
                     yield Payout(
                         key=leg.plan.leg_id,
                         amount=leg.plan.amount,
@@ -239,8 +272,9 @@ class OrderState:
         spent: Counter[str] = Counter()
         paid: defaultdict[str, dict[str, int]] = defaultdict(dict)
         for refund_id, refund in self.refunds.items():
-            keys = [key for key in named[refund_id] if key not in refund.rulings]
-            keys += [key for key, ruling in refund.rulings.items() if ruling.answer == "paid_refund"]
+            said = self.external.standing(refund.rulings)
+            keys = [key for key in named[refund_id] if key not in said]
+            keys += [key for key, ruling in said.items() if ruling.answer == "paid_refund"]
             wanted = refund.amount
             for key in keys:
                 for source, amount in self._money_in(key).items():
@@ -274,10 +308,12 @@ class OrderState:
             leg for refund in self.refunds.values() for leg in refund.legs if leg.plan.payment == reference
         ]
         disputes = [dispute for dispute in self.disputes.values() if dispute.payment == reference]
+        paid = [leg.plan for leg in legs if leg.status == "succeeded"]
         return PaymentBalance(
             # The provider can only lower the shop's figure: one payment may cover several orders.
             captured=min(stated, self.captures.get(reference, stated)),
             held=sum(leg.plan.amount for leg in legs if leg.is_open),
-            refunded=sum(leg.plan.amount for leg in legs if leg.status == "succeeded"),
+            refunded=sum(plan.amount for plan in paid if plan.to != REPLACEMENT),
+            replaced=sum(plan.amount for plan in paid if plan.to == REPLACEMENT),
             lost=sum(dispute.amount for dispute in disputes if self.status_of(dispute) == "lost"),
         )

@@ -12,6 +12,11 @@ class Answer(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
 
 
+class ItemAnswer(Answer):
+    line_id: str
+    quantity: int
+
+
 class LegVerdict(Answer):
     leg_id: str
     provider: str
@@ -34,6 +39,9 @@ class Verdict(Answer):
     currency: str | None = None
     refundable: int = 0
     maximum: int | None = None
+    reason: str | None = None
+    items: list[ItemAnswer] = []
+    fees: int = 0
     reasons: list[str] = []
     message: str
     policy_version: int
@@ -47,6 +55,9 @@ class Quote(Answer):
     eligible: bool = False
     amount: int = 0
     currency: str | None = None
+    reason: str | None = None
+    items: list[ItemAnswer] = []
+    fees: int = 0
     quote_id: str | None = None
     expires_at: datetime | None = None
     tier: Tier = "block"

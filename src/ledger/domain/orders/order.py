@@ -14,6 +14,7 @@ from ledger.domain.common.values import Value
 MAX_CLOCK_LEAD = timedelta(days=1)
 
 OrderStatus = Literal["pending", "shipped", "delivered", "cancelled"]
+ShipmentStatus = Literal["shipped", "delivered", "cancelled"]
 
 # Only `paid` says that money moved. `unconfirmed` is a record that a shop makes whether or not it did.
 EntryStatus = Literal["paid", "pending", "unconfirmed", "failed"]
@@ -32,6 +33,14 @@ class Part(NamedTuple):
     paid: int
     tax: int
 
+    def without(self, units: int) -> "Part":
+        kept = self.units - units
+        paid = self.paid - self.cost_of(units)
+        return Part(kept, paid, min(paid, self.tax - self.tax * units // self.units))
+
+    def cost_of(self, units: int) -> int:
+        return self.paid * units // self.units if self.units else 0
+
 
 class Item(Value):
     line_id: str
@@ -39,7 +48,14 @@ class Item(Value):
 
 
 class Line(Value):
+    """`removed` units were edited or exchanged out of the order. The prices are still for all of them.
+
+    Goods sold by weight or length are one unit, and `measure` says how much that is.
+    """
+
     line_id: str
+    source_id: str | None = None
+    sku: str | None = None
     name: str | None = None
     category: str | None = None
     quantity: int
@@ -48,6 +64,10 @@ class Line(Value):
     tax: int = 0
     final_sale: bool = False
     irreversible: bool = False
+    tags: tuple[str, ...] = ()
+    part_of: str | None = None
+    removed: int = 0
+    measure: str | None = None
 
     @property
     def is_irreversible(self) -> bool:
@@ -63,6 +83,14 @@ class Line(Value):
 class Shipping(Value):
     price: int = 0
     tax: int = 0
+    standard_price: int | None = None
+
+
+class Shipment(Value):
+    items: tuple[Item, ...]
+    status: ShipmentStatus
+    shipped_at: datetime | None = None
+    delivered_at: datetime | None = None
 
 
 class ShippingEvent(Value):
@@ -107,10 +135,26 @@ class Order(Value):
     tax_included: bool = False
     payments: tuple[Payment, ...]
     fraud_signal: bool = False
+    shipments: tuple[Shipment, ...] = ()
+    country: str | None = None
+    locale: str | None = None
+    tags: tuple[str, ...] = ()
+    customer_tags: tuple[str, ...] = ()
+    test: bool = False
+
+    @cached_property
+    def lines_by_id(self) -> dict[str, Line]:
+        return {line.line_id: line for line in self.lines}
 
     @cached_property
     def parts(self) -> dict[str, Part]:
-        """The paid value of each line and of the shipping."""
+        """The paid value of each line and of the shipping, less the units that were removed."""
+        removed = {line_part(line.line_id): line.removed for line in self.lines if line.removed}
+        sold = self.parts_as_sold
+        return sold | {name: sold[name].without(units) for name, units in removed.items()}
+
+    @cached_property
+    def parts_as_sold(self) -> dict[str, Part]:
         discounts = allocate(self.discount, [line.discounted for line in self.lines])
         parts = {
             line_part(line.line_id): self._part(line.quantity, line.discounted - discount, line.tax)
@@ -125,6 +169,8 @@ class Order(Value):
     @property
     def has_left(self) -> bool:
         """Whether this version shows that goods have been sent."""
+        if any(shipment.status != "cancelled" for shipment in self.shipments):
+            return True
         return self.status in ("shipped", "delivered") or bool(self.shipped_at or self.delivered_at)
 
     def _part(self, units: int, price: int, tax: int) -> Part:

@@ -3,10 +3,12 @@
 A new field goes in its model in `order`, with a default, and here, with its limits.
 """
 
+import re
+from collections import Counter
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 
 from ledger.domain.common.errors import BadInput
 from ledger.domain.common.formats import Accepting, Document
@@ -35,19 +37,33 @@ from ledger.domain.orders.order import (
     Order,
     OrderStatus,
     Payment,
+    Shipment,
+    ShipmentStatus,
     Shipping,
     ShippingEvent,
     line_part,
 )
 
 MAX_LINES = 5_000
+MAX_SHIPMENTS = 500
 
+
+def _country(code: str) -> str:
+    if not re.fullmatch("[A-Za-z]{2}", code):
+        raise ValueError("should be an ISO 3166 code of two letters, such as DE")
+    return code.upper()
+
+
+Tags = Annotated[tuple[Annotated[Label, Field(min_length=1)], ...], Field(max_length=500)]
+Country = Annotated[str, AfterValidator(_country)]
 AcceptedStatus = Annotated[OrderStatus, AnyCase]
 AcceptedItem = Annotated[Item, Accepting(line_id=Id, quantity=Quantity)]
 AcceptedLine = Annotated[
     Line,
     Accepting(
         line_id=Id,
+        source_id=Id | None,
+        sku=Id | None,
         name=Label | None,
         category=Label | None,
         quantity=Quantity,
@@ -56,9 +72,13 @@ AcceptedLine = Annotated[
         tax=Amount,
         final_sale=Flag,
         irreversible=Flag,
+        tags=Tags,
+        part_of=Id | None,
+        removed=Annotated[int, Field(strict=True, ge=0)],
+        measure=Id | None,
     ),
 ]
-AcceptedShipping = Annotated[Shipping, Accepting(price=Amount, tax=Amount)]
+AcceptedShipping = Annotated[Shipping, Accepting(price=Amount, tax=Amount, standard_price=Amount | None)]
 AcceptedShippingEvent = Annotated[ShippingEvent, Accepting(at=Moment, description=Label)]
 AcceptedPayment = Annotated[
     Payment,
@@ -71,6 +91,24 @@ AcceptedPayment = Annotated[
     ),
 ]
 Items = Annotated[tuple[AcceptedItem, ...], Field(max_length=MAX_LINES)]
+
+
+class TrackedShipment(Shipment):
+    """A tracking number leads to an address, so it is kept with the contact details."""
+
+    tracking: str | None = None
+
+
+AcceptedShipment = Annotated[
+    TrackedShipment,
+    Accepting(
+        items=Annotated[Items, Field(min_length=1)],
+        status=Annotated[ShipmentStatus, AnyCase],
+        shipped_at=Moment | None,
+        delivered_at=Moment | None,
+        tracking=Label | None,
+    ),
+]
 
 
 class ReportedRefund(Value):
@@ -89,6 +127,9 @@ class ReportedRefund(Value):
 class OrderRecord(Order):
     """An order as the shop sent it: what the stream keeps, the contact details and its list of refunds."""
 
+    shipments: tuple[TrackedShipment, ...] = ()
+    customer_name: str | None = None
+    links: tuple[str, ...] = ()
     email: str | None = None
     postal_code: str | None = None
     refunds: tuple[ReportedRefund, ...] | None = None
@@ -97,11 +138,16 @@ class OrderRecord(Order):
 
     @property
     def order(self) -> Order:
-        return Order(**{name: getattr(self, name) for name in Order.model_fields})
+        shipments = tuple(Shipment(**each.model_dump(exclude={"tracking"})) for each in self.shipments)
+        return Order(**{name: getattr(self, name) for name in Order.model_fields} | {"shipments": shipments})
 
     @property
     def contact(self) -> dict[str, object]:
-        return self.model_dump(include={"email", "postal_code"}, exclude_none=True)
+        """`tracking` has a number or None for each shipment."""
+        personal = {"email", "postal_code", "customer_name", "links"}
+        details = self.model_dump(mode="json", include=personal, exclude_defaults=True)
+        tracking = [shipment.tracking for shipment in self.shipments]
+        return details | ({"tracking": tracking} if any(tracking) else {})
 
 
 class OrderFormat(Document[OrderRecord]):
@@ -126,6 +172,14 @@ class OrderFormat(Document[OrderRecord]):
             tax_included=Flag,
             payments=Annotated[tuple[AcceptedPayment, ...], Field(max_length=50)],
             fraud_signal=Flag,
+            shipments=Annotated[tuple[AcceptedShipment, ...], Field(max_length=MAX_SHIPMENTS)],
+            country=Country | None,
+            locale=Id | None,
+            tags=Tags,
+            customer_tags=Tags,
+            test=Flag,
+            customer_name=Label | None,
+            links=Annotated[tuple[Id, ...], Field(max_length=50)],
             email=Label | None,
             postal_code=Label | None,
             refunds=Annotated[tuple[ReportedRefund, ...], Field(max_length=1_000)] | None,
@@ -149,24 +203,48 @@ def parse_order(data: object, ignored: set[str] | None = None) -> OrderRecord:
             ignored.update(field_name(problem).rpartition(".")[2] for problem in unknown)
     _check_sums(record)
     _check_references(record)
+    _check_shipments(record)
     return record
 
 
 def _check_sums(order: Order) -> None:
     require_unique("lines.line_id", (line.line_id for line in order.lines))
     for index, line in enumerate(order.lines):
+        if line.removed > line.quantity:
+            raise BadInput(
+                f"lines.{index}.removed: {line.removed} is more than its quantity, {line.quantity}"
+            )
+        if line.part_of is not None and (
+            line.part_of == line.line_id or line.part_of not in order.lines_by_id
+        ):
+            raise BadInput(f"lines.{index}.part_of: the order has no other line {line.part_of!r}")
         if line.discounted < 0:
             price = line.unit_price * line.quantity
             raise BadInput(f"lines.{index}.discount: {line.discount} is more than the line's price, {price}")
     goods = sum(line.discounted for line in order.lines)
     if order.discount > goods:
         raise BadInput(f"discount: {order.discount} is more than the lines' value, {goods}")
-    for index, (name, part) in enumerate(order.parts.items()):
+    for index, (name, part) in enumerate(order.parts_as_sold.items()):
         if part.tax > part.paid:
             field = SHIPPING if name == SHIPPING else f"lines.{index}"
             raise BadInput(f"{field}.tax: {part.tax} is more than the {part.paid} that includes it")
     if order.total > MAX_AMOUNT:
         raise BadInput(f"lines: the total, {order.total}, is above the limit of {MAX_AMOUNT}")
+
+
+def _check_shipments(order: Order) -> None:
+    sent: Counter[str] = Counter()
+    for index, shipment in enumerate(order.shipments):
+        for item in shipment.items:
+            where = f"shipments.{index}.items"
+            if item.line_id not in order.lines_by_id:
+                raise BadInput(f"{where}: it holds {item.quantity} of {item.line_id!r}, and the order has 0")
+            sent[item.line_id] += item.quantity * (shipment.status != "cancelled")
+            if sent[item.line_id] > (ordered := order.lines_by_id[item.line_id].quantity):
+                raise BadInput(
+                    f"{where}: {sent[item.line_id]} of {item.line_id!r} are shipped, "
+                    f"and the order has {ordered}"
+                )
 
 
 def _check_references(record: OrderRecord) -> None:

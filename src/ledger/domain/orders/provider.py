@@ -6,6 +6,8 @@ from typing import Literal
 from ledger.domain.common.values import Value
 
 MANUAL = "manual"
+# As a `refund_to`, it sends the goods again and moves no money.
+REPLACEMENT = "replacement"
 
 ProviderRefundStatus = Literal["pending", "requires_action", "succeeded", "failed", "canceled"]
 # A `prevented` dispute is over, and its provider does not say whether the customer got the money.

@@ -13,6 +13,7 @@ class Share(Value):
     had already paid on the units that this share takes. After 5.00 off a chipped 20.00 mug (partial),
     returning that mug is a share of one unit and 15.00, which has absorbed 5.00. An `overpaid` share
     gives back money that was captured beyond the order's total, and so was never revenue.
+    The shop keeps the fees, on top of `amount`, and `fee_tax` is the tax in them.
     """
 
     part: str
@@ -22,6 +23,13 @@ class Share(Value):
     partial: bool = False
     absorbed: int = 0
     overpaid: bool = False
+    restocking_fee: int = 0
+    return_fee: int = 0
+    fee_tax: int = 0
+
+    @property
+    def fees(self) -> int:
+        return self.restocking_fee + self.return_fee
 
 
 class Left(NamedTuple):
@@ -35,7 +43,12 @@ class Left(NamedTuple):
     def less(self, share: Share) -> "Left":
         partial = self.partial + (share.amount if share.partial else -share.absorbed)
         units = max(0, self.units - share.units)
-        return Left(units, self.money - share.amount, self.tax - share.tax, max(0, partial))
+        return Left(
+            units,
+            self.money - share.amount - share.fees,
+            self.tax - share.tax - share.fee_tax,
+            max(0, partial),
+        )
 
 
 class Breakdown(NamedTuple):

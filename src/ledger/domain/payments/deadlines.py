@@ -12,6 +12,8 @@ from ledger.domain.policy.rules import hours
 from ledger.domain.streams.administration import Context
 
 PENDING_PATIENCE = timedelta(days=3)
+# How long before the policy's date for paying a refund someone is told.
+DUE_SOON = timedelta(days=3)
 MAX_REMINDER_PERIODS = 100
 # A workflow looks again after this long even if nothing woke it, in case a wake-up was lost.
 LONGEST_WAIT = timedelta(hours=6)
@@ -29,6 +31,8 @@ def advance(state: OrderState, refund_id: str, context: Context) -> list[e.Event
     if _is_due(_expiry(refund, context), now):
         waiting_for: Literal["review", "goods"] = "review" if refund.stage == "awaiting_review" else "goods"
         return [e.RefundExpired(at=now, refund_id=refund_id, waiting_for=waiting_for)]
+    if refund.terms and refund.terms.pay_by and _is_due(_due_soon(refund), now):
+        return [e.PaymentDueSoon(at=now, refund_id=refund_id, pay_by=refund.terms.pay_by)]
     if _is_due(_next_reminder(refund, context), now):
         return [e.ReviewReminded(at=now, refund_id=refund_id)]
     draft = Draft(state)
@@ -47,7 +51,7 @@ def plan(state: OrderState, refund_id: str, context: Context, first_retry: timed
     refund = state.refunds[refund_id]
     if advance(state, refund_id, context):
         return Plan(pay=False, wait=timedelta(0))
-    deadlines = [_expiry(refund, context), _next_reminder(refund, context)]
+    deadlines = [_expiry(refund, context), _next_reminder(refund, context), _due_soon(refund)]
     deadlines += [_escalation(refund, leg) for leg in refund.legs]
     waits = [LONGEST_WAIT, *(deadline - context.now for deadline in deadlines if deadline)]
     legs = legs_to_attempt(refund, context)
@@ -83,6 +87,14 @@ def _expiry(refund: Refund, context: Context) -> datetime | None:
     if refund.stage == "awaiting_review" and period is not None and not begun:
         return refund.stage_since + hours(period)
     return None
+
+
+def _due_soon(refund: Refund) -> datetime | None:
+    """Never before half of the time has gone, or a short period would start with a warning."""
+    pay_by = refund.terms.pay_by if refund.terms else None
+    if pay_by is None or refund.is_due_soon or not refund.is_open:
+        return None
+    return pay_by - min(DUE_SOON, (pay_by - refund.proposed_at) / 2)
 
 
 def _next_reminder(refund: Refund, context: Context) -> datetime | None:

@@ -28,7 +28,7 @@ def unanswered(state: OrderState, refund: Refund, known: ExternalRecords) -> lis
     books = state.books
     known_entries = {
         key
-        for key, old in known.entries.items()
+        for key, old in known.entries_given(state.rulings).items()
         if key in books.entries
         and old.amount >= books.adds(key)
         and old.is_paid >= books.entries[key].is_paid
@@ -45,7 +45,13 @@ def unanswered(state: OrderState, refund: Refund, known: ExternalRecords) -> lis
         for key, entry in books.entries.items()
         if books.adds(key) and (key not in known_entries or entry.names == refund.refund_id)
     ]
-    return [record for record in records if not refund.has_answer(*record)]
+    said = state.external.standing(refund.rulings)
+    # That part of a new entry is a copy says nothing of the rest. Only a retry asks a person outright.
+    if len(refund.legs) == len(refund.current_legs) and not refund.unpaid_legs:
+        said = {
+            key: ruling for key, ruling in said.items() if ruling.answer != "same" or key in known_entries
+        }
+    return [record for record in records if record.key not in said]
 
 
 def unanswered_for_a_retry(state: OrderState, refund: Refund) -> list[Record]:
@@ -57,7 +63,7 @@ def unanswered_for_a_retry(state: OrderState, refund: Refund) -> list[Record]:
         if other.refund_id != refund.refund_id
         and other.holds_money
         and (position > list(state.refunds).index(refund.refund_id) or other.stage_since > refund.proposed_at)
-        and not refund.has_answer(other.refund_id, other.amount)
+        and other.refund_id not in refund.rulings
     ]
     return unanswered(state, refund, refund.approved_knowing) + later
 
@@ -93,13 +99,14 @@ def answer(state: OrderState, refund: Refund, command: Command, by: str, context
     if command.answer not in allowed:
         raise Refused("wrong_answer", f"For {command.record}, the answer is {' or '.join(allowed)}.")
     same_as = _originals(state, command.same_as) if command.answer == "same" else ()
+    entry = state.books.entries.get(command.record)
     ruling = Ruling(
         record=command.record,
         amount=amount,
         answer=command.answer,
         same_as=same_as,
-        total=state.external.total,
-        apart_from=_told_apart(state, command.answer) if command.record in state.books.entries else (),
+        status=entry.status if entry else "paid",
+        apart_from=_told_apart(state, command.answer) if entry else (),
     )
     now, refund_id = context.now, refund.refund_id
     events: list[e.Event] = [e.DoubtAnswered(at=now, refund_id=refund_id, by=by, ruling=ruling)]

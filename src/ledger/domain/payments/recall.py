@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from ledger.domain.decisions.check_input import CheckInput, History
-from ledger.domain.decisions.checks import eligibility, risk
+from ledger.domain.decisions.checks import eligibility, hard, risk
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.refund import Finding, Refund
 from ledger.domain.order_stream.state import OrderState
@@ -14,7 +14,7 @@ from ledger.domain.streams.administration import Context
 from ledger.domain.streams.customer import Customer
 
 # Whoever approved a cancellation did not mean it for goods that have since left.
-_FOR_ANY_APPROVAL = (eligibility.order_status, risk.goods_have_left)
+_FOR_ANY_APPROVAL = (eligibility.order_status, risk.goods_have_left, hard.test_order)
 # The other checks look at the request, the customer or the day, or at refunds, which `new_refunds` covers.
 _FOR_AN_AUTOMATIC_ONE = (
     *_FOR_ANY_APPROVAL,
@@ -23,6 +23,7 @@ _FOR_AN_AUTOMATIC_ONE = (
     eligibility.not_overdue,
     eligibility.final_sale,
     eligibility.excluded_category,
+    eligibility.not_eligible,
     eligibility.fraud_flag,
     risk.demoted,
     risk.irreversible,
@@ -46,16 +47,22 @@ def new_refunds(state: OrderState, refund: Refund) -> list[Finding]:
 
 def checks_now_failing(state: OrderState, refund: Refund, context: Context) -> list[Finding]:
     """As of the proposal and under its policy, so that waiting for a turn to be paid fails nothing."""
-    then = replace(context, now=refund.proposed_at)
-    given = CheckInput.gather(state.without(refund.refund_id), Customer(), refund.request, History(), then)
-    given = replace(given, policy=context.policy_at(refund.policy_version))
+    then, policy = replace(context, now=refund.proposed_at), context.policy_at(refund.policy_version)
+    others, applied = state.without(refund.refund_id), refund.terms.rules if refund.terms else ()
+    given = CheckInput.gather(others, Customer(), refund.request, History(), then, applied, policy)
     # Whoever retried a leg that one of these had stopped has weighed it.
-    shown = {finding.code for finding in refund.findings} | {leg.failure for leg in refund.legs}
-    return [
-        Finding(code=check.__name__, kind="risk", detail=detail)
+    weighed = {leg.failure for leg in refund.legs}
+    shown = weighed | {finding.code for finding in refund.findings}
+    failing = {
+        check.__name__: detail
         for check in (_FOR_AN_AUTOMATIC_ONE if refund.tier == "auto" else _FOR_ANY_APPROVAL)
         if check.__name__ not in shown and (detail := check(given))
-    ]
+    }
+    was = refund.approved_order or state.order
+    if was.parts != state.order.parts and "order_changed" not in weighed:
+        totals = f"Its total was {given.show(was.total)}, and is {given.show(state.order.total)}."
+        failing["order_changed"] = f"The order was edited or exchanged after the approval. {totals}"
+    return [Finding(code=code, kind="risk", detail=detail) for code, detail in failing.items()]
 
 
 def hold_for_a_person(refund: Refund, findings: Sequence[Finding], now: datetime) -> list[e.Event]:

@@ -4,8 +4,10 @@ Events hold these models, so they have defaults and no limits. Those are in `pol
 """
 
 import tomllib
-from datetime import timedelta
+from collections.abc import Iterator
+from datetime import date, timedelta
 from decimal import Decimal
+from functools import cached_property
 from importlib.resources import files
 from typing import Literal
 
@@ -18,7 +20,8 @@ from ledger.domain.orders.order import OrderStatus
 Position = Literal["assisted", "hitl", "hotl", "autonomous"]
 ReviewerRole = Literal["reviewer", "senior", "admin"]
 Requirement = Literal["late", "undelivered"]
-ShippingRule = Literal["on_request", "never", "with_whole_order"]
+ShippingRule = Literal["on_request", "never", "with_whole_order", "standard_with_whole_order"]
+WindowStart = Literal["delivery", "last_delivery", "order"]
 Sums = dict[str, Decimal]  # by currency
 
 _DEFAULT_PHRASES = tomllib.loads(
@@ -63,6 +66,64 @@ class Reason(Value):
     allow_final_sale: bool = False
     excluded_categories: tuple[str, ...] = ()
     refund_to: tuple[str, ...] = ()
+    description: str | None = None
+    eligible: bool = True
+    window_from: WindowStart = "delivery"
+    window_until: date | None = None
+    restocking_percent: Decimal = Decimal(0)
+    return_fee: Sums = Field(default_factory=dict)
+    max_amount: Sums = Field(default_factory=dict)
+    shipping_only: bool = False
+    pay_within_days: int | None = None
+
+
+class Terms(Reason):
+    """A reason as it stands for one line."""
+
+    final_sale: bool = False
+    irreversible: bool = False
+
+    @property
+    def bars_as_final_sale(self) -> bool:
+        return self.final_sale and not self.allow_final_sale
+
+
+class Condition(Value):
+    """Every key must match, and any value of a list. An empty one asks nothing."""
+
+    reason: tuple[str, ...] = ()
+    country: tuple[str, ...] = ()
+    customer_tier: tuple[str, ...] = ()
+    customer_tag: tuple[str, ...] = ()
+    order_tag: tuple[str, ...] = ()
+    category: tuple[str, ...] = ()
+    line_tag: tuple[str, ...] = ()
+    sku: tuple[str, ...] = ()
+    placed_from: date | None = None
+    placed_until: date | None = None
+    value_below: Sums = Field(default_factory=dict)
+
+
+class Changes(Value):
+    """Only the `keys` of `values` are changed."""
+
+    keys: tuple[str, ...]
+    values: Terms
+
+
+class Rule(Value):
+    name: str
+    when: Condition = Condition()
+    unless: Condition | None = None
+    set: Changes
+
+    def narrowed(self, name: str, key: str, value: str, **changes: object) -> Iterator["Rule"]:
+        """A rule that makes other changes, where this one applies and `key` is `value` as well."""
+        wanted = getattr(self.when, key)
+        if not wanted or value.casefold() in map(str.casefold, wanted):
+            when = self.when.model_copy(update={key: (value,)})
+            changed = Changes(keys=tuple(changes), values=Terms.model_validate(changes))
+            yield Rule(name=name, when=when, unless=self.unless, set=changed)
 
 
 class Category(Value):
@@ -80,6 +141,7 @@ class Review(Value):
 class Returns(Value):
     quote_minutes: Decimal = Decimal(15)
     rma_days: Decimal = Decimal(30)
+    assume_delivered_days: int | None = None
 
 
 class Audit(Value):
@@ -157,6 +219,7 @@ class Accounting(Value):
     shipping: str = "revenue:shipping refunds"
     liability: str = "liabilities:refunds payable"
     overpayments: str = "liabilities:overpayments"
+    fees: str = "revenue:return fees"
     made_elsewhere: str = "revenue:refunds made elsewhere"
     disputes: str = "expenses:disputes"
     cash: str = "assets"
@@ -167,10 +230,12 @@ class Accounting(Value):
 
 class Policy(Value):
     require_session: bool = False
+    allow_test_orders: bool = False
     limits: dict[str, Limits] = Field(default_factory=dict)
     customers: Customers = Customers()
     reasons: dict[str, Reason] = Field(default_factory=dict)
     categories: dict[str, Category] = Field(default_factory=dict)
+    rules: tuple[Rule, ...] = ()
     review: Review = Review()
     returns: Returns = Returns()
     audit: Audit = Audit()
@@ -182,6 +247,23 @@ class Policy(Value):
     replies: Replies = Replies()
     guardrails: Guardrails = Guardrails()
 
+    @cached_property
+    def all_rules(self) -> list[Rule]:
+        """In order. The keys that are shorthand for rules come before the rules themselves."""
+        nothing = Changes(keys=(), values=Terms())
+        rules: list[Rule] = []
+        for name, reason in self.reasons.items():
+            rules += _shorthand(
+                Rule(name=f"reasons.{name}", when=Condition(reason=(name,)), set=nothing), reason
+            )
+        for name, category in self.categories.items():
+            if category.excluded:
+                everywhere = Rule(name="", set=nothing)
+                rules += everywhere.narrowed(f"categories.{name}.excluded", "category", name, eligible=False)
+        for rule in self.rules:
+            rules += [rule, *_shorthand(rule, rule.set.values)]
+        return rules
+
     def daily_budget(self, currency: str) -> int | None:
         budget = self.limits[currency].daily_auto if currency in self.limits else None
         return None if budget is None else to_minor(budget, currency)
@@ -190,6 +272,15 @@ class Policy(Value):
         """Shops spell categories freely, and a missed exclusion would pay out, so case is ignored."""
         wanted = (name or "").casefold()
         return next((rule for key, rule in self.categories.items() if key.casefold() == wanted), _NO_RULE)
+
+
+def _shorthand(within: Rule, keys: Reason) -> Iterator[Rule]:
+    for tier, days in keys.window_days_by_tier.items():
+        yield from within.narrowed(
+            f"{within.name}.window_days_by_tier", "customer_tier", tier, window_days=days
+        )
+    for category in keys.excluded_categories:
+        yield from within.narrowed(f"{within.name}.excluded_categories", "category", category, eligible=False)
 
 
 _NO_RULE = Category()

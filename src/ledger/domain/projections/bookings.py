@@ -71,7 +71,7 @@ def _book(
 ) -> Iterator[Booking]:
     """Booking the difference between two positions keeps the books right for any event, odd ones included."""
     order, new = state.order, state.refunds[event.refund_id]
-    if _basis(old) == _basis(new):
+    if new.is_replacement or _basis(old) == _basis(new):
         return
     place = (order.order_id, version)
     change = Breakdown(*(now - was for now, was in zip(_approved(new), _approved(old), strict=True)))

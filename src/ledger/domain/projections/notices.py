@@ -26,6 +26,7 @@ def for_order(before: OrderState | None, after: OrderState, events: Sequence[e.E
             "refund.status_changed": old is None or old.status != new.status,
             "refund.needs_person": new.queue is not None and (old is None or old.queue != new.queue),
             "refund.review_reminder": refund_id in reminded,
+            "refund.due_soon": new.is_due_soon and not (old and old.is_due_soon),
         }
         if any(due.values()):
             data = verdict_of(after, refund_id).model_dump(mode="json") | {
@@ -33,6 +34,7 @@ def for_order(before: OrderState | None, after: OrderState, events: Sequence[e.E
                 "conversation_id": new.request.conversation_id,
                 "previous_status": old.status if old else None,
                 "queue": new.queue,
+                "pay_by": new.terms.pay_by.isoformat() if new.terms and new.terms.pay_by else None,
             }
             yield from (Notice(kind, at, data) for kind, is_due in due.items() if is_due)
     yield from for_finance(order.order_id, events)

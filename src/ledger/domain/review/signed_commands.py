@@ -7,9 +7,11 @@ from datetime import datetime
 from ledger.domain.common.errors import Refused
 from ledger.domain.common.money import show, to_minor
 from ledger.domain.decisions import returns
-from ledger.domain.decisions.check_input import CheckInput, History
+from ledger.domain.decisions.check_input import History
+from ledger.domain.decisions.checks import consider
 from ledger.domain.decisions.checks.hard import HARD_CHECKS
-from ledger.domain.decisions.pricing import plan_legs, scale, trim_legs
+from ledger.domain.decisions.legs import plan_legs, trim_legs
+from ledger.domain.decisions.pricing import scale
 from ledger.domain.decisions.proposals import look_alike
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.evolve import evolve_all
@@ -125,6 +127,18 @@ def _approve(state: OrderState, refund: Refund, command: Command, by: str, conte
         raise Refused(
             "exceeds_refundable", f"At most {show(refund.amount, state.order.currency)} can be approved."
         )
+    is_settled = refund.was_cut or refund.first_approver or refund.approved_order
+    if refund.terms and refund.terms.needs_an_amount and command.approved is None and not is_settled:
+        ceiling = show(refund.amount, state.order.currency)
+        raise Refused(
+            "amount_needed", f"The order does not say what this is worth. Name a sum up to {ceiling}."
+        )
+    if (
+        refund.is_replacement
+        and amount < refund.amount
+        and not (refund.terms and refund.terms.needs_an_amount)
+    ):
+        raise Refused("whole_items_only", "A replacement cannot be approved for less. Reject it instead.")
     events: list[e.Event] = []
     if amount < refund.amount:
         shares = scale(state.without(refund.refund_id), refund.shares, amount)
@@ -142,7 +156,7 @@ def _approve(state: OrderState, refund: Refund, command: Command, by: str, conte
     if refund.received is not None:  # It was recalled after its goods came back.
         return [*events, e.RefundApproved(at=now, refund_id=refund.refund_id, by=by)]
     policy = context.policy_at(refund.policy_version)
-    return events + returns.approval(refund.refund_id, refund.request, policy, by, now)
+    return events + returns.approval(refund.refund_id, returns.terms_of(refund, policy), policy, by, now)
 
 
 def _needs_a_second_person(refund: Refund, amount: int, currency: str, context: Context) -> bool:
@@ -180,7 +194,7 @@ def _grant_exception(
     # Counted from the proposal, so that a twin is found however long the case waited in the queue.
     if twin := look_alike(state, refund.request, replace(context, now=refund.proposed_at)):
         raise Refused("already_requested", f"{twin.refund_id} already refunds the same thing.")
-    given = CheckInput.gather(state, Customer(), refund.request, History(), context)
+    given, _ = consider(state, Customer(), refund.request, History(), context)
     for check in HARD_CHECKS:
         if detail := check(given):
             raise Refused(check.__name__, detail)

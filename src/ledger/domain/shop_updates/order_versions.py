@@ -9,14 +9,13 @@ from ledger.domain.external_refunds.records import LONG_AGO
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.discrepancies import discrepancy, raise_if_overdrawn
 from ledger.domain.order_stream.draft import Draft
+from ledger.domain.order_stream.refund import Refund
 from ledger.domain.order_stream.state import OrderState
-from ledger.domain.orders.order import MAX_CLOCK_LEAD, Order
+from ledger.domain.orders.order import MAX_CLOCK_LEAD, Order, line_part
 from ledger.domain.orders.order_format import ReportedRefund
 from ledger.domain.payments.doubts import settle
+from ledger.domain.shop_updates.frozen_terms import frozen_change, with_old_terms
 from ledger.domain.shop_updates.refund_list import is_empty, record_list
-
-_FROZEN = ("customer_id", "currency", "discount", "shipping", "tax_included")
-_FROZEN_PER_LINE = ("line_id", "quantity", "unit_price", "discount", "tax")
 
 
 def record_order(
@@ -45,11 +44,11 @@ def record_order(
         if order.has_left and not before.goods_left:
             draft.add([e.DispatchNoticed(at=now)])
     else:
-        if before.is_frozen and (change := _frozen_change(before, order)):
+        if before.is_frozen and (change := frozen_change(before, order)):
             if not keep_terms or order.currency != before.order.currency:
                 raise BadInput(change)
             draft.add(_report_change(before, order, change, now))
-            order = _with_old_terms(before.order, order)
+            order = with_old_terms(before.order, order)
         if state is None or (state.order, state.contact) != (order, contact):
             recorded = e.OrderRecorded(
                 at=now,
@@ -83,51 +82,32 @@ def is_older(state: OrderState | None, updated_at: datetime | None) -> bool:
 
 
 def _shipped_after_a_refund(before: OrderState, state: OrderState, now: datetime) -> list[e.Event]:
-    if before.goods_left or not state.goods_left or any(left.units for left in state.left.values()):
-        return []
     for refund in state.refunds.values():
-        if any(leg.holds_money and (leg.may_have_been_sent or leg.requested) for leg in refund.legs):
-            detail = f"The order was shipped after {refund.refund_id} had refunded it as not yet sent."
-            return discrepancy(state, "shipped_after_refund", "", detail, now)
+        was_paid = any(leg.holds_money and (leg.may_have_been_sent or leg.requested) for leg in refund.legs)
+        if was_paid and _has_been_sent_since(before, state, refund):
+            detail = f"Goods were shipped after {refund.refund_id} had refunded them as not yet sent."
+            return discrepancy(state, "shipped_after_refund", refund.refund_id, detail, now)
     return []
 
 
-def _frozen_change(state: OrderState, new: Order) -> str | None:
-    old = state.order
-    changed = [name for name in _FROZEN if getattr(old, name) != getattr(new, name)]
-    if len(old.lines) != len(new.lines):
-        changed.append("lines")
-    else:
-        for index, (was, line) in enumerate(zip(old.lines, new.lines, strict=True)):
-            changed += [
-                f"lines.{index}.{name}"
-                for name in _FROZEN_PER_LINE
-                if getattr(was, name) != getattr(line, name)
-            ]
-    if changed:
-        return f"{changed[0]}: cannot change, because the order already has a refund"
-    used = {leg.plan.payment for refund in state.refunds.values() for leg in refund.legs}
-    kept = {(payment.reference, payment.provider, payment.account) for payment in new.payments}
-    for payment in old.payments:
-        if payment.reference in used and (payment.reference, payment.provider, payment.account) not in kept:
-            return f"payments: {payment.reference!r} has a refund, so only its captured amount can change"
-    return None
+def _has_been_sent_since(before: OrderState, state: OrderState, refund: Refund) -> bool:
+    """Whether the shop has sent more than the customer still pays for."""
+    if not state.order.shipments:
+        return (
+            state.goods_left and not before.goods_left and not any(left.units for left in state.left.values())
+        )
+    for item in refund.request.items:
+        sent, line = state.whereabouts.sent(item.line_id), state.order.lines_by_id.get(item.line_id)
+        if line and sent > before.whereabouts.sent(item.line_id):
+            unsent = before.left[line_part(item.line_id)].units - sum(
+                units.quantity for units in before.units_left(item.line_id) if units.have_left
+            )
+            if sent - before.whereabouts.sent(item.line_id) > max(unsent, 0):
+                return True
+    return False
 
 
 def _report_change(state: OrderState, new: Order, change: str, now: datetime) -> list[e.Event]:
     was, total = show(state.order.total, new.currency), show(new.total, new.currency)
     detail = f"The shop changed the order ({change}). Its total there is {total}, and stays {was} here."
     return discrepancy(state, "order_changed", f"{change} {new.total}", detail, now)
-
-
-def _with_old_terms(old: Order, new: Order) -> Order:
-    """A capture may still fall. One that rose would pay for things that the old terms do not have."""
-    captured = {payment.reference: payment.captured for payment in new.payments}
-    payments = tuple(
-        payment.model_copy(
-            update={"captured": min(payment.captured, captured.get(payment.reference, payment.captured))}
-        )
-        for payment in old.payments
-    )
-    terms = {name: getattr(old, name) for name in (*_FROZEN, "lines")} | {"payments": payments}
-    return Order(**{name: getattr(new, name) for name in Order.model_fields} | terms)

@@ -2,14 +2,20 @@
 
 from dataclasses import dataclass
 
-from ledger.domain.decisions.check_input import CheckInput
+from ledger.domain.decisions.check_input import CheckInput, History
 from ledger.domain.decisions.checks.agent import disagreement
 from ledger.domain.decisions.checks.classifier import DOUBTS, LIFTED, classify
 from ledger.domain.decisions.checks.eligibility import POLICY_CHECKS
 from ledger.domain.decisions.checks.hard import HARD_CHECKS
 from ledger.domain.decisions.checks.risk import RISK_CHECKS
 from ledger.domain.order_stream.refund import Finding, Tier
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.requests.request import Request
 from ledger.domain.requests.scoring import Score
+from ledger.domain.streams.administration import Context
+from ledger.domain.streams.customer import Customer
+
+MAX_RULES_ASSUMED = 10
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,22 @@ class Judgement:
         if any(finding.kind != "risk" for finding in self.failed):
             return "block"
         return "review" if self.failed else "auto"
+
+
+def consider(
+    state: OrderState, customer: Customer, request: Request, history: History, context: Context
+) -> tuple[CheckInput, Judgement]:
+    """A request is not blocked for a fact that the order lacks. If some rule might let it pass, it is
+    judged under that rule, and `fact_missing` sends it to a person.
+    """
+    given = CheckInput.gather(state, customer, request, history, context)
+    judgement, undecided = judge(given), list(given.appraisal.undecided)
+    if judgement.tier == "block" and undecided:
+        for assumed in (*([name] for name in undecided[:MAX_RULES_ASSUMED]), undecided):
+            other = CheckInput.gather(state, customer, request, history, context, assumed)
+            if (verdict := judge(other)).tier != "block":
+                return other, verdict
+    return given, judgement
 
 
 def judge(given: CheckInput) -> Judgement:

@@ -50,6 +50,8 @@ def _effect(given: CheckInput, failed: Collection[str], value: float) -> Effect:
         and in_band(given.policy, active.band, given.profile, failed)
         # Each product counts, so adding another kind of item does not carry an unseen one through.
         and {given.segment, *given.segments_touched} <= set(active.validation.segments)
+        # A limit that a rule set, the shop set on purpose.
+        and not any(each.set_by("auto") for _, each in given.appraisal.lines)
         and not disagreement(given, "auto", ())
     ):
         return "held_back" if given.review_draw < rules.review_share else "cleared"

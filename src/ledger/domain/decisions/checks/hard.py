@@ -2,6 +2,7 @@
 
 from ledger.domain.decisions.check_input import CheckInput
 from ledger.domain.orders.order import line_part
+from ledger.domain.orders.provider import REPLACEMENT
 
 
 def invalid_proposal(given: CheckInput) -> str | None:
@@ -9,6 +10,23 @@ def invalid_proposal(given: CheckInput) -> str | None:
         if line_part(item.line_id) not in given.order.parts:
             return f"items.{index}.line_id: the order has no line {item.line_id!r}"
     return None
+
+
+def test_order(given: CheckInput) -> str | None:
+    is_barred = given.order.test and not given.policy.allow_test_orders
+    return "The shop marks this as a test order, so nobody paid for it." if is_barred else None
+
+
+def fees_exceed_price(given: CheckInput) -> str | None:
+    if not given.price.fees_take_everything:
+        return None
+    rules = (
+        each.set_by(key) for _, each in given.appraisal.lines for key in ("restocking_percent", "return_fee")
+    )
+    names = dict.fromkeys(f"the rule {rule.name!r}" for rule in rules if rule)
+    return (
+        f"The fees of {' and '.join(names) or f'the reason {given.request.reason!r}'} take the whole price."
+    )
 
 
 def disputed(given: CheckInput) -> str | None:
@@ -30,7 +48,7 @@ def already_refunded(given: CheckInput) -> str | None:
 
 
 def exceeds_refundable(given: CheckInput) -> str | None:
-    if invalid_proposal(given) or already_refunded(given):
+    if invalid_proposal(given) or already_refunded(given) or given.price.fees_take_everything:
         return None
     if excess := _more_than_bought(given):
         return excess
@@ -52,9 +70,20 @@ def refund_to_not_allowed(given: CheckInput) -> str | None:
     request = given.request
     if request.refund_to is None:
         return None
-    if request.refund_to not in given.rule.refund_to:
+    if request.refund_to not in given.terms.refund_to:
         return f"The policy does not allow {request.refund_to!r} for this reason."
+    is_in_part = request.shipping or not request.items or any(share.partial for share in given.price.shares)
+    if request.refund_to == REPLACEMENT and is_in_part and not given.price.is_a_ceiling:
+        return "A replacement is of whole items, with no shipping and no lower amount."
     return None if request.refund_to_vouched else f"The host did not vouch for {request.refund_to!r}."
 
 
-HARD_CHECKS = (invalid_proposal, disputed, already_refunded, exceeds_refundable, refund_to_not_allowed)
+HARD_CHECKS = (
+    invalid_proposal,
+    test_order,
+    disputed,
+    already_refunded,
+    fees_exceed_price,
+    exceeds_refundable,
+    refund_to_not_allowed,
+)

@@ -7,12 +7,12 @@ from ledger.domain.decisions.check_input import CheckInput
 from ledger.domain.external_refunds.attribution import Elsewhere
 from ledger.domain.order_stream.refund import Refund
 from ledger.domain.order_stream.state import OrderState
-from ledger.domain.orders.order import Order, line_part
+from ledger.domain.orders.order import SURPLUS, Order, line_part
 from ledger.domain.requests.request import Request
 
 REPEAT_WINDOW = timedelta(hours=24)
 # These are about the item. Another reason for the same item is a way round them, and no new fact.
-_BLOCKS_ON_THE_ITEM = {"final_sale", "excluded_category", "window_expired"}
+_BLOCKS_ON_THE_ITEM = {"final_sale", "excluded_category", "window_expired", "not_eligible"}
 
 
 def in_doubt(given: CheckInput) -> str | None:
@@ -36,9 +36,13 @@ def order_history(given: CheckInput) -> str | None:
     if any(key.startswith("total:") for key in given.state.rulings):
         # If the total then fell and rose again, new money would hide behind that answer.
         return "A person has had to say what the shop's total of refunds stands for."
-    if any(not refund.items for refund in given.state.elsewhere):
+    # What an edit or a second capture left over needs no other explanation.
+    unnamed = sum(refund.amount for refund in given.state.elsewhere if not refund.items)
+    if unnamed > given.state.parts[SURPLUS].paid:
         return "A refund was made elsewhere, and nothing says what it was for."
-    if not all(_explained_by_its_items(given.order, refund) for refund in given.state.elsewhere):
+    if not all(
+        _explained_by_its_items(given.order, refund) for refund in given.state.elsewhere if refund.items
+    ):
         return "A refund was made elsewhere for more or less than its items cost."
     return None
 
@@ -46,7 +50,7 @@ def order_history(given: CheckInput) -> str | None:
 def _explained_by_its_items(order: Order, refund: Elsewhere) -> bool:
     """Otherwise the lines have too much or too little left. A shop may round each line its own way."""
     parts = ((order.parts.get(line_part(item.line_id)), item.quantity) for item in refund.items)
-    cost = sum(part.paid * quantity // part.units for part, quantity in parts if part)
+    cost = sum(part.cost_of(quantity) for part, quantity in parts if part)
     return abs(refund.amount - cost) <= len(refund.items)
 
 
@@ -69,6 +73,8 @@ def repeated_claim(given: CheckInput) -> str | None:
 
 
 def _still_matters(given: CheckInput, refund: Refund) -> str | None:
+    if refund.is_replacement and refund.holds_money:
+        return "replaced them"
     if refund.stage == "awaiting_review":
         return "waits for a review"
     if refund.stage in ("expired", "cancelled") and refund.tier == "review" and not refund.reviewer_agrees:

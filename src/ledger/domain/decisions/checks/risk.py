@@ -1,6 +1,6 @@
 """Checks that send an eligible refund to a person."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 
 from ledger.domain.common.money import to_minor
 from ledger.domain.decisions.autonomy_levels import level_of, stated_limit
@@ -11,18 +11,38 @@ from ledger.domain.decisions.checks.history import (
     repeated_claim,
     unrecognised_refund,
 )
-from ledger.domain.orders.order import MAX_CLOCK_LEAD
+from ledger.domain.decisions.terms import LineTerms
+from ledger.domain.orders.order import MAX_CLOCK_LEAD, line_part
+from ledger.domain.orders.units import Whereabouts
 from ledger.domain.policy.screening import SUSPICIOUS, THREATS
+from ledger.domain.requests.segments import Segment, product_of
+
+
+def _lines_and_segments(given: CheckInput) -> Iterator[tuple[LineTerms, Segment]]:
+    for line, line_terms in given.appraisal.lines:
+        yield line_terms, Segment(given.request.reason, product_of(line), given.order.currency)
+    if not given.appraisal.lines:
+        yield given.appraisal.rulebook.terms_for(None), given.segments_touched[0]
+
+
+def _by_level(given: CheckInput) -> Iterable[tuple[LineTerms, Segment]]:
+    """Once for each kind of line, because an order may have thousands of one kind."""
+    return {(id(each), segment): (each, segment) for each, segment in _lines_and_segments(given)}.values()
 
 
 def auto_limit(given: CheckInput) -> int | None:
-    currency = given.order.currency
-    if currency not in given.policy.limits:
+    """A rule's own limit replaces the reason's, and any promotion of it. A category's still holds."""
+    policy, currency, limits = given.policy, given.order.currency, []
+    if currency not in policy.limits:
         return None
-    limits = (
-        level.auto if (level := level_of(given.policy, segment)) else stated_limit(given.policy, segment)
-        for segment in given.segments_touched
-    )
+    for line_terms, segment in _by_level(given):
+        if line_terms.set_by("auto") and currency in line_terms.terms.auto:
+            own = (line_terms.terms.auto, policy.category(segment.product).auto)
+            limits.append(min(sums[currency] for sums in own if currency in sums))
+        else:
+            limits.append(
+                level.auto if (level := level_of(policy, segment)) else stated_limit(policy, segment)
+            )
     return to_minor(min(limits), currency)
 
 
@@ -36,9 +56,10 @@ def over_auto_limit(given: CheckInput) -> str | None:
 
 
 def review_required(given: CheckInput) -> str | None:
-    levels = (level_of(given.policy, segment) or given.rule for segment in given.segments_touched)
-    if any(level.position == "hitl" for level in levels):
-        return "A person approves every refund for this reason."
+    for line_terms, segment in _by_level(given):
+        level = None if line_terms.set_by("position") else level_of(given.policy, segment)
+        if (level or line_terms.terms).position == "hitl":
+            return "A person approves every refund for this reason."
     return None
 
 
@@ -70,7 +91,7 @@ def daily_budget(given: CheckInput) -> str | None:
 
 
 def irreversible(given: CheckInput) -> str | None:
-    lines = [line.line_id for line in given.lines if line.is_irreversible]
+    lines = [line.line_id for line, each in given.appraisal.lines if each.terms.irreversible]
     return f"Cannot be taken back: {', '.join(lines[:10])}." if lines else None
 
 
@@ -99,15 +120,23 @@ def low_confidence(given: CheckInput) -> str | None:
 
 
 def amount_only(given: CheckInput) -> str | None:
-    if not (given.request.items or given.request.shipping or given.rule.amount_only):
-        return "The proposal names a sum and no items."
-    if (
-        given.request.shipping
-        and not given.request.items
-        and all(map(given.is_restricted, given.order.lines))
-    ):
+    request, rulebook = given.request, given.appraisal.rulebook
+    if request.items or given.terms.shipping_only:
+        return None
+    if not request.shipping:
+        return None if given.terms.amount_only else "The proposal names a sum and no items."
+    every_line = (rulebook.terms_for(line).terms for line in given.order.lines)
+    if all(terms.bars_as_final_sale or not terms.eligible for terms in every_line):
         return "The proposal names shipping and no items, and this reason excludes every item of the order."
     return None
+
+
+def value_unknown(given: CheckInput) -> str | None:
+    if not given.price.is_a_ceiling:
+        return None
+    measured = [f"{line.line_id} is {line.measure} sold as one unit" for line in given.lines if line.measure]
+    why = "; ".join(measured[:10]) or "These items have no price of their own"
+    return f"{why}, so a person must say what the claim is worth, up to {given.show(given.price.maximum)}."
 
 
 def additional_refund(given: CheckInput) -> str | None:
@@ -116,28 +145,52 @@ def additional_refund(given: CheckInput) -> str | None:
 
 def fact_missing(given: CheckInput) -> str | None:
     order = given.order
-    if given.rule.requires and order.promised_by is None:
-        return "The order has no promised delivery date."
-    if given.rule.requires == "late" and order.status == "delivered" and order.delivered_at is None:
-        return "The order has no delivery date."
-    if not all(line.category for line in given.lines) and _a_category_could_matter(given):
+    for units, terms, *_ in given.appraisal.claimed:
+        if terms.requires and order.promised_by is None:
+            return "The order has no promised delivery date."
+        if terms.requires == "late" and units.status == "delivered" and units.delivered_at is None:
+            return "The order has no delivery date."
+        for key, sums in (("return_fee", terms.return_fee), ("max_amount", terms.max_amount)):
+            if any(sums.values()) and order.currency not in sums:
+                return f"The policy has no {key} in {order.currency}."
+    for name, fact in given.appraisal.undecided.items():
+        return f"The rule {name!r} could apply, and needs {fact}."
+    if not all(line.category for line in given.lines) and _a_category_limit_could_matter(given):
         return "A line has no category, and the policy restricts some."
     if any(p.capture_unconfirmed and p.reference not in given.state.captures for p in order.payments):
         return "The shop does not know whether the payment was captured, and its provider has not said."
-    return None
+    return _unsure_which_units(given)
 
 
-def _a_category_could_matter(given: CheckInput) -> bool:
+def _a_category_limit_could_matter(given: CheckInput) -> bool:
     currency, cumulative = given.order.currency, given.facts.refunded_before + given.price.amount
-    return bool(given.rule.excluded_categories) or any(
-        rule.excluded or (currency in rule.auto and cumulative > to_minor(rule.auto[currency], currency))
-        for rule in given.policy.categories.values()
-    )
+    limits = (category.auto for category in given.policy.categories.values())
+    return any(currency in sums and cumulative > to_minor(sums[currency], currency) for sums in limits)
+
+
+def _unsure_which_units(given: CheckInput) -> str | None:
+    """A refund made elsewhere may have been for the very units that would fit this request."""
+    if not given.order.shipments:
+        return None
+    state, named = given.state, {item.line_id: item.quantity for item in given.request.items}
+    for line, each in given.appraisal.lines:
+        gone = (
+            sum(u.quantity for u in state.units_left(line.line_id))
+            - state.left[line_part(line.line_id)].units
+        )
+        if gone > 0 and given.appraisal.calendar.fitting(line.line_id, each.terms) - gone < named.get(
+            line.line_id, 0
+        ):
+            return f"Nothing says which units of {line.line_id!r} were refunded or exchanged before."
+    return None
 
 
 def date_in_the_future(given: CheckInput) -> str | None:
     """A window that starts next year would never close."""
-    for name, moment in (("placed", given.order.placed_at), ("delivered", given.order.delivered_at)):
+    dates = [("placed", given.order.placed_at), ("delivered", given.order.delivered_at)]
+    for parcel in given.order.shipments:
+        dates += [("shipped", parcel.shipped_at), ("delivered", parcel.delivered_at)]
+    for name, moment in (*dates, ("shipped", given.order.shipped_at)):
         if moment and moment > given.now + MAX_CLOCK_LEAD:
             return f"The shop says that the order was {name} on {moment:%Y-%m-%d}, which is still to come."
     return None
@@ -145,8 +198,16 @@ def date_in_the_future(given: CheckInput) -> str | None:
 
 def goods_have_left(given: CheckInput) -> str | None:
     """Shops put an order on hold or cancel it when a payment is disputed, long after it was sent."""
-    if given.state.goods_left and given.order.status in ("pending", "cancelled"):
-        return f"The order is {given.order.status}, but its goods had been sent."
+    state, order = given.state, given.order
+    if state.goods_left and (
+        order.status == "cancelled" or (order.status == "pending" and not order.shipments)
+    ):
+        return f"The order is {order.status}, but its goods had been sent."
+    unsent = [each.units.line_id for each in given.appraisal.claimed if not each.units.have_left]
+    for version in map(Whereabouts, state.versions[:-1] if unsent and order.shipments else ()):
+        for line_id in unsent:
+            if version.sent(line_id) > state.whereabouts.sent(line_id):
+                return f"An earlier version of the order showed more of {line_id!r} as sent."
     return None
 
 
@@ -182,6 +243,7 @@ RISK_CHECKS = (
     needs_person,
     low_confidence,
     amount_only,
+    value_unknown,
     additional_refund,
     fact_missing,
     date_in_the_future,
