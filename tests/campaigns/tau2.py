@@ -44,7 +44,7 @@ def main(folder):
                     "--leg",
                     leg["leg_id"],
                     "--reference",
-                    "by hand",
+                    f"paid-{leg['leg_id']}",
                     "--as",
                     "lead",
                 )

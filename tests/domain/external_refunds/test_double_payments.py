@@ -8,11 +8,8 @@ import pytest
 
 from ledger.domain.orders.provider import Refusal
 from ledger.domain.payments.sending import caution
-from ledger.domain.policy.policy_file import default_policy_text, parse_policy
-from ledger.domain.streams.administration import PolicyPublished, resume
-from tests.domain.harness import Shop
+from ledger.domain.streams.administration import resume
 from tests.domain.samples import (
-    PHOTO,
     card,
     dashboard_refund,
     dispute,
@@ -23,19 +20,13 @@ from tests.domain.samples import (
     order,
     order_of,
 )
+from tests.domain.terms.shops import ShopWith
 
 PENDING = order(status="pending", delivered_at=None)
 CANCELLATION = {"reason": "cancellation", "items": items(mug=2)}
 
 
-class BuiltIn(Shop):
-    def publish(self):
-        policy = parse_policy(default_policy_text())
-        self.administer([PolicyPublished(at=self.now, policy_version=0, policy=policy, source="")])
-
-    def _ask(self, request_id, fields):
-        return super()._ask(request_id, {"evidence": PHOTO} | fields)
-
+class BuiltIn(ShopWith):
     def lists(self, *entries, data=None):
         self.wait(hours=1)
         refunds = [
