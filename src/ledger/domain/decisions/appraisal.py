@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from ledger.domain.decisions.pricing import Price, items_worth, price
+from ledger.domain.decisions.pricing import Price, price, value_claimed
 from ledger.domain.decisions.terms import LineTerms, Rulebook, strictest
 from ledger.domain.decisions.windows import Calendar, Claimed
 from ledger.domain.order_stream.refund import AppliedTerms
@@ -33,8 +33,7 @@ def appraise(
     state: OrderState, request: Request, policy: Policy, now: datetime, assumed: Collection[str] = ()
 ) -> Appraisal:
     quantities = {item.line_id: item.quantity for item in request.items}
-    value = sum(share.amount for share in items_worth(state, request)) if quantities else request.amount or 0
-    rulebook = Rulebook(policy, state.order, request.reason, value, assumed)
+    rulebook = Rulebook(policy, state.order, request.reason, value_claimed(state, request), assumed)
     calendar = Calendar(state, policy, request.evidence, now)
     lines = [(line, rulebook.terms_for(line)) for line in _lines_touched(state, request)]
     each = [line_terms for _, line_terms in lines] or [rulebook.terms_for(None)]
@@ -45,13 +44,17 @@ def appraise(
         for units in calendar.claim(line.line_id, quantities.get(line.line_id), line_terms.terms)
     ] or calendar.claim_shipping(terms)
     named = claimed if quantities and lines else []
-    to_return = _to_return(named)
+    # Without parcels to go by, goods that once left are out, whatever the order's status is now.
+    all_left = state.goods_left and not state.order.shipments
+    sent = [each for each in named if all_left or each.units.have_left]
+    unsent = [each for each in named if not (all_left or each.units.have_left)]
     by_part = {line_part(line.line_id): line_terms.terms for line, line_terms in lines}
-    priced = price(state, request, terms, by_part, has_left=any(units.units.have_left for units in named))
+    priced = price(state, request, terms, by_part, {line_part(each.units.line_id) for each in sent})
     recorded = AppliedTerms(
         rules=tuple(dict.fromkeys(rule.name for line_terms in each for rule in line_terms.applied)),
         units=tuple(units.units for units in named) if state.order.shipments else (),
-        to_return=to_return,
+        to_return=_to_return(sent),
+        to_return_if_sent=_to_return(unsent),
         shipping_needs_every_item=terms.shipping.endswith("with_whole_order"),
         needs_an_amount=priced.is_a_ceiling and request.amount is None,
         pay_by=now + timedelta(days=terms.pay_within_days) if terms.pay_within_days else None,
@@ -69,9 +72,8 @@ def _lines_touched(state: OrderState, request: Request) -> list[Line]:
 
 
 def _to_return(claimed: list[Claimed]) -> tuple[Item, ...]:
-    """Before dispatch there is nothing to send back."""
     quantities: Counter[str] = Counter()
     for each in claimed:
-        if each.terms.return_required and each.units.have_left:
+        if each.terms.return_required:
             quantities[each.units.line_id] += each.units.quantity
     return tuple(Item(line_id=line_id, quantity=quantity) for line_id, quantity in quantities.items())

@@ -1,6 +1,6 @@
 """What the shop keeps of a return. A fee comes out of what was paid, so it carries its share of tax."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 
 from ledger.domain.common.money import allocate, to_minor
@@ -9,13 +9,13 @@ from ledger.domain.policy.rules import Terms
 
 
 def charge(
-    worth: Sequence[Share], terms: Mapping[str, Terms], currency: str, has_left: bool
+    worth: Sequence[Share], terms: Mapping[str, Terms], currency: str, sent: Collection[str]
 ) -> tuple[Share, ...]:
-    """`terms` are by part. The label is charged once, at the highest price that any line has for it,
-    and only if goods have left.
+    """`terms` are by part. The label is charged once, at the highest price that any line has for it.
+    Only the parts in `sent` need one.
     """
     returned = {share.part for share in worth if share.units and share.part in terms}
-    labels = (terms[part].return_fee.get(currency) for part in returned if has_left)
+    labels = (terms[part].return_fee.get(currency) for part in returned if part in sent)
     label = to_minor(max(filter(None, labels), default=Decimal(0)), currency)
     restocked = [
         _less_restocking(share, terms[share.part].restocking_percent) if share.part in returned else share

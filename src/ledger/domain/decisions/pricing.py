@@ -1,7 +1,7 @@
 """What a request is worth, which parts of the order it draws on, and which payments it goes back to."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ledger.domain.common.money import allocate, to_minor
@@ -33,12 +33,14 @@ class Price:
 
 
 def price(
-    state: OrderState, request: Request, terms: Terms, by_part: Mapping[str, Terms], has_left: bool = True
+    state: OrderState, request: Request, terms: Terms, by_part: Mapping[str, Terms], sent: Collection[str]
 ) -> Price:
-    """`terms` are for the request as a whole, and `by_part` for each of its lines."""
+    """`terms` are for the request as a whole, and `by_part` for each of its lines. `sent` have left."""
     worth = _worth(state, request, terms)
     if stand_in := _stand_in(state, request, worth):
-        maximum = min(stand_in.amount, state.balance.refundable)
+        percent = min(each.max_percent or 100 for each in by_part.values())
+        maximum = min(stand_in.amount * percent // 100, state.balance.refundable)
+        maximum = min(maximum, _cap(state, request, terms, maximum))
         fits = 0 < (request.amount or maximum) <= maximum
         shares = scale(state, (*worth, stand_in), request.amount or maximum) if fits else ()
         return Price(worth, maximum, shares, is_a_ceiling=True)
@@ -49,7 +51,7 @@ def price(
 
     charged: tuple[Share, ...] = ()
     if value and request.refund_to != REPLACEMENT and _has_fees(by_part.values()):
-        charged = fees.charge(scale(state, worth, value), by_part, state.order.currency, has_left)
+        charged = fees.charge(scale(state, worth, value), by_part, state.order.currency, sent)
     if kept := sum(share.fees for share in charged):
         if not any(share.amount for share in charged if share.units):
             return Price(worth, 0, (), fees_take_everything=True)
@@ -74,7 +76,24 @@ def price(
     return Price(worth, maximum, shares, is_a_ceiling=is_measured)
 
 
-def items_worth(state: OrderState, request: Request) -> list[Share]:
+def value_claimed(state: OrderState, request: Request) -> int:
+    """Items count at what they cost, or what is left of a dear one would pass for a cheap one."""
+    if not request.items:
+        return request.amount or state.parts[SHIPPING].paid
+    return sum(state.parts[line_part(item.line_id)].cost_of(item.quantity) for item in _known(state, request))
+
+
+def items_of_known_worth(state: OrderState, request: Request) -> dict[str, int]:
+    """Units by part, leaving out what has no price or is sold by measure."""
+    return {
+        part: item.quantity
+        for item in _known(state, request)
+        for part in [line_part(item.line_id)]
+        if state.parts[part].paid and not state.order.lines_by_id[item.line_id].measure
+    }
+
+
+def _items_worth(state: OrderState, request: Request) -> list[Share]:
     named = ((line_part(item.line_id), item.quantity) for item in _known(state, request))
     return [returning(part, state.left[part], units) for part, units in named]
 
@@ -148,7 +167,7 @@ def _has_fees(all_terms: Iterable[Terms]) -> bool:
 def _worth(state: OrderState, request: Request, terms: Terms) -> tuple[Share, ...]:
     if not request.items and not request.shipping and not terms.shipping_only:
         return everything_left(state)
-    worth = items_worth(state, request)
+    worth = _items_worth(state, request)
     comes_along = terms.shipping.endswith("with_whole_order") and request.refund_to != REPLACEMENT
     if request.shipping or not request.items or (comes_along and takes_every_unit(state, request.items)):
         worth.append(Share(part=SHIPPING, amount=_shipping_worth(state, terms)))

@@ -79,8 +79,11 @@ def _short(
     kept = []
     for share in refund.shares:
         if share.part != SHIPPING or not terms.shipping_needs_every_item:
-            whole = claimed.get(share.part, 1)
-            kept.append(_shorten(share, whole - missing.get(share.part, 0), whole))
+            # A line that was not claimed stands in for all the items that have no price.
+            is_a_stand_in = share.part not in claimed and share.part != SHIPPING
+            parts = list(claimed) if is_a_stand_in else [share.part]
+            whole = sum(claimed.get(part, 1) for part in parts)
+            kept.append(_shorten(share, whole - sum(missing.get(part, 0) for part in parts), whole))
     labelled = fees.with_label(kept, sum(share.return_fee for share in refund.shares))
     taxed = (with_amount(others, share, share.amount) for share in labelled)
     return tuple(share for share in taxed if share.amount or share.units)

@@ -122,12 +122,16 @@ def _both(first: Match, second: Match) -> Match:
 
 
 def _apply(terms: Terms, rules: Sequence[Rule]) -> Terms:
+    label_is_waived = False
     for rule in rules:
         changes = {key: getattr(rule.set.values, key) for key in rule.set.keys}
-        # Nobody needs a label for goods that they are told to keep.
-        waives_the_return = terms.return_required and changes.get("return_required") is False
-        terms = terms.model_copy(update=({"return_fee": {}} if waives_the_return else {}) | changes)
-    return terms
+        if "return_fee" in changes or changes.get("return_required"):
+            label_is_waived = False
+        elif terms.return_required and "return_required" in changes:
+            label_is_waived = True
+        terms = terms.model_copy(update=changes)
+    # Nobody needs a label for goods that they are told to keep.
+    return terms.model_copy(update={"return_fee": {}}) if label_is_waived else terms
 
 
 def strictest(all_terms: Sequence[Terms]) -> Terms:

@@ -61,6 +61,8 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
                 state = replace(state, priced=(*state.priced, refund_id))
             elif isinstance(event, e.RefundApproved):
                 refund = replace(refund, approved_knowing=state.external, approved_order=state.order)
+            elif isinstance(event, e.ReturnRequested):
+                refund = replace(refund, terms=state.terms_now(refund))
             return replace(state, refunds=state.refunds | {refund_id: refund})
         case e.ProposalRefused():
             return replace(state, refused=(*state.refused, event))

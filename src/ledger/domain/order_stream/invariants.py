@@ -1,5 +1,6 @@
 """What must hold of the money whatever the rules decided. Checked before saving and on verification."""
 
+from collections import Counter
 from dataclasses import replace
 
 from ledger.domain.common.errors import InvariantBroken
@@ -36,10 +37,21 @@ def overdraws(state: OrderState, refund: Refund) -> bool:
     """Whether the order, or a payment or part that this refund draws on, has given more than it had."""
     payments = state.payments
     return (
-        sum(payment.left for payment in payments.values()) < 0
+        sum(payment.left for payment in payments.values()) < state.balance.fees
         or any(payments[leg.plan.payment].left < 0 for leg in refund.legs if leg.is_open)
-        or any(state.left[share.part].money < 0 for share in refund.taken if share.amount)
+        or any(state.left[share.part].money < 0 for share in refund.taken if share.amount or share.fees)
+        or _takes_a_unit_twice(state, refund)
     )
+
+
+def _takes_a_unit_twice(state: OrderState, refund: Refund) -> bool:
+    """Two refunds for less than a unit's worth can both fit its money. Releases before rules allowed it."""
+    if refund.terms is None:
+        return False
+    taken: Counter[str] = Counter()
+    for each in state.refunds.values():
+        taken.update({share.part: share.units for share in each.taken})
+    return any(taken[share.part] > state.parts[share.part].units for share in refund.taken if share.units)
 
 
 def _as_then_counted(state: OrderState) -> OrderState:

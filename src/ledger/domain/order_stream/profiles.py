@@ -1,4 +1,4 @@
-"""A case's profile, from what its decision recorded."""
+"""A request's profile, from what its decision recorded."""
 
 from ledger.domain.order_stream.events import Facts
 from ledger.domain.orders.order import Order

@@ -67,12 +67,13 @@ class AppliedTerms(Value):
     """What a decision took from the policy's `rules`, and what later steps must keep to.
 
     `units` say which parcels it is about, if the order has shipments. With `needs_an_amount`, its own is
-    only a ceiling, and the reviewer names the sum.
+    only a ceiling, and the reviewer names the sum. `to_return_if_sent` had not left when it was asked for.
     """
 
     rules: tuple[str, ...] = ()
     units: tuple[Units, ...] = ()
     to_return: tuple[Item, ...] = ()
+    to_return_if_sent: tuple[Item, ...] = ()
     shipping_needs_every_item: bool = False
     needs_an_amount: bool = False
     pay_by: datetime | None = None
@@ -99,6 +100,8 @@ class LegPlan(Value):
 
 @dataclass(frozen=True)
 class Leg:
+    """One payment's part of a refund. While open it is a hold: money that no other refund can use."""
+
     plan: LegPlan
     status: LegStatus = "held"
     claims: int = 0
@@ -143,6 +146,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Refund:
+    """A request and what became of it. Its hold reserves money and units until it is paid or released."""
+
     refund_id: str
     workflow_id: str
     request: Request

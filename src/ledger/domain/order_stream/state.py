@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
+from ledger.domain.common.money import allocate
 from ledger.domain.common.values import Value
 from ledger.domain.external_refunds import attribution
 from ledger.domain.external_refunds.attribution import Elsewhere
@@ -20,10 +21,10 @@ from ledger.domain.external_refunds.records import (
     Ruling,
 )
 from ledger.domain.order_stream.events import DiscrepancyRaised, ProposalRefused, QuoteIssued
-from ledger.domain.order_stream.refund import Leg, LegPlan, Refund
+from ledger.domain.order_stream.refund import AppliedTerms, Leg, LegPlan, Refund
 from ledger.domain.orders.order import SURPLUS, Item, Order, Part, Payment, line_part
 from ledger.domain.orders.provider import REPLACEMENT, Dispute, DisputeStatus
-from ledger.domain.orders.shares import Left
+from ledger.domain.orders.shares import Left, Share
 from ledger.domain.orders.units import Units, Whereabouts, less
 
 
@@ -132,6 +133,7 @@ class OrderState:
     def balance(self) -> Balance:
         payments = self.payments.values()
         fees = sum(refund.fees for refund in self.refunds.values() if refund.holds_money)
+        fees += sum(share.fees for share in self._fees_kept_elsewhere)
         return Balance(
             captured=sum(payment.captured for payment in payments),
             held=sum(payment.held for payment in payments),
@@ -147,7 +149,8 @@ class OrderState:
 
     @cached_property
     def parts(self) -> dict[str, Part]:
-        return self.order.parts | {SURPLUS: Part(0, max(0, self.balance.captured - self.order.total), 0)}
+        surplus = self.balance.captured - self.order.total - self._settled_then_removed()
+        return self.order.parts | {SURPLUS: Part(0, max(0, surplus), 0)}
 
     @cached_property
     def left(self) -> dict[str, Left]:
@@ -156,7 +159,11 @@ class OrderState:
         for refund in (self.refunds[key] for key in self.priced if key in self.refunds):
             for share in refund.taken:
                 left[share.part] = left[share.part].less(share)
-        return attribution.take_from_parts(self.elsewhere, self.parts, left) if self.elsewhere else left
+        if self.elsewhere:
+            left = attribution.take_from_parts(self.elsewhere, self.parts, left)
+        for share in self._fees_kept_elsewhere:
+            left[share.part] = left[share.part].less(share)
+        return left
 
     @cached_property
     def whereabouts(self) -> Whereabouts:
@@ -179,6 +186,16 @@ class OrderState:
         if not self.order.shipments:
             return self.whereabouts.of(line_id)
         return less(self.whereabouts.of(line_id), self.units_taken.get(line_id, ()))
+
+    def terms_now(self, refund: Refund) -> AppliedTerms | None:
+        """Goods that have left since the request must come back too."""
+        terms = refund.terms
+        if terms is None or not terms.to_return_if_sent:
+            return terms
+        awaited = Counter({item.line_id: item.quantity for item in terms.to_return})
+        awaited += Counter({item.line_id: self._sent_since(item) for item in terms.to_return_if_sent})
+        items = tuple(Item(line_id=line_id, quantity=quantity) for line_id, quantity in awaited.items())
+        return terms.model_copy(update={"to_return": items, "to_return_if_sent": ()})
 
     @property
     def is_frozen(self) -> bool:
@@ -229,6 +246,47 @@ class OrderState:
 
     def if_every_doubt_were_real(self) -> "OrderState":
         return replace(self, doubts_count=True)
+
+    def _sent_since(self, unsent: Item) -> int:
+        """What the shop sends is first of all what the customer still pays for."""
+        if not self.order.shipments:
+            return unsent.quantity if self.goods_left else 0
+        line_id, taken = unsent.line_id, self.units_taken.get(unsent.line_id, ())
+        refunded = max(unsent.quantity, sum(units.quantity for units in taken if not units.have_left))
+        still_here = sum(units.quantity for units in self.whereabouts.of(line_id) if not units.have_left)
+        out = self.whereabouts.sent(line_id) - sum(units.quantity for units in taken if units.have_left)
+        return max(0, min(unsent.quantity, refunded - still_here, out))
+
+    def _settled_then_removed(self) -> int:
+        """Removing units frees what they cost, unless a refund has had that money already."""
+        order, taken = self.order, Counter[str]()
+        removed = {line_part(line.line_id) for line in order.lines if line.removed}
+        for refund in self.refunds.values() if removed else ():
+            taken.update({share.part: share.amount + share.fees for share in refund.taken})
+        return sum(
+            max(0, min(taken[part], order.parts_as_sold[part].paid) - order.parts[part].paid)
+            for part in removed
+        )
+
+    @cached_property
+    def _fees_kept_elsewhere(self) -> list[Share]:
+        """A refund that the shop paid another way keeps its fees, less whatever was paid on top of it."""
+        kept = []
+        for refund in self.refunds.values():
+            records = [key for key in self.paid_instead(refund) if key not in self.refunds]
+            if refund.fees and records and not refund.holds_money:
+                paid = sum(sum(self._money_in(key).values()) for key in records)
+                used = sum(each.get(key, 0) for each in self._paid_instead.values() for key in records)
+                charged = [share for share in refund.shares if share.fees]
+                cuts = allocate(max(0, refund.fees - (paid - used)), [share.fees for share in charged])
+                kept += [
+                    Share(
+                        part=share.part, amount=0, return_fee=cut, fee_tax=share.fee_tax * cut // share.fees
+                    )
+                    for share, cut in zip(charged, cuts, strict=True)
+                    if share.part in self.order.parts
+                ]
+        return kept
 
     def _payouts(self) -> Iterator[Payout]:
         """A shop may list a refund under its payment's own number for it, but not under store credit's."""

@@ -11,12 +11,13 @@ from ledger.domain.decisions.check_input import History
 from ledger.domain.decisions.checks import consider
 from ledger.domain.decisions.checks.hard import HARD_CHECKS
 from ledger.domain.decisions.legs import plan_legs, trim_legs
-from ledger.domain.decisions.pricing import scale
+from ledger.domain.decisions.pricing import items_of_known_worth, scale
 from ledger.domain.decisions.proposals import look_alike
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.evolve import evolve_all
 from ledger.domain.order_stream.refund import Outcome, Refund, Status
 from ledger.domain.order_stream.state import OrderState
+from ledger.domain.orders.shares import Share
 from ledger.domain.payments import corrections, doubts
 from ledger.domain.payments.sending import require_no_obstacle
 from ledger.domain.requests.commands import Action, Command
@@ -133,15 +134,9 @@ def _approve(state: OrderState, refund: Refund, command: Command, by: str, conte
         raise Refused(
             "amount_needed", f"The order does not say what this is worth. Name a sum up to {ceiling}."
         )
-    if (
-        refund.is_replacement
-        and amount < refund.amount
-        and not (refund.terms and refund.terms.needs_an_amount)
-    ):
-        raise Refused("whole_items_only", "A replacement cannot be approved for less. Reject it instead.")
     events: list[e.Event] = []
     if amount < refund.amount:
-        shares = scale(state.without(refund.refund_id), refund.shares, amount)
+        shares = _cut(state.without(refund.refund_id), refund, amount)
         legs = trim_legs(refund, amount)
         events.append(
             e.RefundCut(at=now, refund_id=refund.refund_id, amount=amount, shares=shares, legs=legs)
@@ -156,7 +151,18 @@ def _approve(state: OrderState, refund: Refund, command: Command, by: str, conte
     if refund.received is not None:  # It was recalled after its goods came back.
         return [*events, e.RefundApproved(at=now, refund_id=refund.refund_id, by=by)]
     policy = context.policy_at(refund.policy_version)
-    return events + returns.approval(refund.refund_id, returns.terms_of(refund, policy), policy, by, now)
+    terms = held.terms_now(refund) or returns.terms_of(refund, policy)
+    return events + returns.approval(refund.refund_id, terms, policy, by, now)
+
+
+def _cut(others: OrderState, refund: Refund, amount: int) -> tuple[Share, ...]:
+    """Of a replacement, only what the order gives no worth for can be valued lower."""
+    fixed = items_of_known_worth(others, refund.request) if refund.is_replacement else {}
+    whole = tuple(share for share in refund.shares if share.part in fixed)
+    rest = amount - sum(share.amount for share in whole)
+    if rest <= 0:
+        raise Refused("whole_items_only", "A replacement cannot be approved for less. Reject it instead.")
+    return whole + scale(others, [share for share in refund.shares if share.part not in fixed], rest)
 
 
 def _needs_a_second_person(refund: Refund, amount: int, currency: str, context: Context) -> bool:

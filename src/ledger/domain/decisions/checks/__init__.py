@@ -1,4 +1,4 @@
-"""Runs every check on a case, and assigns the tier."""
+"""Runs every check on a request, and assigns the tier."""
 
 from dataclasses import dataclass
 

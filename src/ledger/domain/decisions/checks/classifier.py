@@ -1,4 +1,4 @@
-"""What the escalation classifier may do: doubt any eligible case, and lift one check inside its band."""
+"""What the classifier may do: send any eligible request to review, and lift one check inside its band."""
 
 from collections.abc import Collection, Mapping
 
@@ -14,7 +14,7 @@ DOUBTS = "classifier_doubts"
 
 
 def classify(given: CheckInput, failed: Collection[str]) -> Score | None:
-    """`failed` are the risk checks that the case failed. A blocked case is never scored."""
+    """`failed` are the risk checks that the request failed. A blocked request is never scored."""
     trained = given.autonomy.scorer
     if trained is None:
         return None

@@ -1,6 +1,7 @@
 """Checks that nobody can override. Whose order it is has been settled before these run."""
 
 from ledger.domain.decisions.check_input import CheckInput
+from ledger.domain.decisions.pricing import items_of_known_worth
 from ledger.domain.orders.order import line_part
 from ledger.domain.orders.provider import REPLACEMENT
 
@@ -72,10 +73,18 @@ def refund_to_not_allowed(given: CheckInput) -> str | None:
         return None
     if request.refund_to not in given.terms.refund_to:
         return f"The policy does not allow {request.refund_to!r} for this reason."
-    is_in_part = request.shipping or not request.items or any(share.partial for share in given.price.shares)
-    if request.refund_to == REPLACEMENT and is_in_part and not given.price.is_a_ceiling:
+    if request.refund_to == REPLACEMENT and not _is_of_whole_items(given):
         return "A replacement is of whole items, with no shipping and no lower amount."
     return None if request.refund_to_vouched else f"The host did not vouch for {request.refund_to!r}."
+
+
+def _is_of_whole_items(given: CheckInput) -> bool:
+    """Goods are sent whatever the sum, so each unit that has a price must be there to be used up."""
+    request, taken = given.request, {share.part: share.units for share in given.price.shares}
+    if request.shipping or not request.items:
+        return False
+    named = items_of_known_worth(given.state, request)
+    return not taken or all(taken.get(part) == units for part, units in named.items())
 
 
 HARD_CHECKS = (

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from ledger.domain.decisions.check_input import CheckInput
+from ledger.domain.decisions.pricing import items_of_known_worth
 from ledger.domain.external_refunds.attribution import Elsewhere
 from ledger.domain.order_stream.refund import Refund
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order import SURPLUS, Order, line_part
+from ledger.domain.orders.provider import REPLACEMENT
 from ledger.domain.requests.request import Request
 
 REPEAT_WINDOW = timedelta(hours=24)
@@ -69,7 +71,20 @@ def repeated_claim(given: CheckInput) -> str | None:
         blocks = sorted(_BLOCKS_ON_THE_ITEM.intersection(codes))
         if lines.intersection(named) and blocks and request.reason != given.request.reason:
             return f"The same items were refused as {request.reason}: {blocks[0].replace('_', ' ')}."
-    return None
+    return _replaces_more_than_is_left(given)
+
+
+def _replaces_more_than_is_left(given: CheckInput) -> str | None:
+    """Money can be paid less what was paid before. A new item cannot."""
+    if given.request.refund_to != REPLACEMENT:
+        return None
+    named = items_of_known_worth(given.state, given.request)
+    shares = [share for share in given.price.shares if share.part in named]
+    cost = sum(given.state.parts[share.part].cost_of(share.units) for share in shares)
+    left = sum(share.amount for share in shares)
+    return (
+        f"These items cost {given.show(cost)}, and only {given.show(left)} is left." if left < cost else None
+    )
 
 
 def _still_matters(given: CheckInput, refund: Refund) -> str | None:
