@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REQUIREMENTS := --quiet --constraint constraints.txt --editable '.[dev]'
 
-.PHONY: install demo test lint event-schemas check-deploy check-alerts simulate simulate-staff chaos cross-check histories stored-database tau2 uci recall tsa bench bench-import years
+.PHONY: install demo test lint event-schemas check-deploy check-alerts simulate simulate-staff chaos cross-check histories stored-database tau2 uci woocommerce recall tsa bench bench-import years
 
 install: .venv/installed
 
@@ -75,6 +75,9 @@ tau2: install
 
 uci: install
 	$(BIN)/python -m tests.campaigns.uci $(DATA)
+
+woocommerce: install
+	$(BIN)/python -m tests.campaigns.woocommerce $(DATA)
 
 bench: install
 	$(BIN)/python -c "import dbos" 2>/dev/null || $(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'

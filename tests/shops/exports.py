@@ -45,6 +45,17 @@ def shopify(**fields):
     } | fields
 
 
+def fulfilment(*lines, sent, arrived=None, **fields):
+    """Each line is its number and a quantity. With no `arrived`, the carrier has never reported."""
+    return {
+        "status": "success",
+        "shipment_status": "delivered" if arrived else None,
+        "created_at": sent,
+        "updated_at": arrived or sent,
+        "line_items": [{"id": BIG + number, "quantity": quantity} for number, quantity in lines],
+    } | fields
+
+
 def transaction(amount, kind="refund", status="success", gateway="shopify_payments", **fields):
     return {"amount": amount, "kind": kind, "status": status, "gateway": gateway} | fields
 

@@ -200,7 +200,7 @@ def test_updates_that_cannot_be_applied_send_later_refunds_to_a_person(shop, htt
         deliver(http, "shopify", version(number, fulfillments=[parcel]))
         assert shop.pay(ask(number, "2")).status == "succeeded"
     later = {"fulfillments": [parcel], "updated_at": ago(1)}
-    repriced = {"line_items": [item(1, "25.00", 2, tax="3.20"), item(2, "10.00", tax="0.80")]}
+    repriced = {"line_items": [item(1, "20.00", 2, tax="3.20"), item(2, "20.00", tax="0.80")]}
 
     deliver(http, "shopify", version("1", total_price="69.00", **later | repriced))
     assert result(deliver(http, "shopify", version("2", total_price="60.00", **later))) == "refused"

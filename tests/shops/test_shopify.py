@@ -160,24 +160,6 @@ def test_only_money_that_was_taken_can_be_refunded(status, outstanding, captured
     assert returning_everything(record(financial_status=status, total_outstanding=outstanding)) == captured
 
 
-def test_a_line_removed_by_an_edit_is_owed_until_the_shop_refunds_it():
-    removal = refund(1, lines=[CAP])
-    owed = record(refunds=[removal], total_outstanding="-10.80")
-    assert returning_everything(owed) == 5900
-    settled = record(
-        refunds=[removal, refund(2, transaction("10.80"))], financial_status="partially_refunded"
-    )
-    assert [each.line_id for each in settled.refunds[0].items] == ["2"]
-    assert returning_everything(settled) == 4820
-
-
-def test_a_swapped_line_was_not_paid_for_twice_and_needs_a_person():
-    items = [*shopify()["line_items"], item(3, "10.00", tax="0.80")]
-    order = record(line_items=items, total_price="69.80", refunds=[refund(1, lines=[CAP])])
-    assert returning_everything(order) == 5900
-    assert ask(shop_with(order), items=[{"line_id": "2", "quantity": 1}]).tier == "review"
-
-
 def test_ids_are_exact_and_do_not_depend_on_the_order_of_lines(tmp_path):
     (order,) = read(tmp_path, json.dumps({"order": shopify(line_items=shopify()["line_items"][::-1])}))
     assert order == record()

@@ -157,6 +157,8 @@ SAVED = {
     ),
     "mangled Id": as_csv(rows(Id="9.0072E+15") + rows(Name="#1002", Id="9.0072E+15")),
     "other dates": as_csv(TWO).replace("2026-12-01 05:00:00 -0500", "2026/12/1 10:00 AM UTC"),
+    "month names": as_csv(TWO).replace("2026-12-01 05:00:00", "1 Dec 2026 05:00:00"),
+    "dollar signs": re.sub(r"(\d+\.\d\d)", r"$\1", as_csv(TWO)),
     "a sum below": as_csv([*TWO, {"Name": "Sum", "Total": "118.00", "Lineitem price": "60.00"}]),
     "two downloads": as_csv(TWO[:2]) + as_csv(TWO[2:]),
 }
@@ -178,6 +180,7 @@ def test_a_file_saved_again_gives_the_same_orders(tmp_path, text):
         ({"Created_at": "2026-12-01 05:00"}, "^Created at: .* has lost its time zone"),
         ({"Created_at": "01/12/2026 05:00 -0500"}, "the day or the month could come first"),
         ({"Fulfillment_Status": "versandt"}, "^Fulfillment Status: 'versandt' is not"),
+        ({"Shipping": "£5.00"}, "^Shipping: '£5.00' is not in USD"),
         ({"Shipping": "five"}, "^Shipping: 'five' is not an amount"),
         ({"Refunded_Amount": "-1.00"}, "^Refunded Amount: .* should not be negative"),
         ({"Financial_Status": "partially_paid"}, "no Outstanding Balance"),

@@ -47,6 +47,30 @@ PRICES = {
         ),
         [3999, 351, 0],
     ),
+    "tax given in full only for the order": (
+        only(
+            product(1, "10.03", tax="2.01"), product(2, "10.03", tax="2.01"), total="24.07", total_tax="4.01"
+        ),
+        [1203, 1204, 0],
+    ),
+    "kronor with no decimals": (
+        only(
+            product(1, "103", tax="21"),
+            product(2, "203", tax="41"),
+            total="367",
+            total_tax="61",
+            currency="SEK",
+        ),
+        [12300, 24400, 0],
+    ),
+    "four decimals": (
+        only(product(1, "10.0200", tax="2.0040"), product(2, "5.0200", tax="1.0040"), total="18.0480"),
+        [1203, 602, 0],
+    ),
+    "yen with decimals": (
+        only(product(1, "999.00", tax="199.80"), total="1198.80", currency="JPY"),
+        [1199, 0],
+    ),
     "sold by weight": (only(product(1, "7.50", 1.5), total="7.50"), [750, 0]),
     "gift card": ({"gift_cards": [{"amount": 20}], "total": "39.00"}, [4320, 1080, 500]),
     "zero total": (only(product(1, "0.00", subtotal="9.00"), total="0.00"), [0, 0]),
@@ -69,6 +93,14 @@ def test_ids_names_and_dates():
     assert order.updated_at == datetime(2026, 12, 2, 10, tzinfo=UTC)
     customers = order.customer_id, record(number="1002").customer_id, record(customer_id=26).customer_id
     assert customers == ("guest-1001", "guest-1002", "26")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [{"status": "Completed."}, {"status": "\uff43ompleted"}, {"date_created_gmt": "1 Dec 2026 10:00:00"}],
+)
+def test_other_spellings_give_the_same_order(typed):
+    assert record(**typed) == record()
 
 
 def test_earlier_refunds_with_and_without_lines():
@@ -165,7 +197,11 @@ def test_a_refund_that_staff_paid_before_the_ledger_could_is_counted_once():
     ("fields", "message"),
     [
         ({"total": "59.01"}, r"total: the order says \$59.01, but .* add up to \$59.00"),
+        ({"total": "59.01", "total_tax": "4.00"}, "the order says"),
+        ({"total": "59.10", "total_tax": "4.10"}, "the order says"),
+        (only(product(1, "103", tax="21"), total="126", total_tax="21", currency="SEK"), "the order says"),
         ({"date_created_gmt": None}, "date_created_gmt: missing"),
+        ({"date_created_gmt": "01/12/2026 10:00:00"}, "date_created_gmt: .* is not a time"),
         ({"refunds": None}, "refunds: missing"),
         ({"line_items": [product(1, "free")]}, "line_items.0.total: 'free' is not a number"),
         (only(total="0.00"), "the order has 0 lines"),

@@ -1,3 +1,5 @@
+from refund_ledger.shops import to_record
+from tests.shops.exports import fulfilment, shopify
 from tests.support.documents import proposal
 
 PERSONAL = (
@@ -59,3 +61,24 @@ def test_a_repeated_order_or_proposal_stores_nothing_more(shop):
 
     assert shop.sql("SELECT count(*) FROM ledger.personal_data") == [(2,)]
     assert shop.add_order(email="ann@example.org", **dates) == "updated"
+
+
+def test_a_name_and_a_tracking_number_reach_no_event_and_can_be_erased(shop):
+    words, day = ("Ann Example", "1Z999AA10123456784"), "2026-01-01T00:00:00Z"
+    parcel = fulfilment((1, 2), sent=day, tracking_number=words[1])
+    customer = {"id": 7, "first_name": "Ann", "last_name": "Example"}
+    shop.ledger.orders.record(
+        to_record(
+            "shopify", shopify(customer=customer, fulfillments=[parcel], created_at=day, updated_at=day)
+        )
+    )
+    assert [tables_mentioning(shop, each) for each in words] == [{"personal_data"}] * 2
+
+    shop.ledger.customers.erase("7")
+    # A version that leaves them out keeps what the ledger has, which must now be nothing.
+    shop.ledger.orders.record(
+        to_record("shopify", shopify(customer={"id": 7}, created_at=day, updated_at=day))
+    )
+
+    assert not any(tables_mentioning(shop, each) for each in words)
+    assert len(shop.ledger.orders.get("1001").order.shipments) == 1

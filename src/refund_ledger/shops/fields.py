@@ -7,9 +7,11 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 from ledger.domain.common.errors import BadInput
+from refund_ledger.inputs.spreadsheets.times import iso_forms
 
 from .mapping import currency_code, minor_units, plausible
 
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,30})?")
 
 
@@ -30,6 +32,10 @@ class Fields:
 
     def has(self, name: str) -> bool:
         return self.get(name) is not None
+
+    def mentions(self, name: str) -> bool:
+        """Whether the field is there at all, even if it is empty."""
+        return isinstance(self.data, dict) and name in self.data
 
     def require(self, *names: str) -> None:
         if missing := [self.path + name for name in names if not self.has(name)]:
@@ -111,6 +117,9 @@ class Fields:
     def time(self, name: str) -> datetime | None:
         if not (text := self.text(name)):
             return None
+        # Another spelling is read only if the day and the month cannot be swapped.
+        if not _ISO_DATE.match(text) and len(forms := set(iso_forms(text).values())) == 1:
+            text = forms.pop()
         with suppress(ValueError):
             at = plausible(datetime.fromisoformat(text))
             if at.tzinfo or name.endswith("_gmt"):

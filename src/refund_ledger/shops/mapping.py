@@ -1,7 +1,8 @@
 """What the shops' mappings have in common."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -12,11 +13,17 @@ from babel.numbers import is_currency
 from ledger.domain.common.errors import BadInput
 from ledger.domain.common.money import allocate, exponent, show
 from ledger.domain.orders.order_format import MAX_LINES, OrderRecord, parse_order
+from ledger.domain.shop_updates.partial_versions import Guess, PartialRecord
 
 _LEDGER_REFUND = re.compile(r"(?<![0-9a-z])rf_[0-9a-f]{24}(?![0-9a-z])")
 _STRIPE_PAYMENT = re.compile(r"(pi|ch|py)_[0-9A-Za-z]{8,}")
 _STRIPE_REFUND = re.compile(r"(re|pyr)_[0-9A-Za-z]{8,}")
 _MAX_LABEL = 2_000
+_MAX_ID = 200
+_MAX_TAGS = 500
+_NOT_GOODS = ("tip", "duties", "fees")
+
+Parcel = dict[str, object]
 
 
 @dataclass
@@ -31,6 +38,11 @@ class Charge:
     tax: int = 0
     category: str | None = None
     irreversible: bool = False
+    source_id: str | None = None
+    sku: str | None = None
+    part_of: str | None = None
+    removed: int = 0
+    measure: str | None = None
 
     @property
     def net(self) -> int:
@@ -74,7 +86,15 @@ def require_total(field: str, total: int, parts: int, currency: str) -> None:
         )
 
 
-def finish(lines: Sequence[Charge], shipping: Charge, currency: str, **fields: object) -> OrderRecord:
+def finish(
+    lines: Sequence[Charge],
+    shipping: Charge,
+    currency: str,
+    can_clear: Iterable[str],
+    guessed: Iterable[Guess],
+    **fields: object,
+) -> OrderRecord:
+    """`can_clear` and `guessed` are those of a `PartialRecord`. Made-up ids are added to the guesses."""
     if not 0 < len(lines) <= MAX_LINES:
         raise BadInput(f"the order has {len(lines):,} lines, and can have 1 to {MAX_LINES:,}")
     for charge in (*lines, shipping):
@@ -84,7 +104,7 @@ def finish(lines: Sequence[Charge], shipping: Charge, currency: str, **fields: o
                 f"the discount on {name!r}, {show(charge.discount, currency)}, "
                 f"is more than its price, {show(charge.net + charge.discount, currency)}"
             )
-    return parse_order(
+    record = parse_order(
         fields
         | {
             "currency": currency,
@@ -92,10 +112,58 @@ def finish(lines: Sequence[Charge], shipping: Charge, currency: str, **fields: o
             "shipping": {"price": shipping.net, "tax": shipping.tax},
         }
     )
+    guesses = set(guessed)
+    if record.customer_id == guest(record.order_id):
+        guesses.add("customer_id")
+    if [payment.reference for payment in record.payments] == [_unidentified(record.order_id)]:
+        guesses.add("payments")
+    stated = {name: getattr(record, name) for name in OrderRecord.model_fields}
+    return PartialRecord(**stated, can_clear=frozenset(can_clear), guessed=frozenset(guesses))
+
+
+def parcel(
+    units: Mapping[str, int],
+    status: str,
+    shipped_at: datetime | None = None,
+    delivered_at: datetime | None = None,
+    tracking: str = "",
+) -> Parcel:
+    return {
+        "items": [{"line_id": line_id, "quantity": count} for line_id, count in units.items()],
+        "status": status,
+        "shipped_at": shipped_at,
+        "delivered_at": delivered_at,
+        "tracking": label(tracking),
+    }
+
+
+def not_goods(lines: Sequence[Charge]) -> Counter[str]:
+    """No parcel holds a tip or a fee. They go with the first, or they would be awaited for ever."""
+    return Counter({line.line_id: line.quantity for line in lines if line.category in _NOT_GOODS})
+
+
+def code(text: str) -> str | None:
+    """A SKU or a locale that cannot be an id is left out, as it is no reason to refuse an order."""
+    return text if 0 < len(text) <= _MAX_ID and text.isprintable() else None
+
+
+def country(*codes: str) -> str | None:
+    """The first that is given. If that is no ISO code, another address's country would be a guess."""
+    first = next(filter(None, codes), "")
+    return first if re.fullmatch("[A-Za-z]{2}", first) else None
+
+
+def tags(text: str) -> list[str]:
+    return list(filter(None, (label(tag.strip()) for tag in text.split(","))))[:_MAX_TAGS]
+
+
+def full_name(*people: tuple[str, str]) -> str | None:
+    return label(next(filter(None, (" ".join(names).strip() for names in people)), ""))
 
 
 def label(text: str) -> str | None:
-    return text.replace("\0", "")[:_MAX_LABEL] or None
+    """A no-break space looks like any other, and would keep a tag from matching its rule."""
+    return text.replace("\0", "").replace("\xa0", " ")[:_MAX_LABEL] or None
 
 
 def order_id(number: str) -> str:
@@ -115,7 +183,11 @@ def payment(order_id: str, gateways: Sequence[str], captured: int, *ids: str) ->
     stripe_id = next(filter(_STRIPE_PAYMENT.fullmatch, ids), None) if provider == "stripe_unlinked" else None
     if stripe_id:
         return {"provider": "stripe", "reference": stripe_id, "captured": captured}
-    return {"provider": provider, "reference": f"order-{order_id}", "captured": captured}
+    return {"provider": provider, "reference": _unidentified(order_id), "captured": captured}
+
+
+def _unidentified(order_id: str) -> str:
+    return f"order-{order_id}"
 
 
 def provider_name(gateway: str) -> str:

@@ -8,8 +8,10 @@ from contextlib import closing, contextmanager
 
 from ledger.domain.common.errors import BadInput, Unavailable
 from ledger.domain.orders.order_format import OrderRecord
+from ledger.domain.shop_updates.partial_versions import PartialRecord
 from ledger.services.orders import Outcome, Result
 
+_PARTIAL = "partial:"
 _TABLES = """
     CREATE TABLE orders (position INTEGER PRIMARY KEY, place TEXT, order_id TEXT, record TEXT);
     CREATE INDEX versions ON orders (order_id);
@@ -25,7 +27,7 @@ class Spool:
         database.executescript(_TABLES)
 
     def add(self, where: str, order: OrderRecord | BadInput) -> None:
-        record = (None, None) if isinstance(order, BadInput) else (order.order_id, order.model_dump_json())
+        record = (None, None) if isinstance(order, BadInput) else (order.order_id, _packed(order))
         added = self._database.execute(
             "INSERT INTO orders VALUES (NULL, ?, ?, ?)", (json.dumps(where), *record)
         )
@@ -41,11 +43,11 @@ class Spool:
         """Sorted by id, so that an order's versions come together and two imports cannot deadlock."""
         query = "SELECT position, record FROM orders WHERE order_id IS NOT NULL ORDER BY order_id, position"
         for position, record in self._database.execute(query):
-            yield position, OrderRecord.model_validate_json(record)
+            yield position, _unpacked(record)
 
     def accepted(self) -> Iterator[tuple[OrderRecord, Result]]:
         for record, result in self._noted("record, result", "result"):
-            yield OrderRecord.model_validate_json(record), result
+            yield _unpacked(record), result
 
     def problems(self) -> Iterator[tuple[str, str]]:
         for where, problem in self._noted("place, problem", "problem"):
@@ -63,6 +65,15 @@ class Spool:
             f"SELECT {columns} FROM outcomes JOIN orders USING (position)"
             f" WHERE {having} IS NOT NULL ORDER BY outcomes.position"
         )
+
+
+def _packed(order: OrderRecord) -> str:
+    return _PARTIAL * isinstance(order, PartialRecord) + order.model_dump_json()
+
+
+def _unpacked(text: str) -> OrderRecord:
+    kind = PartialRecord if text.startswith(_PARTIAL) else OrderRecord
+    return kind.model_validate_json(text.removeprefix(_PARTIAL))
 
 
 @contextmanager

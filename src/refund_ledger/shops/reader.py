@@ -1,6 +1,7 @@
 """Streaming a file of orders, in any format."""
 
 import codecs
+import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -45,7 +46,7 @@ def _orders_in(file: TextIO, path: Path, format: Format, ignored: set[str] | Non
             from refund_ledger.providers.shopify.order_csv import orders_in
 
             return orders_in(file, str(path))
-        if b"lineitem" in start.lower():
+        if re.search(rb"lineitem[ _]", start.lower()):
             raise BadInput(f"{path}: this is Shopify's orders CSV. Use --format shopify.")
         if format == "woocommerce":
             raise BadInput(f"{path}: not JSON. Export WooCommerce's orders from /wp-json/wc/v3/orders.")

@@ -14,6 +14,7 @@ class Cell(NamedTuple):
     where: str
     column: str
     text: str
+    is_in_the_file: bool = True
 
     def refused(self, reason: str) -> BadInput:
         problem = f"{self.text[:40]!r} {reason}" if self.text else "is empty"
@@ -67,7 +68,8 @@ class Columns:
                 "A cell that holds the separator needs quotes."
             )
         cells = {
-            field: Cell(where, self.names[field][0], "") for field in self.names.keys() - self._places.keys()
+            field: Cell(where, self.names[field][0], "", is_in_the_file=False)
+            for field in self.names.keys() - self._places.keys()
         }
         for field, place in self._places.items():
             cells[field] = Cell(where, self._header[place], row[place])

@@ -10,6 +10,14 @@ _TIME = re.compile(
     r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})(?:T|,?\s+)(\d\d?):(\d\d)(:\d\d(?:\.\d{1,9})?)?"
     r"\s*([AP]M)?\s*(Z|UTC|[-+]\d\d(?::?\d\d)?)?"
 )
+_MONTHS = (
+    *("JANUARY", "FEBRUARY", "MARCH", "APRIL", "MAY", "JUNE", "JULY"),
+    *("AUGUST", "SEPTEMBER", "OCTOBER", "NOVEMBER", "DECEMBER"),
+)
+_NAMED_MONTH = (
+    re.compile(r"(?P<day>\d\d?)[-. ]+(?P<month>[A-Z]{3,9})[-., ]+(?P<year>\d{4}|\d\d)(?=,?\s)"),
+    re.compile(r"(?P<month>[A-Z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})(?=,?\s)"),
+)
 _ORDERS = ("day first", "month first")
 _YEARS = range(2000, 3000)
 
@@ -67,8 +75,18 @@ class Times:
         }
 
 
+def _with_month_in_digits(text: str) -> str:
+    """`14 NOV 2026` and `NOV 14, 2026` become `2026-11-14`."""
+    for date in filter(None, (form.match(text) for form in _NAMED_MONTH)):
+        for number, month in enumerate(_MONTHS, 1):
+            if month.startswith(date["month"]):
+                year = date["year"] if len(date["year"]) == 4 else f"20{date['year']}"
+                return f"{year}-{number}-{date['day']}{text[date.end() :]}"
+    return text
+
+
 def iso_forms(text: str) -> dict[str, str]:
-    match = _TIME.fullmatch(text.upper())
+    match = _TIME.fullmatch(_with_month_in_digits(text.upper()))
     if not match:
         return {}
     first, second, third, hour, minute, seconds, half, offset = match.groups("")

@@ -1,6 +1,7 @@
 """Shopify's orders CSV, as downloaded or as a spreadsheet saved it again."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -28,12 +29,15 @@ _OPTIONAL = (
     *("email", "subtotal", "duties", "outstanding_balance", "payment_method", "payment_reference"),
     *("fulfillment_status", "fulfilled_at", "cancelled_at", "risk_level", "shipping_zip", "billing_zip"),
     *("lineitem_name", "lineitem_sku", "lineitem_discount", "lineitem_taxable", "lineitem_requires_shipping"),
-    "lineitem_fulfillment_status",
+    *("lineitem_fulfillment_status", "tags", "billing_name", "shipping_name"),
+    *("billing_country", "shipping_country"),
 )
-_SHIPPED = ("fulfilled", "partial", "partially_fulfilled")
+_PARTLY_SHIPPED = ("partial", "partially_fulfilled")
+_SHIPPED = ("fulfilled", *_PARTLY_SHIPPED)
 _UNSHIPPED = ("", "unfulfilled", "pending", "restocked", "scheduled", "on_hold", "in_progress", "open")
 _AS_GIVEN = "Use the file as Shopify gave it."
-_SPREADSHEET_NUMBER = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]+|[0-9]+[.,]0+", re.IGNORECASE)
+_ROUNDED_NUMBER = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]+", re.IGNORECASE)
+_SPREADSHEET_NUMBER = re.compile(rf"{_ROUNDED_NUMBER.pattern}|[0-9]+[.,]0+", re.IGNORECASE)
 
 
 class _Columns(Columns):
@@ -99,17 +103,22 @@ class _Order:
         # The file does not say when the order last changed. Just before its latest time, a later export
         # replaces it, and it replaces no JSON that knew as much.
         updated_at = max(filter(None, (placed_at, sent_at, cancelled))) - timedelta(seconds=1)
+        is_whole = plain(head["fulfillment_status"].text) == "fulfilled"
+        # With no date of their own, the goods left after the order and before its cancellation.
+        shipped_at = sent_at or (cancelled if shipped else None) or (placed_at if is_whole else None)
         return mapping.finish(
             lines,
             shipping,
             self._currency,
+            can_clear=["tags"] if head["tags"].is_in_the_file else [],
+            guessed=["prices", "shipments"],
             order_id=order_id,
             customer_id=mapping.guest(order_id),
             status="cancelled" if cancelled else "shipped" if shipped else "pending",
             placed_at=placed_at,
             updated_at=updated_at,
-            # With no date of their own, the goods had left by the time of the cancellation.
-            shipped_at=sent_at or (cancelled if shipped else None),
+            shipped_at=shipped_at,
+            shipments=[] if is_whole or cancelled else self._shipments(lines, sent_at or placed_at),
             shipping_events=[{"at": sent_at, "description": "Shipped"}] if sent_at else [],
             tax_included=tax_included,
             payments=[mapping.payment(order_id, gateways, taken, head["payment_reference"].text)],
@@ -117,7 +126,29 @@ class _Order:
             fraud_signal=plain(head["risk_level"].text) == "high",
             email=mapping.label(head["email"].text),
             postal_code=mapping.label(_unmarked(head["shipping_zip"]) or _unmarked(head["billing_zip"])),
+            customer_name=mapping.label(head["billing_name"].text or head["shipping_name"].text),
+            country=mapping.country(head["shipping_country"].text, head["billing_country"].text),
+            tags=mapping.tags(head["tags"].text),
         )
+
+    def _shipments(self, lines: list[Charge], shipped_at: datetime) -> list[mapping.Parcel]:
+        """Of a line that is partly fulfilled, one unit has surely left and one surely has not."""
+        progress = {
+            str(number): plain(row["lineitem_fulfillment_status"].text)
+            for number, row in enumerate(self._rows, 1)
+        }
+        sent: Counter[str] = Counter()
+        unknown: Counter[str] = Counter()
+        for line in lines:
+            if progress.get(line.line_id) == "fulfilled":
+                sent[line.line_id] = line.quantity
+            elif progress.get(line.line_id) in _PARTLY_SHIPPED:
+                sent[line.line_id], unknown[line.line_id] = 1, line.quantity - 2
+        if not sent:
+            return []
+        first = mapping.parcel(sent | mapping.not_goods(lines), "shipped", shipped_at)
+        # With no date these never count as delivered, and they cannot be cancelled as unsent either.
+        return [first, mapping.parcel(+unknown, "shipped")] if +unknown else [first]
 
     def _check(self) -> None:
         head, status = self._head, plain(self._head["financial_status"].text)
@@ -183,6 +214,7 @@ class _Order:
             int(quantity[1]),
             discount=self._money(row["lineitem_discount"]),
             category="tip" if is_tip(name, row["lineitem_sku"].text, shipped) else None,
+            sku=_sku(row["lineitem_sku"]),
         )
 
     def _money(self, cell: Cell, signed: bool = False) -> int:
@@ -190,11 +222,16 @@ class _Order:
             return 0
         # Shopify's own spelling needs no evidence, even as KWD 12.500.
         as_given = re.fullmatch(rf"[0-9]{{1,15}}\.[0-9]{{1,{max(2, exponent(self._currency))}}}", cell.text)
-        amount = Decimal(cell.text) if as_given else self._amounts.read(cell)
+        amount = Decimal(cell.text) if as_given else self._amounts.read(cell, self._currency)
         try:
             return mapping.minor_units(amount, self._currency, signed)
         except ValueError as error:
             raise cell.refused(str(error)) from None
+
+
+def _sku(cell: Cell) -> str | None:
+    """A barcode that a spreadsheet turned into 4.00638E+12 is lost."""
+    return None if _ROUNDED_NUMBER.fullmatch(cell.text) else mapping.code(_unmarked(cell))
 
 
 def _no(cell: Cell) -> bool:

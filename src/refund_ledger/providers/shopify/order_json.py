@@ -1,18 +1,13 @@
 """An order from Shopify's REST API or its webhooks."""
 
-from datetime import datetime
-
 from ledger.domain.common.errors import BadInput
 from ledger.domain.orders.order_format import OrderRecord
 from refund_ledger.shops import mapping
 from refund_ledger.shops.fields import Fields
 from refund_ledger.shops.mapping import Charge
 
+from . import fulfilments
 from .transactions import Refunds, payments_of
-
-_MAX_EVENTS = 500
-_SENT = ("fulfilled", "partial")
-_NOT_YET_MOVING = ("", "label_printed", "label_purchased", "confirmed")
 
 
 def to_record(order: Fields) -> OrderRecord:
@@ -33,28 +28,48 @@ def to_record(order: Fields) -> OrderRecord:
     lines, shipping = _charges(order, list(by_id.values()), taxable)
     refunds = Refunds(order, by_id)
     payments = payments_of(order, order_id, refunds)
-    status, delivered_at = _progress(order)
+    status, delivered_at = fulfilments.progress(order)
     for line in lines:
-        line.irreversible |= status != "cancelled" and line.line_id in refunds.removed_lines
-    customer = order.child("customer")
-    addresses = (order.child(name).text("zip") for name in ("shipping_address", "billing_address"))
+        line.removed = min(refunds.removed[line.line_id], line.quantity)
+    shipments = fulfilments.shipments_of(order, by_id, lines)
+    customer, destination, billing = map(order.child, ("customer", "shipping_address", "billing_address"))
+    people = (customer, billing, destination)
+    # Webhooks of newer API versions leave out the customer's tags, which is not to say that there are none.
+    can_clear = {
+        "tags": order.mentions("tags"),
+        "customer_tags": customer.mentions("tags"),
+        "removed": order.has("refunds"),
+        "delivered_at": fulfilments.carriers_report(order),
+    }
+    lists_parcels = bool(shipments) or (order.has("fulfillments") and status in ("pending", "cancelled"))
     return mapping.finish(
         lines,
         shipping,
         order.currency,
+        can_clear=[name for name, is_stated in can_clear.items() if is_stated],
+        guessed=[] if lists_parcels else ["shipments"],
         order_id=order_id,
         customer_id=str(customer.id("id")) if customer.has("id") else mapping.guest(order_id),
         status=status,
         placed_at=order.time("processed_at") or order.time("created_at"),
         updated_at=order.time("updated_at"),
-        shipped_at=_shipped_at(order),
+        shipped_at=fulfilments.shipped_at(order),
         delivered_at=delivered_at,
-        shipping_events=_shipping_events(order),
+        shipping_events=fulfilments.shipping_events(order),
+        shipments=shipments,
         tax_included=order.flag("taxes_included"),
         payments=list(payments.values()),
         refunds=refunds.reports(payments) if order.has("refunds") else None,
         email=mapping.label(order.text("email") or order.text("contact_email")),
-        postal_code=mapping.label(next(filter(None, addresses), "")),
+        postal_code=mapping.label(destination.text("zip") or billing.text("zip")),
+        customer_name=mapping.full_name(
+            *((each.text("first_name"), each.text("last_name")) for each in people)
+        ),
+        country=mapping.country(destination.text("country_code"), billing.text("country_code")),
+        locale=mapping.code(order.text("customer_locale")),
+        tags=mapping.tags(order.text("tags")),
+        customer_tags=mapping.tags(customer.text("tags")),
+        test=order.flag("test"),
     )
 
 
@@ -72,6 +87,8 @@ def _line(item: Fields, number: int) -> Charge:
         tax=_tax(item),
         category="gift_card" if gift_card else "tip" if tip else None,
         irreversible=gift_card,
+        source_id=f"gid://shopify/LineItem/{item.id('id')}",
+        sku=mapping.code(item.text("sku")),
     )
 
 
@@ -118,43 +135,3 @@ def _allocated(item: Fields) -> int:
 
 def _tax(item: Fields) -> int:
     return sum(tax.money("price") for tax in item.each("tax_lines"))
-
-
-def _parcels(order: Fields) -> list[Fields]:
-    return [parcel for parcel in order.each("fulfillments") if parcel.word("status") == "success"]
-
-
-def _progress(order: Fields) -> tuple[str, datetime | None]:
-    parcels, fulfilment = _parcels(order), order.word("fulfillment_status")
-    arrived = all(parcel.word("shipment_status") == "delivered" for parcel in parcels)
-    if order.time("cancelled_at"):
-        return "cancelled", None
-    if parcels and arrived and fulfilment == "fulfilled":
-        return "delivered", max(filter(None, (parcel.time("updated_at") for parcel in parcels)), default=None)
-    return "shipped" if parcels or fulfilment in _SENT else "pending", None
-
-
-def _shipped_at(order: Fields) -> datetime | None:
-    """Cancelling an order, or a fulfilment that the carrier has moved, does not bring the goods back."""
-    sent = [
-        parcel
-        for parcel in order.each("fulfillments")
-        if parcel.word("status") == "success" or parcel.word("shipment_status") not in _NOT_YET_MOVING
-    ]
-    if sent or any(each.word("fulfillment_status") in _SENT for each in (order, *order.each("line_items"))):
-        # With no date of their own, the goods had left by the time of the cancellation.
-        dates = filter(None, (parcel.time("created_at") for parcel in sent))
-        return min(dates, default=order.time("cancelled_at"))
-    return None
-
-
-def _shipping_events(order: Fields) -> list[dict[str, object]]:
-    """Tracking numbers stay out: they lead to an address, and events are for good."""
-    events = []
-    for parcel in _parcels(order):
-        carrier, news = parcel.text("tracking_company"), parcel.word("shipment_status")
-        if at := parcel.time("created_at"):
-            events.append((at, f"Shipped with {carrier}" if carrier else "Shipped"))
-        if news and (at := parcel.time("updated_at")):
-            events.append((at, news.replace("_", " ").capitalize()))
-    return [{"at": at, "description": mapping.label(text)} for at, text in sorted(events)[-_MAX_EVENTS:]]

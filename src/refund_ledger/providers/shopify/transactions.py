@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
+from itertools import accumulate
 
 from ledger.domain.common.errors import BadInput
 from ledger.domain.orders.order import EntryStatus
@@ -14,6 +16,8 @@ UNPAID = ("pending", "authorized", "voided", "expired", "unpaid")
 STATUSES = (*UNPAID, "paid", "partially_paid", "partially_refunded", "refunded")
 # Any other status may still end either way.
 _OUTCOMES: dict[str, EntryStatus] = {"success": "paid", "failure": "failed", "error": "failed"}
+# Cancelling an order takes its lines off too, in a refund of about the same moment.
+_CANCELLING = timedelta(minutes=1)
 
 Payments = dict[str, dict[str, object]]
 
@@ -50,27 +54,56 @@ class _Refund:
 
 
 class Refunds:
-    """Shopify also calls it a refund when an edit takes a line off and no money moves."""
+    """Shopify also calls it a refund when an edit or an exchange takes a line off."""
 
     def __init__(self, order: Fields, lines: Mapping[int, Charge]) -> None:
+        tax_included = order.flag("taxes_included")
         sources = sorted(order.each("refunds"), key=lambda refund: refund.id("id"))
-        self._refunds = [_read(source, lines, order.flag("taxes_included")) for source in sources]
-        removals: list[_Refund] = []
-        for refund in self._refunds:
-            if refund.cash:
-                # The money for a removed line follows as a refund of its own, which names nothing.
-                settled = next((removal for removal in removals if removal.worth == refund.cash), None)
-                if settled and not refund.worth:
-                    refund.units = settled.units
-                    removals.remove(settled)
-            elif not refund.ledger_id and not refund.source.each("transactions"):
-                removals.append(refund)
+        self._refunds = [_read(source, lines, tax_included) for source in sources]
+        # Nothing marks a line as added later, but edits add to the end, so it is among the last few.
+        newest_first = [line for line in reversed([*lines.values()]) if line.category != "tip"][:-1]
+        values = (mapping.added_up([line], tax_included) for line in newest_first)
+        self._maybe_added = list(accumulate(values, initial=0))
         self.total = sum(refund.cash for refund in self._refunds)
-        self.removed_worth = sum(removal.worth for removal in removals)
-        self.removed_lines = {line_id for removal in removals for line_id in removal.units}
+        self.removed: Counter[str] = Counter()
+        self.removed_worth = self._given_back = 0
+        for refund in self._refunds:
+            if refund.ledger_id:
+                continue
+            if not refund.source.each("transactions") or self._is_exchange(refund, newest_first, order):
+                self.removed_worth += refund.worth
+                self._given_back += refund.cash
+                if not _is_of_the_cancellation(refund, order):
+                    self.removed += refund.units
+                refund.units = Counter()
+            elif self.removed_worth and not refund.worth:
+                self._given_back += refund.cash
+
+    def overpaid(self, owed: int) -> int:
+        """What the customer paid for removed lines, less what went towards lines that were added.
+
+        Money with no items may also be goodwill, so it counts only as far as the lines explain it.
+        """
+        differences = (self.removed_worth - added for added in self._maybe_added)
+        return max([owed, *(each for each in differences if each <= owed + self._given_back)])
+
+    def _is_exchange(self, refund: _Refund, newest_first: list[Charge], order: Fields) -> bool:
+        """It takes goods back, and pays their worth less exactly that of the lines added in their place."""
+        kept = refund.worth - refund.cash
+        if not refund.cash or kept <= 0 or kept not in self._maybe_added:
+            return False
+        added = newest_first[: self._maybe_added.index(kept)]
+        paid_for_both = sum(map(_amount, _sales(order))) >= order.money("total_price")
+        return not paid_for_both and not any(line.line_id in refund.units for line in added)
 
     def reports(self, payments: Payments) -> list[dict[str, object]]:
         return [report for refund in self._refunds for report in _reports(refund, payments)]
+
+
+def _is_of_the_cancellation(refund: _Refund, order: Fields) -> bool:
+    """Those units are still the customer's to claim, as a cancellation."""
+    cancelled_at, made_at = order.time("cancelled_at"), refund.source.time("created_at")
+    return cancelled_at is not None and (made_at is None or made_at >= cancelled_at - _CANCELLING)
 
 
 def _reports(refund: _Refund, payments: Payments) -> Iterator[dict[str, object]]:
@@ -148,17 +181,25 @@ def payments_of(order: Fields, order_id: str, refunds: Refunds) -> Payments:
         )
     outstanding = 0 if order.presentment else order.money("total_outstanding", signed=True)
     # `total_price` still counts removed lines. What is owed for them is a negative balance.
-    taken = captured(status, order.money("total_price"), outstanding + refunds.removed_worth, refunds.total)
+    never_paid = max(outstanding, 0) + refunds.removed_worth - refunds.overpaid(max(-outstanding, 0))
+    taken = captured(status, order.money("total_price"), never_paid, refunds.total)
     gateways = [str(name.data) for name in order.each("payment_gateway_names") if name.data]
     return {"": mapping.payment(order_id, gateways or [order.text("gateway")], taken)}
 
 
-def _from_transactions(order: Fields, order_id: str) -> Payments:
+def _sales(order: Fields) -> list[Fields]:
     """An order has none unless the shop's code added them from its transactions.json."""
+    return [
+        each
+        for each in order.each("transactions")
+        if each.word("kind") in ("sale", "capture") and each.word("status") == "success"
+    ]
+
+
+def _from_transactions(order: Fields, order_id: str) -> Payments:
     by_gateway: dict[str, list[Fields]] = defaultdict(list)
-    for transaction in order.each("transactions"):
-        if transaction.word("kind") in ("sale", "capture") and transaction.word("status") == "success":
-            by_gateway[mapping.provider_name(transaction.text("gateway"))].append(transaction)
+    for transaction in _sales(order):
+        by_gateway[mapping.provider_name(transaction.text("gateway"))].append(transaction)
     payments: Payments = {}
     # Refunds fill payments in turn, so the order must not depend on the export's.
     for gateway in sorted(by_gateway, key=lambda name: (name == "gift_card", name)):

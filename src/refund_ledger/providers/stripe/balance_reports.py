@@ -133,7 +133,7 @@ def _draft(kind: Literal["refund", "failure"], row: dict[str, Cell]) -> _Draft:
 
 def _line(draft: _Draft, amounts: Amounts, times: Times) -> Line:
     kind, created, cell, currency, transaction, reference, payment, leg_id = draft
-    amount = abs(amounts.read(cell))
+    amount = abs(amounts.read(cell, currency))
     if amount.scaleb(exponent(currency)) % 1:
         raise cell.refused(f"has more decimals than {currency}, which has {exponent(currency)}")
     return Line(

@@ -1,16 +1,16 @@
 """An order from WooCommerce's REST API (v2 or v3) or its webhooks."""
 
 import html
-from dataclasses import dataclass
-from decimal import ROUND_HALF_UP, Decimal
+import unicodedata
 
-from ledger.domain.common.money import allocate, exponent
+from ledger.domain.common.money import allocate
 from ledger.domain.orders.order_format import OrderRecord
 from refund_ledger.shops import mapping
 from refund_ledger.shops.fields import Fields
 from refund_ledger.shops.mapping import Charge
 
-from .transactions import payments_of, reports_of
+from .rounding import Entry, money, settle
+from .transactions import meta, payments_of, reports_of
 
 _STATUSES = {
     **dict.fromkeys(("pending", "processing", "on-hold", "checkout-draft", "auto-draft"), "pending"),
@@ -23,17 +23,8 @@ _STATUSES = {
 _GIFT_CARDS = ("gift_cards", "pw_gift_card_lines")
 # How the keys start on a line that sells a card of WooCommerce's own plugin, Pimwick's or YITH's.
 _GIFT_CARD_KEYS = ("wc_gc_giftcard", "pw_gift_card_", "_ywgc_")
-
-
-@dataclass
-class _Entry:
-    """A product, fee or shipping line, before tax, in minor units. `exact` is unrounded, with tax."""
-
-    kind: str
-    source: Fields
-    net: int
-    tax: int
-    exact: Decimal
+# Where WooPayments and PayPal's plugin note that no real money moved.
+_TEST_MODES = {"_wcpay_mode": "test", "_ppcp_paypal_payment_mode": "sandbox"}
 
 
 def to_record(order: Fields) -> OrderRecord:
@@ -41,20 +32,25 @@ def to_record(order: Fields) -> OrderRecord:
     order = order.priced_in("currency")
     order_id = mapping.order_id(order.text("number")) or str(order.id("id"))
     # A gift card is taken off the total, though it pays for the goods like any other money.
-    gifts = sum(card.money("amount") for name in _GIFT_CARDS for card in order.each(name))
-    lines, shipping = _charges(order, order.money("total") + gifts)
-    status = order.word("status").removeprefix("wc-")
+    gifts = sum(money(card, "amount") for name in _GIFT_CARDS for card in order.each(name))
+    lines, shipping = _charges(order, gifts)
+    _link_bundles(order.each("line_items"), lines)
+    # Any unknown word passes for a plugin's status, so a known one must be recognised however it is typed.
+    status = unicodedata.normalize("NFKC", order.word("status")).strip(".").removeprefix("wc-")
     if status == "refunded":
         progress = "delivered" if order.has("date_completed_gmt") else "cancelled"
     else:
         # A plugin's own status may mean that the goods have left, so it must not allow a cancellation.
         progress = _STATUSES.get(status, "shipped")
     customer = order.id("customer_id") if order.has("customer_id") else 0
-    postcode = order.child("shipping").text("postcode") or order.child("billing").text("postcode")
+    destination, billing = order.child("shipping"), order.child("billing")
+    names = ((each.text("first_name"), each.text("last_name")) for each in (billing, destination))
     return mapping.finish(
         lines,
         shipping,
         order.currency,
+        can_clear=[],
+        guessed=["shipments"],
         order_id=order_id,
         customer_id=str(customer) if customer else mapping.guest(order_id),
         status=progress,
@@ -64,18 +60,23 @@ def to_record(order: Fields) -> OrderRecord:
         shipped_at=order.time("date_completed_gmt"),
         payments=payments_of(order, order_id, status, gifts),
         refunds=reports_of(order, status, lines),
-        email=mapping.label(order.child("billing").text("email")),
-        postal_code=mapping.label(postcode),
+        email=mapping.label(billing.text("email")),
+        postal_code=mapping.label(destination.text("postcode") or billing.text("postcode")),
+        customer_name=mapping.full_name(*names),
+        country=mapping.country(destination.text("country"), billing.text("country")),
+        locale=mapping.code(meta(order, "wpml_language")),
+        shipments=_shipments(order, lines, progress),
+        test=any(meta(order, key) == mode for key, mode in _TEST_MODES.items()),
     )
 
 
-def _charges(order: Fields, total: int) -> tuple[list[Charge], Charge]:
+def _charges(order: Fields, gifts: int) -> tuple[list[Charge], Charge]:
     entries = [
-        _entry(kind, source)
+        Entry.of(kind, source)
         for kind in ("line_items", "fee_lines", "shipping_lines")
         for source in sorted(order.each(kind), key=lambda source: source.id("id"))
     ]
-    _settle_rounding(entries, total)
+    settle(order, entries, gifts)
     lines, shipping = [], Charge("shipping", "Shipping", 0)
     credits = [entry for entry in entries if entry.net < 0]
     for entry in entries:
@@ -91,38 +92,12 @@ def _charges(order: Fields, total: int) -> tuple[list[Charge], Charge]:
     relief = min(max(-sum(entry.tax for entry in credits), 0), sum(taxes))
     for charge, share in zip(charges, allocate(relief, taxes), strict=True):
         charge.tax -= share
+    total = money(order, "total") + gifts
     mapping.require_total("total", total, mapping.added_up(charges, False), order.currency)
     return lines, shipping
 
 
-def _entry(kind: str, source: Fields) -> _Entry:
-    source.require("total")
-    net, tax = _unrounded(source, "total"), _unrounded(source, "total_tax")
-    finer_net = _unrounded(source, "price") * source.number("quantity")
-    finer_tax = sum((_unrounded(rate, "total") for rate in source.each("taxes")), Decimal(0))
-    exact = (finer_net if abs(finer_net - net) < 1 else net) + (
-        finer_tax if abs(finer_tax - tax) < 1 else tax
-    )
-    return _Entry(kind, source, _rounded(net), _rounded(tax), exact)
-
-
-def _settle_rounding(entries: list[_Entry], total: int) -> None:
-    """The API rounds each line, though the shop may have rounded only their sum.
-
-    A difference is put right only where the unrounded figures, which it also gives, come to the total.
-    """
-    missing = total - sum(entry.net + entry.tax for entry in entries)
-    if missing and 2 * abs(sum((entry.exact for entry in entries), Decimal(0)) - total) <= 1:
-        step = 1 if missing > 0 else -1
-        ranked = sorted(entries, key=lambda entry: entry.net + entry.tax - entry.exact, reverse=step < 0)
-        for entry in ranked[: abs(missing)]:
-            if entry.tax:
-                entry.tax += step
-            else:
-                entry.net += step
-
-
-def _line(entry: _Entry) -> Charge:
+def _line(entry: Entry) -> Charge:
     source = entry.source
     name = html.unescape(source.text("name"))
     if entry.kind == "fee_lines":
@@ -132,8 +107,8 @@ def _line(entry: _Entry) -> Charge:
     count = source.number("quantity")
     quantity = 1 if count % 1 or not count else source.count("quantity")
     # Before tax, a price need not be whole cents: round it up, and let the discount take the difference.
-    unit_price = -(-max(_rounded(_unrounded(source, "subtotal")), entry.net) // quantity)
-    gift_card = any(meta.text("key").startswith(_GIFT_CARD_KEYS) for meta in source.each("meta_data"))
+    unit_price = -(-max(money(source, "subtotal", signed=True), entry.net) // quantity)
+    gift_card = any(each.text("key").startswith(_GIFT_CARD_KEYS) for each in source.each("meta_data"))
     return Charge(
         str(source.id("id")),
         name,
@@ -143,12 +118,36 @@ def _line(entry: _Entry) -> Charge:
         tax=entry.tax,
         category="gift_card" if gift_card else None,
         irreversible=gift_card,
+        source_id=str(source.id("id")),
+        sku=mapping.code(source.text("sku")),
+        measure=f"{count.normalize():f}" if count % 1 else None,
     )
 
 
-def _unrounded(source: Fields, name: str) -> Decimal:
-    return source.number(name).scaleb(exponent(source.currency))
+def _link_bundles(products: list[Fields], lines: list[Charge]) -> None:
+    """Product Bundles and Composite Products name the parent's line, and WPC's plugin its product."""
+    by_id = {line.line_id: line for line in lines}
+    latest_of: dict[str, str] = {}
+    for product in sorted(products, key=lambda source: source.id("id")):
+        line_id = str(product.id("id"))
+        parent = product.text("bundled_by") or product.text("composite_parent")
+        parent = parent or latest_of.get(meta(product, "_woosb_parent_id"), "")
+        if line_id in by_id and parent in by_id and parent != line_id:
+            by_id[line_id].part_of = parent
+        if product.has("product_id"):
+            latest_of[product.text("product_id")] = line_id
 
 
-def _rounded(minor: Decimal) -> int:
-    return int(minor.to_integral_value(ROUND_HALF_UP))
+def _shipments(order: Fields, lines: list[Charge], progress: str) -> list[mapping.Parcel]:
+    """The tracking plugins do not say what each parcel holds, so all their numbers go on one shipment."""
+    numbers = [
+        parcel.text("tracking_number")
+        for entry in order.each("meta_data")
+        if entry.get("key") == "_wc_shipment_tracking_items" and isinstance(entry.get("value"), list)
+        for parcel in entry.each("value")
+    ]
+    if not any(numbers) or progress not in ("shipped", "delivered"):
+        return []
+    units = {line.line_id: line.quantity for line in lines}
+    tracking = ", ".join(filter(None, numbers))
+    return [mapping.parcel(units, progress, order.time("date_completed_gmt"), tracking=tracking)]

@@ -7,6 +7,8 @@ from refund_ledger.shops import mapping
 from refund_ledger.shops.fields import Fields
 from refund_ledger.shops.mapping import Charge
 
+from .rounding import money
+
 _UNPAID = ("pending", "failed", "checkout-draft", "auto-draft")
 _STATUS_RECORD = "order fully refunded"
 # A gateway's plugin names the gateway when it copies a refund, in any language.
@@ -17,15 +19,15 @@ _REFUND_ID_KEYS = ("_stripe_refund_id", "_wcpay_refund_id")
 
 def payments_of(order: Fields, order_id: str, status: str, gifts: int) -> list[dict[str, object]]:
     # The plugin can miss a capture that staff make in Stripe's dashboard.
-    unconfirmed = status not in _UNPAID and _meta(order, "_stripe_charge_captured") == "no"
+    unconfirmed = status not in _UNPAID and meta(order, "_stripe_charge_captured") == "no"
     paid = unconfirmed or _was_paid(order, status)
-    taken = order.money("total") if paid else 0
+    taken = money(order, "total") if paid else 0
     if status == "refunded" and not paid:
         # What was really paid back must have been taken.
         last = _last_of_a_full_refund(order)
         given_back = sum(_amount(refund) for refund in _refunds(order) if _status(refund, last) == "paid")
-        taken = min(given_back, order.money("total"))
-    ids = _meta(order, "_stripe_intent_id"), order.text("transaction_id")
+        taken = min(given_back, money(order, "total"))
+    ids = meta(order, "_stripe_intent_id"), order.text("transaction_id")
     payments = [mapping.payment(order_id, [order.word("payment_method")], taken, *ids)]
     if gifts:
         payments.append(mapping.payment(f"{order_id}-gift_card", ["gift_card"], gifts if paid else 0))
@@ -35,7 +37,7 @@ def payments_of(order: Fields, order_id: str, status: str, gifts: int) -> list[d
 def reports_of(order: Fields, status: str, lines: list[Charge]) -> list[dict[str, object]]:
     last = _last_of_a_full_refund(order)
     reports = [_report(refund, _status(refund, last), lines) for refund in _refunds(order)]
-    unlisted = order.money("total") - sum(map(_amount, _refunds(order)))
+    unlisted = money(order, "total") - sum(map(_amount, _refunds(order)))
     # The status outlives a deleted refund, and a plugin may set it without making one.
     if status == "refunded" and unlisted > 0 and _was_paid(order, status):
         reports.append({"reference": "status-refunded", "amount": unlisted, "status": "unconfirmed"})
@@ -58,7 +60,7 @@ def _refunds(order: Fields) -> list[Fields]:
 def _last_of_a_full_refund(order: Fields) -> int | None:
     """The id of the refund that brought the list up to the order's total."""
     refunds = _refunds(order)
-    if sum(map(_amount, refunds)) < order.money("total"):
+    if sum(map(_amount, refunds)) < money(order, "total"):
         return None
     return max((refund.id("id") for refund in refunds), default=None)
 
@@ -82,7 +84,7 @@ def _report(refund: Fields, status: EntryStatus, lines: list[Charge]) -> dict[st
     units: Counter[str] = Counter()
     for item in refund.each("line_items"):
         count = abs(item.number("quantity"))
-        units[_meta(item, "_refunded_item_id")] += 0 if count % 1 else int(count)
+        units[meta(item, "_refunded_item_id")] += 0 if count % 1 else int(count)
     return {
         "reference": str(refund.id("id")),
         "amount": _amount(refund),
@@ -91,7 +93,7 @@ def _report(refund: Fields, status: EntryStatus, lines: list[Charge]) -> dict[st
         "items": [
             {"line_id": line.line_id, "quantity": units[line.line_id]}
             for line in lines
-            if units[line.line_id]
+            if units[line.line_id] and not line.measure  # One metre back is not the whole line.
         ],
         "ledger_refund_id": mapping.ledger_refund_id(refund.text("reason")),
         "provider_reference": _provider_reference(refund),
@@ -99,14 +101,14 @@ def _report(refund: Fields, status: EntryStatus, lines: list[Charge]) -> dict[st
 
 
 def _provider_reference(refund: Fields) -> str | None:
-    return mapping.stripe_refund_id(*(_meta(refund, key) for key in _REFUND_ID_KEYS))
+    return mapping.stripe_refund_id(*(meta(refund, key) for key in _REFUND_ID_KEYS))
 
 
 def _amount(refund: Fields) -> int:
     name = "amount" if refund.has("amount") else "total"
     refund.require(name)
-    return abs(refund.money(name, signed=True))
+    return abs(money(refund, name, signed=True))
 
 
-def _meta(source: Fields, key: str) -> str:
+def meta(source: Fields, key: str) -> str:
     return next((entry.text("value") for entry in source.each("meta_data") if entry.get("key") == key), "")
