@@ -33,6 +33,9 @@ CREATE INDEX IF NOT EXISTS payouts_by_order ON payouts (order_id);
 CREATE TABLE IF NOT EXISTS balances (
     method TEXT NOT NULL, holder TEXT NOT NULL, currency TEXT NOT NULL, amount INTEGER NOT NULL,
     PRIMARY KEY (method, holder, currency));
+CREATE TABLE IF NOT EXISTS items_to_send (
+    key TEXT NOT NULL, order_id TEXT NOT NULL, reason TEXT NOT NULL, line_id TEXT NOT NULL,
+    quantity INTEGER NOT NULL, sku TEXT, source_id TEXT, name TEXT, PRIMARY KEY (key, line_id));
 CREATE TABLE IF NOT EXISTS disputes (
     dispute_id TEXT NOT NULL, method TEXT NOT NULL, payment TEXT NOT NULL, amount INTEGER NOT NULL,
     status TEXT NOT NULL, changed_at TEXT NOT NULL, PRIMARY KEY (method, payment, dispute_id));
@@ -54,7 +57,7 @@ def pay(db, asked, now):
     # reference as the idempotency key: PayPal's `PayPal-Request-Id` header, or `@idempotent(key: ...)` on
     # Shopify's `refundCreate`. Put it in the refund's note too. They forget keys, so before any repeat look
     # for that note among the payment's refunds. After a timeout or a 5xx, leave the row pending.
-    payout["status"] = "succeeded" if payout["method"] in HOLDERS else "pending"
+    payout["status"] = "succeeded" if payout["method"] in (*HOLDERS, "replacement") else "pending"
     with db:
         # The unique key decides between repeats that arrive together. A SELECT beforehand would not.
         insert = db.execute(
@@ -66,6 +69,12 @@ def pay(db, asked, now):
         new_row = insert.lastrowid if insert.rowcount else None
         if new_row:
             _credit(db, payout, payout["amount"])
+            # A replacement pays nothing. Your warehouse ships these rows.
+            db.executemany(
+                """INSERT INTO items_to_send
+                   VALUES (:key, :order_id, :reason, :line_id, :quantity, :sku, :source_id, :name)""",
+                [payout | item for item in payout.get("items", ())],
+            )
     found = db.execute("SELECT * FROM payouts WHERE rowid = ? OR key = ?", [new_row, payout["key"]])
     return dict(found.fetchone())
 

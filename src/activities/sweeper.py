@@ -1,6 +1,7 @@
 """Finds open refunds that have no running workflow, and resumes each under its owner's id.
 
 A workflow that runs and cannot take a step is as good as lost, so it is ended first.
+Refunds that failed and are owed need no workflow, so their dates for payment are watched from here.
 """
 
 import asyncio
@@ -50,6 +51,7 @@ class Sweeper:
         for row in lost:
             await wake(client, row.refund_id, row.workflow_id, is_open=True)
             activity.heartbeat()
+        await asyncio.to_thread(self._ledger.refunds.announce_owed_that_are_due)
         await asyncio.to_thread(self._tidy)
         return len(lost)
 

@@ -5,15 +5,19 @@ from collections import Counter, defaultdict
 from datetime import date, datetime, timedelta
 from functools import reduce
 
-from ledger.domain.decisions import proposals
+from ledger.domain.decisions import proposals, returns
 from ledger.domain.decisions.check_input import History
 from ledger.domain.decisions.proposals import Decision
+from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.customer_messages import verdict_of
 from ledger.domain.order_stream.invariants import evolve_checked
+from ledger.domain.order_stream.refund import Refund
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.order_stream.verdict import Verdict
 from ledger.domain.orders.order import Order
 from ledger.domain.orders.order_format import OrderRecord
+from ledger.domain.orders.order_ids import order_meant
+from ledger.domain.orders.provider import ProviderRefund
 from ledger.domain.policy.rules import Policy
 from ledger.domain.requests.proposal import Proposal
 from ledger.domain.requests.request import Request
@@ -70,10 +74,29 @@ class DryRun:
 
     def propose(self, proposal: Proposal, now: datetime) -> Verdict:
         answer = self.decide(proposal, now).answer
-        return answer if isinstance(answer, Verdict) else verdict_of(self._orders[proposal.order_id], answer)
+        if isinstance(answer, Verdict):
+            return answer
+        return verdict_of(self._orders[self._order_id(proposal)], answer, self._admin.policy)
+
+    def refund(self, verdict: Verdict) -> Refund | None:
+        return self._orders[str(verdict.order_id)].refunds[verdict.refund_id] if verdict.refund_id else None
+
+    def pay(self, order_id: str, refund_id: str, now: datetime) -> None:
+        """As if a person approved it where one must, all of its goods came back, and it was paid."""
+        state, context = self._orders[order_id], Context(self._admin, now)
+        refund = state.refunds[refund_id]
+        events: list[e.Event] = []
+        if refund.stage == "awaiting_review":
+            events.append(e.RefundApproved(at=now, refund_id=refund_id, by="rehearsal"))
+        elif refund.stage == "awaiting_return":
+            events += returns.receive(state, refund, (), "rehearsal", context)
+        for plan in (leg.plan for leg in refund.legs if leg.is_open):
+            receipt = ProviderRefund(reference=plan.leg_id, amount=plan.amount, status="succeeded")
+            events.append(e.RefundExecuted(at=now, refund_id=refund_id, leg_id=plan.leg_id, receipt=receipt))
+        self._orders[order_id] = reduce(evolve_checked, events, state)
 
     def decide(self, proposal: Proposal, now: datetime) -> Decision:
-        context, order_id = Context(self._admin, now), proposal.order_id
+        context, order_id = Context(self._admin, now), self._order_id(proposal)
         request = proposal.as_request(proposal.request_id, context.policy, None)
         decision, state = self._ledger.decide(
             self._orders.get(order_id), order_id, proposal.customer_id, request, context
@@ -81,3 +104,6 @@ class DryRun:
         if state:
             self._orders[order_id] = state
         return decision
+
+    def _order_id(self, proposal: Proposal) -> str:
+        return order_meant(proposal.order_id, self._orders.__contains__)

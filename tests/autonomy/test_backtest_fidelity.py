@@ -2,6 +2,7 @@
 
 import random
 from contextlib import suppress
+from datetime import timedelta
 from functools import partial
 
 from ledger.domain.common.errors import BadInput, Refused
@@ -12,6 +13,7 @@ from ledger.domain.requests.scoring import Model
 from ledger.domain.requests.segments import Segment
 from ledger.domain.review import audits
 from ledger.domain.streams import autonomy
+from tests.domain.samples import items
 from tests.support import documents
 from tests.support.documents import card, goodwill, order, proposal
 
@@ -154,6 +156,98 @@ def test_the_only_policy_reproduces_a_varied_history(unverified_shop, cli, write
     checks = " ".join(text for (text,) in shop.sql("SELECT checks FROM ledger.refunds"))
     met = ["paused", "daily_budget", "frequent_refunds", "fraud_flag", "order_history", "order_status"]
     assert [code for code in met if code not in checks] == []
+
+
+RULES = """
+[[rules]]
+name = "Returns cost a label"
+when = {reason = ["unwanted"]}
+set = {return_fee = {USD = "1.95"}}
+
+[[rules]]
+name = "Electronics carry a restocking fee"
+when = {reason = ["unwanted"], category = ["electronics"]}
+unless = {customer_tag = ["vip"]}
+set = {restocking_percent = 15}
+
+[[rules]]
+name = "Socks are not worth the postage"
+when = {category = ["socks"]}
+set = {return_required = false}
+
+[[rules]]
+name = "Damage can be replaced"
+when = {reason = ["damaged"]}
+set = {refund_to = ["replacement"], pay_within_days = 1}
+"""
+
+
+class StoryWithRules(Story):
+    """Each order has an old parcel, a new one, and a unit that is still to be sent."""
+
+    def new_order(self):
+        name, customer = f"o{len(self.orders)}", self.random.choice(CUSTOMERS)
+        payments = [card(f"pi_{name}", 2000), card(f"ch_{name}", 13000)]
+        document = order(name, customer, (500, 1500, 3000), 3, 50, payments=payments, refunds=[])
+        for line, category in zip(document["lines"], ("socks", "home", "electronics"), strict=True):
+            line["category"] = category
+        document["customer_tags"] = ["vip"] * self.random.randrange(2)
+        document["shipments"] = [self.parcel(40, a=1, b=1), self.parcel(2, a=2, b=2, c=2)]
+        self.orders.append(document)
+        self.shop.ledger.orders.record(parse_order(document))
+
+    def parcel(self, days_ago, **units):
+        at = (self.shop.clock() - timedelta(days=days_ago)).isoformat()
+        return {"items": items(**units), "status": "delivered", "delivered_at": at}
+
+    def update_order(self):
+        document = self.random.choice(self.orders[-4:])
+        document["shipments"][2:] = [self.parcel(0, c=1)]
+        self.shop.ledger.orders.record(parse_order(document))
+
+    def pay(self, row):
+        if row.refund_to is None:
+            super().pay(row)
+            return
+        for leg in self.shop.ledger.refunds.advance(row.refund_id).refund.legs:
+            self.shop.command(row, "record_payout", reference=row.refund_id, leg_id=leg.plan.leg_id)
+
+    def propose(self, **changes):
+        if self.random.random() < 0.25:
+            changes["refund_to"] = "replacement"
+        super().propose(**changes)
+
+
+def test_the_only_policy_reproduces_rules_shipments_fees_and_replacements(shop, cli, write):
+    policy = POLICY.replace("= 2,", "= 50,").replace('"60.00"', '"600.00"') + RULES
+    shop.ledger.admin.publish(policy)
+    StoryWithRules(shop, seed=4).run(250)
+
+    for against in (["--against", "recorded"], []):
+        result = cli("policy", "backtest", write("live.toml", policy), *against, "--json").json
+        assert (result["changes"], result["other_reasons"]) == ([], 0)
+        assert len(result["rules"]) == 4
+        assert all(times["old"] == times["new"] > 0 for times in result["rules"].values())
+
+    dearer = cli("policy", "backtest", write("draft.toml", policy.replace("= 15", "= 25"))).out
+    assert "under 'Returns cost a label', 'Electronics carry a restocking fee'" in dearer
+    assert "Rule 'Returns cost a label' applied: " in dearer
+
+    assert shop.sql("SELECT 1 FROM ledger.bookings WHERE fees > 0")
+    assert shop.sql("SELECT 1 FROM ledger.refunds WHERE refund_to = 'replacement' AND status = 'succeeded'")
+    happened = {name for (name,) in shop.sql("SELECT DISTINCT name FROM ledger.events")}
+    assert happened >= {"RefundCut", "ReturnReceived", "ExceptionGranted", "PaymentDueSoon"}
+
+
+def test_a_line_that_only_the_draft_refunds_may_be_dropped_from_the_order(shop, cli, write):
+    shop.add_order(days_ago=40)
+    shop.propose(proposal("a"))
+    edited = order(days_ago=40)
+    shop.ledger.orders.record(parse_order(edited | {"lines": edited["lines"][1:]}))
+    shop.propose(goodwill(100))
+
+    draft = write("draft.toml", documents.POLICY.replace("= 30", "= 60"))
+    assert cli("policy", "backtest", draft, "--json").json["changes"][0]["new"]["tier"] == "auto"
 
 
 def test_the_classifier_demotions_and_audits_count_as_they_stood(shop, cli, write):

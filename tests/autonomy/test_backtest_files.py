@@ -54,7 +54,7 @@ def test_the_text_shows_the_first_changes(backtest, write):
 
 
 def test_a_line_that_neither_policy_can_match_is_not_passed_over(backtest, write):
-    slips = [proposal("a", "reason", "1", reason="Damaged"), proposal("z", "line", "1")]
+    slips = [proposal("a", "reason", "1", reason="damagd"), proposal("z", "line", "1")]
     path = write("proposals.jsonl", *(GOOD | {"proposal": slip} for slip in slips), GOOD)
 
     assert backtest(path, "--json").json["blocks"] == {

@@ -1,16 +1,20 @@
 """Audits, outcomes, promotion and demotion on the real database, as people use them."""
 
 import json
+from dataclasses import replace
 from datetime import timedelta
 
 import httpx2
 import pytest
 
 from ledger.autonomy import audits, promotion
+from ledger.autonomy.evidence import recommend
 from ledger.domain.common.errors import Refused
 from ledger.domain.policy.policy_file import parse_policy
 from ledger.domain.requests.segments import Segment
 from ledger.domain.review.audits import OutcomeReport
+from ledger.domain.streams.administration import Signer
+from tests.autonomy import cases
 from tests.support.documents import POLICY, proposal
 from tests.support.waiting import eventually, made_schedule
 
@@ -133,6 +137,19 @@ def test_a_category_named_like_toml_stays_a_name_and_stale_evidence_is_refused(s
     monkeypatch.setattr(promotion, "_assess", lambda _: stale)
     with pytest.raises(Refused, match="changed meanwhile"):
         promotion.accept(shop.ledger, segment, None, "admin")
+
+
+def test_a_promotion_keeps_the_rules_that_end_the_policy():
+    rules = '\n[[rules]]\nname = "VIPs"\n[rules.when]\ncustomer_tag = ["vip"]\n[rules.set]\nwindow_days = 60'
+    admin = cases.shop(position="hitl", more=rules)
+    [step] = (
+        each for each in recommend(admin, cases.reviewed(200), cases.NOW, [cases.MUGS]) if each.is_ready
+    )
+    admin = replace(admin, signers={"ada": Signer("ada", "admin", "key")})
+
+    published, _ = promotion.promote(admin, step, "ada", cases.NOW)
+
+    assert (published.policy.rules, len(published.policy.promotions)) == (admin.policy.rules, 1)
 
 
 def test_a_file_of_outcomes_is_recorded_whole_or_not_at_all(shop, cli, write):

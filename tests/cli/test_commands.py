@@ -38,6 +38,8 @@ def test_from_an_import_to_a_replay(shop, cli, write, propose):
         "refunded": 6250,
         "in_doubt": 0,
         "lost": 0,
+        "fees": 0,
+        "replaced": 0,
         "refundable": 3750,
         "currency": "USD",
     }

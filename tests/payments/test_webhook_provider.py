@@ -17,11 +17,12 @@ from activities.shop_endpoint import ShopEndpoint
 from activities.signing import signature
 from examples import payout_receiver
 from ledger.domain.orders.order import OrderPayment
+from ledger.domain.orders.order_format import parse_order
 from ledger.domain.orders.provider import NoAnswer, RefundRequest
 from refund_ledger.providers.payout_endpoint.gateway import WebhookProvider
 from tests.payments import test_restore
 from tests.support import payouts
-from tests.support.documents import card, gift_card, proposal
+from tests.support.documents import card, gift_card, order, proposal
 from tests.support.payouts import Mishap, paypal
 from tests.support.waiting import until
 
@@ -63,7 +64,9 @@ def relay(port, configure):
     with payouts.serving(payouts.proxy(relay, port)) as front:
         relay.url = f"http://127.0.0.1:{front}/"
         configure(
-            payout_url=relay.url, payout_secret=payouts.SECRET, payout_methods=",".join(payouts.METHODS)
+            payout_url=relay.url,
+            payout_secret=payouts.SECRET,
+            payout_methods=",".join((*payouts.METHODS, "replacement")),
         )
         yield relay
 
@@ -92,6 +95,48 @@ def answering(answer):
 
 def credit(lines="a", **changes):
     return proposal(lines, refund_to="store_credit", **changes)
+
+
+# Replacements
+
+
+def test_a_replacement_is_sent_once_with_its_items_and_moves_no_cash(shop, books, endpoint, relay):
+    shop.ledger.admin.publish(payouts.POLICY.replace("store_credit", "replacement"))
+    sends = []
+
+    def ask(kind, data):
+        sends.extend([data] * (kind == "payout.send"))
+        return endpoint.ask(kind, data)
+
+    shop.providers["replacement"] = WebhookProvider(SimpleNamespace(ask=ask), "replacement")
+    mug = {"line_id": "a", "quantity": 1, "sku": "MUG-1", "source_id": "7", "name": "Mug"}
+    terms = {"payments": [card("pi_1", 1000), card("pi_2", 9000)], "placed_at": "2020-01-01T00:00:00Z"}
+    rest = {"line_id": "b", "quantity": 1, "unit_price": 7000}
+    shop.add_order(lines=[mug | {"unit_price": 3000}, rest], **terms)
+    verdict = shop.propose(proposal(refund_to="replacement"))
+    relay.on_sends.append(Mishap.DROP_REQUEST)
+
+    assert shop.pay(verdict).status == "unknown"
+    renamed = order(lines=[mug | {"unit_price": 3000, "name": "Cup"}, rest], **terms)
+    shop.ledger.orders.record(parse_order(renamed))
+    assert shop.pay(verdict).status == "succeeded"
+
+    first, second_leg, repeat = sends
+    assert (first["reason"], first["items"], second_leg["items"], repeat) == ("damaged", [mug], [], first)
+    assert list(map(tuple, books.db.execute("SELECT sku, quantity FROM items_to_send"))) == [("MUG-1", 1)]
+
+    books.staff_pay("replacement", "pi_2", 500)
+    recorded = shop.ledger.orders.get("1001").order
+    assert shop.payer.read("1001", recorded.payments[1].of(recorded), via="replacement")[1].events
+    for table in ("bookings", "external_bookings", "transfers", "orders WHERE outside > 0"):
+        assert shop.sql(f"SELECT * FROM ledger.{table}") == [], table
+    assert shop.at_stripe() == []
+
+
+def test_other_payouts_have_no_field_of_a_replacement():
+    sends = []
+    WebhookProvider(SimpleNamespace(ask=lambda kind, data: sends.append(data)), "gift_card").send(INSTRUCTION)
+    assert {"reason", "items", "account"}.isdisjoint(sends[0])
 
 
 # Paying once
@@ -131,7 +176,7 @@ def test_an_endpoint_that_says_ok_to_everything_is_sent_nothing_and_confirms_not
 
     assert shop.command(verdict, "resolve", outcome="unpaid") is None
     assert (shop.pay(verdict).status, shop.balance().held) == ("unknown", 3000)
-    assert len(shop.sync.follow_changes(timedelta(0))) == 4  # Each method, and `webhook` itself.
+    assert len(shop.sync.follow_changes(timedelta(0))) == 5  # Each method, and `webhook` itself.
     relay.choose = None
     assert (shop.pay(verdict).status, books.paid()) == ("succeeded", [("gift_card", 3000)])
 

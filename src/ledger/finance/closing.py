@@ -23,13 +23,18 @@ class Summary(NamedTuple):
     figures: dict[str, Figures]
     providers: tuple[ProviderFigures, ...] | None
     listed: tuple[ListedFigures, ...]
+    fees: dict[str, int]
 
 
 def preview(store: Store, month: str) -> Summary:
     with store.snapshot() as transaction:
         admin = transaction.context.admin
         if closed := admin.closings.get(month):
-            return Summary(closed.figures, closed.providers, closed.listed)
+            # Nothing is ever posted into a closed month, so its fees need not be written down.
+            fees = figures.fees(
+                transaction.connection, admin, periods.Period(closed.starts_at, closed.ends_at)
+            )
+            return Summary(closed.figures, closed.providers, closed.listed, fees)
         return _summary(transaction.connection, admin, periods.month(month, admin))
 
 
@@ -38,6 +43,7 @@ def _summary(connection: Connection, admin: Administration, period: periods.Peri
         figures.owed(connection, admin, period),
         figures.by_provider(connection, admin, period),
         figures.listed(connection, admin, period),
+        figures.fees(connection, admin, period),
     )
 
 
@@ -58,6 +64,7 @@ def close(store: Store, month: str) -> MonthClosed:
                 "month_closed", f"{month} was closed along with {max(admin.closings)}. Use --preview."
             )
         heads.keep_for_close(connection, month)
+        summary = _summary(connection, admin, period)
         closed = MonthClosed(
             at=now,
             month=month,
@@ -65,7 +72,9 @@ def close(store: Store, month: str) -> MonthClosed:
             ends_at=period.end,
             policy_version=admin.policy_version,
             digest="",
-            **_summary(connection, admin, period)._asdict(),
+            figures=summary.figures,
+            providers=summary.providers,
+            listed=summary.listed,
         )
         closed = closed.model_copy(update={"digest": digest_of(connection, closed)})
         transaction.save_administration([closed])

@@ -20,6 +20,11 @@ def owed(connection: Connection, admin: Administration, period: Period) -> dict[
     return found
 
 
+def fees(connection: Connection, admin: Administration, period: Period) -> dict[str, int]:
+    """By currency, the net credit to the fees account."""
+    return bookings.fees_kept(connection, posting.period_of(admin, period))
+
+
 def by_provider(
     connection: Connection, admin: Administration, period: Period
 ) -> tuple[ProviderFigures, ...] | None:

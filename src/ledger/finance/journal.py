@@ -83,6 +83,7 @@ def _postings(booking: Booking, accounts: Accounting) -> Postings:
         (accounts.tax, booking.tax),
         (accounts.shipping, booking.shipping),
         (accounts.overpayments, booking.overpaid),
+        (accounts.fees, -booking.fees),
         (accounts.liability, -booking.amount),
     ]
     return [(account, amount) for account, amount in postings if amount]

@@ -21,7 +21,7 @@ class Queues:
             return queues.depths(connection)
 
     def refunds(self, queue: str, wanted: Filter, limit: int = PAGE) -> list[RefundRow]:
-        """Oldest first."""
+        """Those that are due soon come first, by their dates, and then the oldest."""
         with self._store.connection() as connection:
             return queues.waiting_refunds(connection, queue, wanted, limit, self._store.clock())
 

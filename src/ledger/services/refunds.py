@@ -1,17 +1,18 @@
 """Refunds that exist: looking them up, letting time pass, and people's signed commands."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ledger.domain.common import ids
 from ledger.domain.common.errors import NotFound, Refused
 from ledger.domain.order_stream.events import CommandAccepted, Event, RefundExecuted
 from ledger.domain.order_stream.refund import Outcome
 from ledger.domain.order_stream.state import OrderState
-from ledger.domain.orders.provider import MANUAL
-from ledger.domain.payments import deadlines, sending
+from ledger.domain.orders.provider import MANUAL, NamedItem
+from ledger.domain.payments import deadlines, replacements, sending
 from ledger.domain.review import signed_commands
 from ledger.services.orders import Orders
 from ledger.services.refund_view import RefundView
@@ -28,6 +29,8 @@ PAGE = 1_000
 
 
 class ManualPayout(NamedTuple):
+    """To `send` is to ship the `items` and pay nothing. The `amount` is then only their value."""
+
     refund_id: str
     leg_id: str
     order_id: str
@@ -37,6 +40,15 @@ class ManualPayout(NamedTuple):
     amount: int
     currency: str
     warning: str | None
+    action: Literal["pay", "send"]
+    items: tuple[NamedItem, ...]
+    pay_by: datetime | None
+    is_due_soon: bool
+
+
+def due_first(rows: Iterable[RefundRow]) -> list[RefundRow]:
+    """Those that are due soon come first, by their dates. The rest keep their order."""
+    return sorted(rows, key=lambda row: (0, row.pay_by) if row.is_due_soon else (1,))
 
 
 class Refunds:
@@ -86,7 +98,7 @@ class Refunds:
         raise NotFound(f"No refund awaits goods under {rma!r}.")
 
     def manual_payouts(self) -> Iterator[ManualPayout]:
-        for row in chain(self.find(queue="payout"), self.find(queue="stuck")):
+        for row in due_first(chain(self.find(queue="payout"), self.find(queue="stuck"))):
             view = self.get(row.refund_id)
             caution = sending.caution(view.state, view.refund)
             warning = "paused" if view.context.admin.paused else caution.code if caution else None
@@ -101,7 +113,18 @@ class Refunds:
                     plan.amount,
                     row.currency,
                     warning,
+                    "send" if view.refund.is_replacement else "pay",
+                    replacements.sent_with(view.state.order, view.refund, plan),
+                    row.pay_by,
+                    row.is_due_soon,
                 )
+
+    def announce_owed_that_are_due(self) -> None:
+        """A refund that has failed has no workflow to watch its date."""
+        horizon = self._store.clock() + deadlines.DUE_SOON
+        for row in self.find(queue="owed", is_due_soon=False):
+            if row.pay_by and row.pay_by <= horizon:
+                self.advance(row.refund_id)
 
     def advance(self, refund_id: str) -> RefundView:
         def work(transaction: Transaction) -> RefundView:

@@ -14,6 +14,7 @@ _ADDED_BY = {
     "0005_autonomy.sql": (projections.OBSERVATIONS, projections.ORDERS),
     "0009_external_refunds.sql": (
         projections.PAYMENTS,
+        projections.REFUNDS,
         projections.ORDERS,
         projections.TRANSFERS,
         projections.EXTERNAL_BOOKINGS,

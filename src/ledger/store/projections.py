@@ -8,7 +8,7 @@ from ledger.domain.order_stream.customer_messages import reasons
 from ledger.domain.order_stream.discrepancies import Orderless
 from ledger.domain.order_stream.refund import Queue, Refund, Status, Tier
 from ledger.domain.order_stream.state import OrderState
-from ledger.domain.orders.provider import ProviderRefund
+from ledger.domain.orders.provider import REPLACEMENT, ProviderRefund
 from ledger.domain.projections.bookings import Booked, Booking
 from ledger.domain.projections.decision_outcomes import DecisionOutcome, observe
 from ledger.domain.projections.external_bookings import ExternalBooking
@@ -53,6 +53,10 @@ class RefundRow(NamedTuple):
     auto_amount: int
     currency: str
     proposed_at: datetime
+    fees: int
+    refund_to: str | None
+    pay_by: datetime | None
+    is_due_soon: bool
 
 
 class DiscrepancyRow(NamedTuple):
@@ -152,7 +156,8 @@ Rows = dict[Table, Sequence[Row]]
 
 def order_rows(state: OrderState) -> Rows:
     order, order_id, balances = state.order, state.order.order_id, state.payments
-    outside = sum(refund.amount for refund in state.elsewhere)
+    in_goods = {key for key, seen in state.external.refunds.items() if seen.method == REPLACEMENT}
+    outside = sum(refund.amount for refund in state.elsewhere if refund.key not in in_goods)
     return {
         ORDERS: [
             OrderRow(order_id, order.customer_id, order.currency, order.placed_at, order.total, outside)
@@ -236,7 +241,7 @@ def _transfer(
     changed_at: datetime,
 ) -> Iterator[Transfer]:
     for payment in state.order.payments:
-        if payment.reference == reference:
+        if payment.reference == reference and via != REPLACEMENT:
             yield Transfer(
                 order_id=state.order.order_id,
                 reference=receipt.reference,
@@ -271,6 +276,10 @@ def refund_row(state: OrderState, refund: Refund) -> RefundRow:
         auto_amount=refund.auto_amount,
         currency=state.order.currency,
         proposed_at=refund.proposed_at,
+        fees=refund.fees,
+        refund_to=refund.request.refund_to,
+        pay_by=refund.terms.pay_by if refund.terms else None,
+        is_due_soon=refund.is_due_soon,
     )
 
 

@@ -28,6 +28,7 @@ def as_data(comparison: Comparison, against: str) -> dict[str, Any]:
         "reviews": asdict(comparison.reviews),
         "escalations": asdict(comparison.escalations),
         "blocks": {code: asdict(pair) for code, pair in sorted(comparison.blocks.items())},
+        "rules": {name: asdict(pair) for name, pair in sorted(comparison.rules.items())},
         "totals": {
             currency: {tier: asdict(pair) for tier, pair in tiers.items()}
             for currency, tiers in _totals(comparison).items()
@@ -60,6 +61,8 @@ def _lines(comparison: Comparison, against: str) -> Iterator[str]:
     # Unchanged ones too: a misspelt reason or line in a file is blocked under both policies.
     for code, pair in sorted(comparison.blocks.items()):
         yield f"Blocked as {code}: {_counts(pair)}."
+    for name, pair in sorted(comparison.rules.items()):
+        yield f"Rule {name!r} applied: {_counts(pair)}."
     for currency, tiers in _totals(comparison).items():
         yield f"\nMoney in {currency}"
         for tier, pair in tiers.items():
@@ -99,7 +102,8 @@ def _trial_data(trial: Trial) -> dict[str, Any]:
 def _trial_text(trial: Trial) -> str:
     def ruling(each: Ruling) -> str:
         why = f" ({', '.join(each.reasons)})" if each.reasons else ""
-        return f"{each.tier} {show(each.amount, str(trial.currency))}{why}"
+        rules = f" under {', '.join(map(repr, each.rules))}" if each.rules else ""
+        return f"{each.tier} {show(each.amount, str(trial.currency))}{why}{rules}"
 
     name = f"{trial.at:%Y-%m-%d} order {trial.order_id} {trial.refund_id or trial.request_id}"
     return f"{name}: {ruling(trial.old)} -> {ruling(trial.new)}"

@@ -137,6 +137,7 @@ def close(
     data = {
         "month": month,
         "figures": {currency: dict(row) for currency, row in summary.figures.items()},
+        "fees": summary.fees,
         "providers": None if summary.providers is None else [dict(row) for row in summary.providers],
         "listed": [dict(row) for row in summary.listed],
         "digest": digest,
@@ -155,6 +156,7 @@ def _describe(summary: "Summary") -> list[str]:
     owed = [f"{currency}: {sums(row, currency)}" for currency, row in summary.figures.items()]
     return [
         *(owed or ["No refund had been approved by then."]),
+        *(f"Fees kept, before tax: {show(amount, currency)}" for currency, amount in summary.fees.items()),
         *(f"Paid out of {row.provider}: {sums(row, row.currency)}" for row in summary.providers or ()),
         *(f"Listed only by the shop: {sums(row, row.currency)}" for row in summary.listed),
     ]

@@ -46,9 +46,12 @@ def import_(
 def records(order_id: Annotated[str, typer.Argument(metavar="ORDER_ID")], as_json: Json = False) -> None:
     """Print an order's payments and the shop's list of refunds: what is linked, and what is in doubt."""
     from refund_ledger.cli import backend
-    from refund_ledger.cli.records import describe_records, events_of
+    from refund_ledger.cli.records import describe_lines, describe_records, events_of
     from refund_ledger.presentation.order_records import lay_out
 
     with backend.ledger() as ledger:
-        found = lay_out(ledger.orders.get(order_id), events_of(ledger, order_id))
-    report(found.model_dump(mode="json"), describe_records(found), as_json)
+        order_id = ledger.orders.identify(order_id)
+        state = ledger.orders.get(order_id)
+        found = lay_out(state, events_of(ledger, state.order.order_id))
+    sections = filter(None, (describe_records(found), describe_lines(state)))
+    report(found.model_dump(mode="json"), "\n\n".join(sections), as_json)

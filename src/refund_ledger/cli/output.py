@@ -63,6 +63,11 @@ def report_table(records: Sequence[Record], columns: Sequence[str], empty: str, 
     report(records, aligned(rows) if records else empty, as_json)
 
 
+def in_use(records: Sequence[Record], *columns: str) -> list[str]:
+    """Those of the columns that some record has a value in, so that a table is no wider than it must be."""
+    return [name for name in columns if any(record[name] for record in records)]
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
@@ -72,8 +77,10 @@ def _cell(record: Record, name: str) -> str:
     from ledger.domain.common.money import show
 
     value = record[name]
-    if name == "amount":
+    if name in ("amount", "fees"):
         return show(value, record["currency"])
+    if name == "pay_by" and value:
+        return f"{value:%Y-%m-%d %H:%M}" + (" (due soon)" if record["is_due_soon"] else "")
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M}"
     return "-" if value is None else ", ".join(value) if isinstance(value, list) else str(value)

@@ -1,12 +1,15 @@
 """Commands for the policy."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from refund_ledger.cli.options import File, Json, group
-from refund_ledger.cli.output import counting, report
+from refund_ledger.cli.output import counting, report, warn
+
+if TYPE_CHECKING:
+    from ledger.domain.policy.rules import Policy
 
 app = typer.Typer()
 policy = group(app, "policy", "Check, test, backtest and publish the refund policy.")
@@ -14,13 +17,14 @@ policy = group(app, "policy", "Check, test, backtest and publish the refund poli
 
 @policy.command()
 def check(file: File, as_json: Json = False) -> None:
-    """Validate a policy file. Needs no database."""
+    """Validate a policy file, and warn of rules that can never apply. Needs no database."""
     from refund_ledger.inputs.files import read_policy
 
     _, checked = read_policy(file)
     currencies = ", ".join(checked.limits) or "no currency"
     text = f"Valid. Reasons: {', '.join(checked.reasons)}. Auto refunds in: {currencies}."
-    report({"valid": True, "policy": checked.model_dump(mode="json")}, text, as_json)
+    data = {"valid": True, "warnings": _warn_about(checked), "policy": checked.model_dump(mode="json")}
+    report(data, text, as_json)
 
 
 @policy.command()
@@ -29,10 +33,20 @@ def publish(file: File, as_json: Json = False) -> None:
     from refund_ledger.cli import backend
     from refund_ledger.inputs.files import read_policy
 
-    source, _ = read_policy(file)
+    source, checked = read_policy(file)
     with backend.ledger() as ledger:
         version = ledger.admin.publish(source)
-    report({"policy_version": version}, f"Policy version {version} is in force.", as_json)
+    data = {"policy_version": version, "warnings": _warn_about(checked)}
+    report(data, f"Policy version {version} is in force.", as_json)
+
+
+def _warn_about(checked: "Policy") -> list[str]:
+    from ledger.domain.policy.rule_warnings import rule_warnings
+
+    warnings = rule_warnings(checked)
+    for warning in warnings:
+        warn(f"Warning: {warning}.")
+    return warnings
 
 
 @policy.command()
@@ -61,7 +75,13 @@ def try_cases(
 
     results = list(run_cases(read_policy(file)[1], cases))
     failed = [result for result in results if not result.passed]
-    lines = [f"FAILED {result.name}: {'; '.join(result.differences)}" for result in failed]
+    lines = []
+    for result in results:
+        if not result.passed:
+            lines.append(f"FAILED {result.name}: {'; '.join(result.differences)}")
+        elif result.rules:
+            lines.append(f"passed {result.name}")
+        lines += [f"  rule: {name}" for name in result.rules]
     lines.append(f"{len(results) - len(failed)} of {len(results)} cases pass.")
     report([asdict(result) for result in results], "\n".join(lines), as_json)
     raise typer.Exit(1 if failed else 0)

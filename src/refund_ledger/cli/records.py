@@ -4,12 +4,14 @@ import shlex
 
 from ledger.domain.common.money import show
 from ledger.domain.order_stream.events import Event
+from ledger.domain.order_stream.state import OrderState
 from ledger.finance.replay import replay
 from ledger.services import Ledger
 from ledger.store.streams import ORDER
 from refund_ledger.cli.output import aligned
 from refund_ledger.presentation.order_records import OrderRecords, Record
 from refund_ledger.presentation.plain_text import describe_balance, describe_items
+from refund_ledger.presentation.refund_terms import describe_whereabouts
 
 MAX_QUESTIONS_SHOWN = 10
 
@@ -28,6 +30,13 @@ def describe_records(records: OrderRecords) -> str:
     if records.others:
         sections.append(_table("Other records", records.others, currency))
     return "\n\n".join(sections)
+
+
+def describe_lines(state: OrderState) -> str:
+    """Empty unless the order has shipments or removed units."""
+    notes = ((line.line_id, describe_whereabouts(state, line)) for line in state.order.lines)
+    lines = [f"  {line_id}: {note}" for line_id, note in notes if note]
+    return "\n".join(["Lines:", *lines]) if lines else ""
 
 
 def describe_questions(records: OrderRecords, refund_id: str) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from refund_ledger.cli.options import As, File, Json, Leg, Note, RefundId, group
-from refund_ledger.cli.output import is_piped, report, report_table
+from refund_ledger.cli.output import in_use, is_piped, report, report_table
 
 app = typer.Typer()
 refunds = group(app, "refunds", "List, cancel, retry, resolve and reverse refunds.")
@@ -51,7 +51,7 @@ def status(refund_id: RefundId, as_json: Json = False) -> None:
 
     with backend.ledger() as ledger:
         view = ledger.refunds.get(refund_id)
-        text = describe_refund(view.verdict, view.refund, ledger.refunds.details(view))
+        text = describe_refund(view, ledger.refunds.details(view))
     state, refund = view.state, view.refund
     if doubt_questions.must_answer(state, refund) or doubt_questions.has_refunds_made_elsewhere(
         state, refund
@@ -68,18 +68,20 @@ def list_refunds(
     queue: Annotated[str | None, typer.Option(help="review, blocked, goods, payout, stuck or owed.")] = None,
     as_json: Json = False,
 ) -> None:
-    """List refunds, oldest first."""
+    """List refunds, oldest first. In a queue, those that are due soon come before the rest."""
     from typing import get_args
 
     from ledger.domain.order_stream.refund import Queue, Status
+    from ledger.services.refunds import due_first
     from refund_ledger.cli import backend
 
     for flag, value, allowed in (("--status", status, get_args(Status)), ("--queue", queue, get_args(Queue))):
         if value not in (None, *allowed):
             raise typer.BadParameter(f"choose from {', '.join(allowed)}", param_hint=flag)
     with backend.ledger() as ledger:
+        order = order and ledger.orders.identify(order)
         found = ledger.refunds.find(order_id=order, customer_id=customer, status=status, queue=queue)
-        rows = [row._asdict() for row in found]
+        rows = [row._asdict() for row in (due_first(found) if queue else found)]
     columns = [
         "refund_id",
         "order_id",
@@ -90,6 +92,8 @@ def list_refunds(
         "queue",
         "amount",
         "proposed_at",
+        *in_use(rows, "fees", "refund_to"),
+        *in_use(rows, "pay_by") * bool(queue),
     ]
     report_table(rows, columns, "No refunds.", as_json)
 

@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from refund_ledger.cli.options import Amount, As, Json, Leg, Note, RefundId, group
-from refund_ledger.cli.output import report, report_table
+from refund_ledger.cli.output import in_use, report, report_table
 
 app = typer.Typer()
 review = group(app, "review", "Decide what waits for a person.")
-payouts = group(app, "payouts", "Refunds that a person pays.")
+payouts = group(app, "payouts", "Refunds that a person pays, and replacements that a person sends.")
 returns = group(app, "returns", "Goods that come back.")
 cases = group(app, "cases", "What needs a person and is not a refund.")
 
@@ -39,23 +39,26 @@ Seen = Annotated[
 @review.command("list")
 def list_reviews(as_json: Json = False) -> None:
     """List refunds that await review, and blocks that want a person."""
+    from ledger.services.refunds import due_first
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
+        waiting = (row for queue in ("review", "blocked") for row in ledger.refunds.find(queue=queue))
         rows = [
             row._asdict() | ledger.refunds.get(row.refund_id).verdict.model_dump()
-            for queue in ("review", "blocked")
-            for row in ledger.refunds.find(queue=queue)
+            for row in due_first(waiting)
         ]
     columns = ["refund_id", "order_id", "customer_id", "reason", "status", "amount", "proposed_at", "reasons"]
-    report_table(rows, columns, "Nothing awaits review.", as_json)
+    report_table(
+        rows, columns + in_use(rows, "fees", "refund_to", "pay_by"), "Nothing awaits review.", as_json
+    )
 
 
 @review.command("show")
 def show_review(refund_id: RefundId, as_json: Json = False) -> None:
     """Print a refund with its order's payments and the shop's list, and what must be answered."""
     from refund_ledger.cli import backend
-    from refund_ledger.cli.records import describe_questions, describe_records, events_of
+    from refund_ledger.cli.records import describe_lines, describe_questions, describe_records, events_of
     from refund_ledger.presentation.order_records import lay_out
     from refund_ledger.presentation.plain_text import describe_refund
 
@@ -63,11 +66,15 @@ def show_review(refund_id: RefundId, as_json: Json = False) -> None:
         view = ledger.refunds.get(refund_id)
         state, refund, verdict = view.state, view.refund, view.verdict
         records = lay_out(state, events_of(ledger, state.order.order_id), refund)
-        sections = [describe_refund(verdict, refund, ledger.refunds.details(view))]
+        sections = [describe_refund(view, ledger.refunds.details(view)), describe_lines(state)]
     sections += [describe_records(records), describe_questions(records, refund_id)]
     if records.revision and refund.status in ("awaiting_review", "blocked"):
         sections.append(f"To approve it on these records, give --seen {records.revision}.")
-    data = {"verdict": verdict.model_dump(mode="json"), "records": records.model_dump(mode="json")}
+    data = {
+        "verdict": verdict.model_dump(mode="json"),
+        "terms": refund.terms.model_dump(mode="json") if refund.terms else None,
+        "records": records.model_dump(mode="json"),
+    }
     report(data, "\n\n".join(filter(None, sections)), as_json)
 
 
@@ -163,12 +170,21 @@ def sign(
 
 @payouts.command("list")
 def list_payouts(as_json: Json = False) -> None:
-    """List the legs that a person should pay."""
+    """List the legs that a person should pay, and the replacements to send."""
     from refund_ledger.cli import backend
+    from refund_ledger.presentation.refund_terms import describe_sending
 
     with backend.ledger() as ledger:
-        rows = [payout._asdict() for payout in ledger.refunds.manual_payouts()]
+        rows = [
+            payout._asdict()
+            | {
+                "items": [item.model_dump() for item in payout.items],
+                "to_do": describe_sending(payout.items) if payout.action == "send" else "pay",
+            }
+            for payout in ledger.refunds.manual_payouts()
+        ]
     columns = ["refund_id", "leg_id", "order_id", "customer_id", "method", "payment", "amount", "warning"]
+    columns += in_use(rows, "pay_by") + ["to_do"] * any(row["action"] == "send" for row in rows)
     report_table(rows, columns, "Nothing is waiting to be paid.", as_json)
 
 
@@ -176,12 +192,14 @@ def list_payouts(as_json: Json = False) -> None:
 def record(
     refund_id: RefundId,
     name: As,
-    reference: Annotated[str, typer.Option(help="What the bank or gift card system called it.")],
+    reference: Annotated[
+        str, typer.Option(help="What the bank called it, or the replacement's order number.")
+    ],
     leg: Leg = None,
     note: Note = None,
     as_json: Json = False,
 ) -> None:
-    """Record a payout that was made by hand."""
+    """Record a payout that was made by hand, or a replacement that was sent."""
     from refund_ledger.cli import backend
 
     backend.decide(refund_id, name, "record_payout", as_json, reference=reference, leg_id=leg, note=note)
@@ -201,7 +219,7 @@ def receive(
     from refund_ledger.cli import backend
 
     items = []
-    for line_id, _, quantity in (each.rpartition("=") for each in item or ()):
+    for line_id, _, quantity in (each.removesuffix(".0").rpartition("=") for each in item or ()):
         if not (line_id and quantity.isdecimal() and len(quantity) < 10):
             raise typer.BadParameter("write it like mug=1", param_hint="--item")
         items.append({"line_id": line_id, "quantity": int(quantity)})

@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from ledger.domain.common.money import show
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream import retired_events as retired
-from ledger.domain.order_stream.refund import Refund
 from ledger.domain.order_stream.state import Balance
 from ledger.domain.order_stream.verdict import Verdict
 from ledger.domain.orders.order import Item
 from ledger.domain.orders.shares import Breakdown
 from ledger.domain.requests.request import Request
 from ledger.domain.requests.scoring import Score
+from ledger.services.refund_view import RefundView
+from refund_ledger.presentation.refund_terms import describe_goods, describe_terms
 
 
 def describe_verdict(verdict: Verdict) -> str:
@@ -22,13 +23,15 @@ def describe_verdict(verdict: Verdict) -> str:
     return f"{verdict.refund_id or '-'}  {verdict.tier}  {status}{reasons}  {amount}  {verdict.message}"
 
 
-def describe_refund(verdict: Verdict, refund: Refund, details: Mapping[str, object]) -> str:
+def describe_refund(view: RefundView, details: Mapping[str, object]) -> str:
+    verdict, refund = view.verdict, view.refund
     currency = str(verdict.currency)
     lines = [
         describe_verdict(verdict),
         f"  order {verdict.order_id}, {_describe_request(refund.request, currency)}",
     ]
     lines += [f"  check {finding.code}: {finding.detail}" for finding in refund.findings]
+    lines += [f"  {label}: {text}" for label, text in describe_terms(view)]
     if refund.score:
         lines.append(f"  classifier: {describe_score(refund.score)}")
     for leg in verdict.legs:
@@ -82,7 +85,11 @@ def describe_event(event: e.Event, currency: str) -> str:
                 for name, part in Breakdown.of(event.shares)._asdict().items()
                 if part or name != "overpaid"
             )
-            return f"{show(event.amount, currency)} ({parts})"
+            fees = sum(share.fees for share in event.shares)
+            kept = f", after {show(fees, currency)} of fees" if fees else ""
+            return f"{show(event.amount, currency)} ({parts}){kept}"
+        case e.PaymentDueSoon():
+            return f"{event.pay_by:%Y-%m-%d %H:%M} UTC"
         case e.RefundApproved():
             return f"by {event.by}" if event.by else "automatically"
         case e.CommandAccepted():
@@ -95,6 +102,8 @@ def describe_event(event: e.Event, currency: str) -> str:
             return event.code.replace("_", " ")
         case e.ReturnRequested():
             return event.rma
+        case e.PayoutClaimed(instruction=instruction) if instruction.items:
+            return describe_goods(instruction.items)
         case e.PayoutClaimed(instruction=instruction):
             target = " ".join(filter(None, (instruction.method, instruction.payment)))
             return f"{show(instruction.amount, currency)} to {target}"

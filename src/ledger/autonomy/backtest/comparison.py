@@ -39,6 +39,7 @@ class Comparison:
     reviews: Pair = field(default_factory=Pair)
     escalations: Pair = field(default_factory=Pair)
     blocks: defaultdict[str, Pair] = field(default_factory=lambda: defaultdict(Pair))  # by first reason
+    rules: defaultdict[str, Pair] = field(default_factory=lambda: defaultdict(Pair))  # times applied
     totals: defaultdict[tuple[str, Route], Pair] = field(default_factory=lambda: defaultdict(Pair))
     moved: defaultdict[Move, Pair] = field(default_factory=lambda: defaultdict(Pair))
     moves: Counter[Move] = field(default_factory=Counter)
@@ -57,6 +58,8 @@ class Comparison:
             self.blocks[old.reasons[0]].old += 1
         if new.tier == "block":
             self.blocks[new.reasons[0]].new += 1
+        for name in {*old.rules, *new.rules}:
+            self.rules[name].add(name in old.rules, name in new.rules)
         self.totals[trial.currency, old.tier].old += old.amount
         self.totals[trial.currency, new.tier].new += new.amount
         if new.decides_as(old):

@@ -5,6 +5,7 @@ replayed refund stands where it could have happened.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ledger.domain.common.errors import Refused
 from ledger.domain.decisions import returns
@@ -15,6 +16,7 @@ from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.refund import Refund
 from ledger.domain.order_stream.retired_events import RefundEchoed
 from ledger.domain.order_stream.state import OrderState
+from ledger.domain.orders.order import Item, Order, line_part
 from ledger.domain.streams.administration import Context
 
 
@@ -22,6 +24,8 @@ def carry_over(
     event: e.Event, recorded: OrderState, state: OrderState, context: Context
 ) -> Sequence[e.Event]:
     """`recorded` is the real order just before the event, and `state` the replayed one."""
+    if isinstance(event, e.OrderRecorded):
+        return [_with_lines_in_use(event, state)]
     if not isinstance(event, e.RefundEvent) or isinstance(event, RefundEchoed):
         return [event]
     refund = state.refunds.get(event.refund_id)
@@ -34,11 +38,22 @@ def carry_over(
             shares = scale(state.without(refund.refund_id), refund.shares, event.amount)
             return [event.model_copy(update={"shares": shares, "legs": trim_legs(refund, event.amount)})]
         case e.ReturnReceived() if refund.stage == "awaiting_return":
-            try:
-                return returns.receive(state, refund, event.items, event.by, context)
-            except Refused:  # At the replayed price, what arrived is worth nothing.
-                return [e.RefundCancelled(at=event.at, refund_id=refund.refund_id, by=event.by)]
+            return _receipt(event, recorded.refunds[event.refund_id], state, context)
     return [event] if _could_happen(event, recorded.refunds[event.refund_id], refund, context) else []
+
+
+def _with_lines_in_use(event: e.OrderRecorded, state: OrderState) -> e.OrderRecorded:
+    """The shop was free to drop a line that only the replay has refunded. It stays, with no units."""
+    in_use = {share.part for refund in state.refunds.values() for share in refund.taken}
+    dropped = [
+        line.model_copy(update={"removed": line.quantity})
+        for line in state.order.lines
+        if line_part(line.line_id) in in_use and line.line_id not in event.order.lines_by_id
+    ]
+    if not dropped:
+        return event
+    fields = {name: getattr(event.order, name) for name in Order.model_fields}
+    return event.model_copy(update={"order": Order(**fields | {"lines": (*event.order.lines, *dropped)})})
 
 
 def _could_happen(event: e.RefundEvent, recorded: Refund, refund: Refund, context: Context) -> bool:
@@ -63,6 +78,24 @@ def _could_happen(event: e.RefundEvent, recorded: Refund, refund: Refund, contex
 def _payout(refund: Refund) -> tuple[object, ...]:
     legs = [(leg.plan.payment, leg.plan.amount) for leg in refund.legs]
     return legs, [share.part for share in refund.shares]
+
+
+def _receipt(event: e.ReturnReceived, recorded: Refund, state: OrderState, context: Context) -> list[e.Event]:
+    """The replay may ask for other lines than the record did. Only what really failed to come is missing."""
+    refund = state.refunds[event.refund_id]
+    asked = recorded.terms.to_return if recorded.terms else recorded.request.items
+    came = {item.line_id: 0 for item in asked} | {
+        item.line_id: item.quantity for item in event.items or asked
+    }
+    items = [
+        Item(line_id=item.line_id, quantity=quantity)
+        for item in returns.terms_of(refund, context.policy).to_return
+        if (quantity := min(item.quantity, came.get(item.line_id, item.quantity)))
+    ]
+    with suppress(Refused):  # At the replayed price, what arrived may be worth nothing.
+        if items:
+            return returns.receive(state, refund, items, event.by, context)
+    return [e.RefundCancelled(at=event.at, refund_id=refund.refund_id, by=event.by)]
 
 
 def _exception(

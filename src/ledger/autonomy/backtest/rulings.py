@@ -22,6 +22,7 @@ class Ruling:
     amount: int = 0
     reasons: tuple[str, ...] = ()
     escalated: bool = False
+    rules: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, decision: Decision) -> "Ruling":
@@ -40,6 +41,7 @@ class Ruling:
             validated.amount,
             tuple(finding.code for finding in reasons(validated.failed)),
             any(isinstance(event, e.RefundEscalated) and event.at == validated.at for event in events),
+            validated.terms.rules if validated.terms else (),
         )
 
     def decides_as(self, other: "Ruling") -> bool:

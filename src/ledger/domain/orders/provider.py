@@ -35,8 +35,21 @@ class Traits(Value):
 NO_TRAITS = Traits()
 
 
+class NamedItem(Value):
+    """Some units of a line, with the names by which the shop knows it."""
+
+    line_id: str
+    quantity: int
+    sku: str | None = None
+    source_id: str | None = None
+    name: str | None = None
+
+
 class RefundRequest(Value):
-    """A leg's first claim fixes this. Every send of that leg repeats it exactly."""
+    """A leg's first claim fixes this. Every send of that leg repeats it exactly.
+
+    Only a replacement has a `reason` and `items`.
+    """
 
     key: str
     payment: str
@@ -49,6 +62,8 @@ class RefundRequest(Value):
     leg_id: str
     customer_id: str | None = None
     method: str | None = None
+    reason: str | None = None
+    items: tuple[NamedItem, ...] = ()
 
 
 class ProviderRefund(Value):

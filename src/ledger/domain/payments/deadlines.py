@@ -92,7 +92,7 @@ def _expiry(refund: Refund, context: Context) -> datetime | None:
 def _due_soon(refund: Refund) -> datetime | None:
     """Never before half of the time has gone, or a short period would start with a warning."""
     pay_by = refund.terms.pay_by if refund.terms else None
-    if pay_by is None or refund.is_due_soon or not refund.is_open:
+    if pay_by is None or refund.is_due_soon or not (refund.is_open or refund.owed_legs):
         return None
     return pay_by - min(DUE_SOON, (pay_by - refund.proposed_at) / 2)
 

@@ -11,7 +11,7 @@ from ledger.domain.order_stream.invariants import overdraws
 from ledger.domain.order_stream.refund import Leg, Refund
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.provider import Answer, ProviderRefund, RefundRequest, Refusal, Traits
-from ledger.domain.payments import doubts, recall
+from ledger.domain.payments import doubts, recall, replacements
 from ledger.domain.payments.provider_sync import record_receipt
 from ledger.domain.streams.administration import Context
 
@@ -157,4 +157,6 @@ def _instruction(state: OrderState, refund: Refund, leg: Leg, context: Context) 
         leg_id=leg.plan.leg_id,
         customer_id=state.order.customer_id,
         method=state.method_of(leg.plan),
+        reason=refund.request.reason if refund.is_replacement else None,
+        items=replacements.sent_with(state.order, refund, leg.plan),
     )

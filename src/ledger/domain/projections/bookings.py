@@ -14,11 +14,27 @@ from ledger.domain.projections import cash_accounts
 from ledger.domain.projections.external_bookings import ExternalBooking, book_external
 
 _APPROVED = ("approved", "awaiting_return")
-_NOTHING = Breakdown(0, 0, 0)
+
+
+class _Approved(NamedTuple):
+    """`net` is the goods' whole value before tax, of which the shop keeps `fees`. `tax` is what goes back."""
+
+    net: int = 0
+    tax: int = 0
+    shipping: int = 0
+    overpaid: int = 0
+    fees: int = 0
+
+    @property
+    def owed(self) -> int:
+        return self.net + self.tax + self.shipping + self.overpaid - self.fees
+
+
+_NOTHING = _Approved()
 
 
 class Booking(NamedTuple):
-    """`approved` and `released` move the liability against the four parts that sum to `amount`.
+    """`approved` and `released` move the liability against four parts, which less `fees` sum to `amount`.
 
     `paid` and `reversed` move it against a provider's cash. Releases and reversals are negative.
     """
@@ -34,6 +50,7 @@ class Booking(NamedTuple):
     tax: int
     shipping: int
     overpaid: int
+    fees: int
     happened_at: datetime
     recorded_at: datetime
 
@@ -71,12 +88,13 @@ def _book(
 ) -> Iterator[Booking]:
     """Booking the difference between two positions keeps the books right for any event, odd ones included."""
     order, new = state.order, state.refunds[event.refund_id]
-    if new.is_replacement or _basis(old) == _basis(new):
+    # Releases that recorded no terms booked a method called `replacement` like any other, and so it stays.
+    if (new.is_replacement and new.terms) or _basis(old) == _basis(new):
         return
     place = (order.order_id, version)
-    change = Breakdown(*(now - was for now, was in zip(_approved(new), _approved(old), strict=True)))
+    change = _Approved(*(now - was for now, was in zip(_approved(new), _approved(old), strict=True)))
     if any(change):
-        amount = sum(change)
+        amount = change.owed
         yield Booking(
             *place,
             "",
@@ -113,12 +131,17 @@ def _basis(refund: Refund) -> object:
     return refund.stage, refund.closed, refund.paid_elsewhere, refund.shares, legs
 
 
-def _approved(refund: Refund) -> Breakdown:
-    """All that was paid, and all that is approved and still to pay. A failed leg is still owed."""
-    if refund.stage not in _APPROVED:
-        return _NOTHING
+def _approved(refund: Refund) -> _Approved:
+    """All that was paid, and all that is approved and still to pay. A failed leg is still owed.
+
+    The fees belong to no leg. They stand for as long as any of the refund does.
+    """
     legs = [*(leg for leg in refund.legs if leg.holds_money), *refund.owed_legs]
-    return Breakdown.of(tuple(share for leg in legs for share in refund.shares_of(leg.plan)))
+    if refund.stage not in _APPROVED or not legs:
+        return _NOTHING
+    refunded = Breakdown.of(tuple(share for leg in legs for share in refund.shares_of(leg.plan)))
+    fees = sum(share.fees - share.fee_tax for share in refund.shares)
+    return _Approved(refunded.net + fees, refunded.tax, refunded.shipping, refunded.overpaid, fees)
 
 
 def _paid(state: OrderState, refund: Refund) -> Counter[str]:

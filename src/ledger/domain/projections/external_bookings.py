@@ -8,6 +8,7 @@ from ledger.domain.external_refunds.records import ExternalRecords, ExternalRefu
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.refund import Leg
 from ledger.domain.order_stream.state import OrderState
+from ledger.domain.orders.provider import REPLACEMENT
 from ledger.domain.projections import cash_accounts
 
 Kind = Literal["made_elsewhere", "came_back", "dispute", "traced"]
@@ -66,9 +67,10 @@ def book_external(
 
 def _position(state: OrderState, event: e.Event, known: ExternalRecords) -> Iterator[tuple[_Line, _Sum]]:
     """Only a refund that was not `known` has the provider's date. Later news is dated when it came."""
-    legs = [leg for refund in state.refunds.values() for leg in refund.legs if leg.receipt]
+    in_money = (refund for refund in state.refunds.values() if not refund.is_replacement)
+    legs = [leg for refund in in_money for leg in refund.legs if leg.receipt]
     for seen in _refunds_concerned(state, event):
-        if not any(state.is_receipt_of(leg, seen) for leg in legs):
+        if seen.method != REPLACEMENT and not any(state.is_receipt_of(leg, seen) for leg in legs):
             provider, receipt = cash_accounts.of_external(state, seen), seen.receipt
             made_at = None if seen.key in known.refunds else receipt.created_at
             yield _Line(provider, receipt.reference, "made_elsewhere"), _Sum(receipt.amount, made_at)

@@ -6,7 +6,11 @@ from typing import NamedTuple
 
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.customer_messages import verdict_of
+from ledger.domain.order_stream.refund import Refund
 from ledger.domain.order_stream.state import OrderState
+from ledger.domain.orders.order import Order
+from ledger.domain.payments import replacements
+from ledger.domain.policy.rules import Policy
 from ledger.domain.streams.autonomy import AuditOpened, CategoryDemoted, CategoryPromoted, ModelDeactivated
 from ledger.domain.streams.customer import CaseOpened, CustomerFlagged
 
@@ -17,7 +21,9 @@ class Notice(NamedTuple):
     data: dict[str, object]
 
 
-def for_order(before: OrderState | None, after: OrderState, events: Sequence[e.Event]) -> Iterator[Notice]:
+def for_order(
+    before: OrderState | None, after: OrderState, events: Sequence[e.Event], policy: Policy | None = None
+) -> Iterator[Notice]:
     at, order = events[-1].at, after.order
     reminded = {event.refund_id for event in events if isinstance(event, e.ReviewReminded)}
     for refund_id in dict.fromkeys(event.refund_id for event in events if isinstance(event, e.RefundEvent)):
@@ -29,15 +35,22 @@ def for_order(before: OrderState | None, after: OrderState, events: Sequence[e.E
             "refund.due_soon": new.is_due_soon and not (old and old.is_due_soon),
         }
         if any(due.values()):
-            data = verdict_of(after, refund_id).model_dump(mode="json") | {
+            data = verdict_of(after, refund_id, policy).model_dump(mode="json") | {
                 "customer_id": order.customer_id,
                 "conversation_id": new.request.conversation_id,
                 "previous_status": old.status if old else None,
                 "queue": new.queue,
+                "items": _items(order, new),
                 "pay_by": new.terms.pay_by.isoformat() if new.terms and new.terms.pay_by else None,
             }
             yield from (Notice(kind, at, data) for kind, is_due in due.items() if is_due)
     yield from for_finance(order.order_id, events)
+
+
+def _items(order: Order, refund: Refund) -> list[dict[str, object]]:
+    """A shop sends what a replacement's notice lists, so that leaves out what a short return released."""
+    items = replacements.to_send(order, refund) or replacements.named(order, refund.request.items)
+    return [item.model_dump() for item in items]
 
 
 def for_finance(order_id: str | None, events: Sequence[e.Event]) -> Iterator[Notice]:

@@ -1,7 +1,18 @@
 -- Refunds made elsewhere are counted by proof, so the rows that follow from them are derived again.
 DELETE FROM ledger.transfers;
 
-ALTER TABLE ledger.bookings ADD overpaid bigint NOT NULL DEFAULT 0;
+ALTER TABLE ledger.bookings ADD overpaid bigint NOT NULL DEFAULT 0, ADD fees bigint NOT NULL DEFAULT 0;
+
+ALTER TABLE ledger.refunds
+    ADD fees        bigint NOT NULL DEFAULT 0,
+    ADD refund_to   text,
+    ADD pay_by      timestamptz,
+    ADD is_due_soon boolean NOT NULL DEFAULT false;
+
+-- The order in which the console lists a queue.
+CREATE INDEX ON ledger.refunds
+    (queue, (CASE WHEN is_due_soon THEN pay_by ELSE 'infinity' END), proposed_at, refund_id)
+    WHERE queue IS NOT NULL;
 
 CREATE TABLE ledger.external_bookings (
     order_id    text COLLATE "C" NOT NULL,

@@ -64,6 +64,10 @@ _LEFT_PROVIDERS = f"""
         SELECT provider, currency, kind, booked_to, amount FROM {_EXTERNAL} WHERE {_WITHIN}
     ) AS movements GROUP BY provider, currency, kind, booked_to, amount > 0
 """
+_FEES = f"""
+    SELECT currency, sum(fees)::bigint FROM {_OURS} WHERE {_WITHIN}
+    GROUP BY currency HAVING sum(fees) <> 0 ORDER BY currency
+"""
 _LISTED_SUMS = f"""
     SELECT currency, sum(proved)::bigint, sum(in_doubt)::bigint
     FROM {_LISTED} WHERE {_WITHIN} GROUP BY currency ORDER BY currency
@@ -83,6 +87,10 @@ def owed(
 ) -> list[tuple[str, Decimal, Decimal, Decimal, Decimal]]:
     """For each currency: what was owed at the start, and what was approved, paid and reversed since."""
     return connection.execute(_OWED.encode(), period._asdict()).fetchall()
+
+
+def fees_kept(connection: Connection, period: PostingPeriod) -> dict[str, int]:
+    return dict(connection.execute(_FEES.encode(), period._asdict()).fetchall())
 
 
 def paid_by_providers(connection: Connection, period: PostingPeriod) -> list[tuple[str, str, str, str, int]]:

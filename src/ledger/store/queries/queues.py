@@ -9,6 +9,7 @@ from psycopg import sql
 
 from ledger.store.connection import Connection
 from ledger.store.projections import CASES, REFUNDS, CaseRow, RefundRow
+from ledger.store.table import Table
 
 HANDOFFS = "handoffs"
 _CONDITIONS = {
@@ -18,6 +19,7 @@ _CONDITIONS = {
     "payout": sql.SQL("queue = 'payout'"),
     "trouble": sql.SQL("(queue IN ('stuck', 'owed') OR status = 'unknown')"),
 }
+_DUE_FIRST = sql.SQL("CASE WHEN is_due_soon THEN pay_by ELSE 'infinity' END, proposed_at")
 _CLAIMANT = sql.SQL("(SELECT name FROM ledger.claims WHERE subject_id = {} AND expires_at > %(now)s)")
 
 
@@ -45,14 +47,12 @@ def depths(connection: Connection) -> dict[str, Depth]:
 def waiting_refunds(
     connection: Connection, queue: str, wanted: Filter, limit: int, now: datetime
 ) -> list[RefundRow]:
-    query = _page(
-        REFUNDS.select, "refunds", _CONDITIONS[queue], ("proposed_at", "refund_id", "reason"), wanted
-    )
+    query = _page(REFUNDS, _CONDITIONS[queue], _DUE_FIRST, "reason", wanted)
     return [RefundRow(*row) for row in connection.execute(query, vars(wanted) | {"limit": limit, "now": now})]
 
 
 def waiting_handoffs(connection: Connection, wanted: Filter, limit: int, now: datetime) -> list[CaseRow]:
-    query = _page(CASES.select, "cases", sql.SQL("is_open"), ("opened_at", "case_id", "why"), wanted)
+    query = _page(CASES, sql.SQL("is_open"), sql.SQL("opened_at"), "why", wanted)
     return [CaseRow(*row) for row in connection.execute(query, vars(wanted) | {"limit": limit, "now": now})]
 
 
@@ -79,10 +79,8 @@ def release(connection: Connection, subject_id: str, name: str) -> None:
     connection.execute("DELETE FROM ledger.claims WHERE (subject_id, name) = (%s, %s)", [subject_id, name])
 
 
-def _page(
-    select: sql.Composed, table: str, waiting: sql.SQL, columns: tuple[str, str, str], wanted: Filter
-) -> sql.Composed:
-    time, key, reason = map(sql.Identifier, columns)
+def _page(table: Table, waiting: sql.SQL, order: sql.SQL, reason_column: str, wanted: Filter) -> sql.Composed:
+    key, reason = sql.Identifier(table.columns[0]), sql.Identifier(reason_column)
     conditions: list[sql.Composable] = [waiting]
     if wanted.reason:
         conditions.append(sql.SQL("{} = %(reason)s").format(reason))
@@ -90,7 +88,7 @@ def _page(
         conditions.append(sql.SQL("coalesce({}, '') = %(claimant)s").format(_CLAIMANT.format(key)))
     if wanted.after:
         later = sql.SQL("({0}, {1}) > (SELECT {0}, {1} FROM {2} WHERE {1} = %(after)s)")
-        conditions.append(later.format(time, key, sql.Identifier("ledger", table)))
-    return select + sql.SQL(" WHERE {} ORDER BY {}, {} LIMIT %(limit)s").format(
-        sql.SQL(" AND ").join(conditions), time, key
+        conditions.append(later.format(order, key, sql.Identifier("ledger", table.name)))
+    return table.select + sql.SQL(" WHERE {} ORDER BY {}, {} LIMIT %(limit)s").format(
+        sql.SQL(" AND ").join(conditions), order, key
     )

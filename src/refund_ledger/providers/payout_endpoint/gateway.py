@@ -113,7 +113,9 @@ class WebhookProvider:
 
     def send(self, instruction: RefundRequest) -> Answer:
         """Only a payout stored under the key is an answer. A 400 may be a proxy's, sent after it was paid."""
-        sent = instruction.model_dump(exclude={"account"})
+        # Other payouts leave out a replacement's fields, so one begun before an upgrade repeats exactly.
+        unsent = {"account"} if instruction.reason else {"account", "reason", "items"}
+        sent = instruction.model_dump(mode="json", exclude=unsent)
         try:
             payout = parse(_Payout, self._endpoint.ask("payout.send", sent))
         except NoUsableAnswer as error:

@@ -13,6 +13,7 @@ from ledger.domain.orders.order import SHIPPING, SURPLUS, line_part
 from ledger.finance.replay import replay
 from ledger.services import Ledger
 from ledger.store.streams import ORDER
+from refund_ledger.presentation.refund_terms import describe_whereabouts
 from refund_ledger.web.console.records import RecordsPage, record_facts
 from refund_ledger.web.console.timeline import narrate
 from refund_ledger.web.console.visit import Visiting
@@ -30,7 +31,10 @@ class PartRow(NamedTuple):
     paid: int
     held: int
     refunded: int
+    fees: int
+    replaced: int
     left: int
+    whereabouts: str
 
 
 class Moment(NamedTuple):
@@ -44,6 +48,7 @@ class Moment(NamedTuple):
 def show_order(
     visit: Visiting, order_id: Annotated[Id, Query(alias="id")], page: RecordsPage = 1
 ) -> Response:
+    order_id = visit.ledger.orders.identify(order_id)
     state, events = visit.ledger.orders.get(order_id), stream_of(visit.ledger, order_id)
     facts = order_facts(visit.ledger, state, events) | record_facts(state, events, page=page)
     return visit.page("order.html", refund=None, **facts)
@@ -62,16 +67,22 @@ def order_facts(ledger: Ledger, state: OrderState, events: list[Event]) -> dict[
         "parts": _parts(state),
         "customer": ledger.customers.get(order.customer_id),
         "history": ledger.queues.latest("customer_id", order.customer_id, limit=HISTORY_SHOWN),
-        "timeline": [_moment(ledger, event, order.currency) for event in events],
+        "timeline": [_moment(ledger, event, state) for event in events],
     }
 
 
 def _parts(state: OrderState) -> list[PartRow]:
     held: Counter[str] = Counter()
+    fees: Counter[str] = Counter()
+    replaced: Counter[str] = Counter()
     for refund in state.refunds.values():
+        fees.update({share.part: share.fees for share in refund.taken})
         for leg in refund.legs:
+            amounts = {share.part: share.amount for share in refund.shares_of(leg.plan)}
             if leg.is_open:
-                held.update({share.part: share.amount for share in refund.shares_of(leg.plan)})
+                held.update(amounts)
+            elif leg.holds_money and refund.is_replacement:
+                replaced.update(amounts)
     named: list[tuple[str, str, str | None]] = [
         (line_part(line.line_id), line.name or line.line_id, line.line_id) for line in state.order.lines
     ]
@@ -79,15 +90,15 @@ def _parts(state: OrderState) -> list[PartRow]:
     for key, name, line_id in [*named, (SHIPPING, "Shipping", None), (SURPLUS, "Beyond the total", None)]:
         part, left = state.parts[key], state.left[key]
         if line_id or part.paid or left.money:
-            refunded = part.paid - left.money - held[key]
-            rows.append(
-                PartRow(name, line_id, part.units, left.units, part.paid, held[key], refunded, left.money)
-            )
+            refunded = part.paid - left.money - held[key] - fees[key] - replaced[key]
+            sums = part.paid, held[key], refunded, fees[key], replaced[key], left.money
+            where = describe_whereabouts(state, state.order.lines_by_id[line_id]) if line_id else ""
+            rows.append(PartRow(name, line_id, part.units, left.units, *sums, where))
     return rows
 
 
-def _moment(ledger: Ledger, event: Event, currency: str) -> Moment:
+def _moment(ledger: Ledger, event: Event, state: OrderState) -> Moment:
     note = ledger.refunds.reveal(event.note).get("note") if isinstance(event, CommandAccepted) else None
-    return Moment(
-        event.at, event.refund_id if isinstance(event, RefundEvent) else None, narrate(event, currency), note
-    )
+    refund_id = event.refund_id if isinstance(event, RefundEvent) else None
+    is_replacement = refund_id in state.refunds and state.refunds[refund_id].is_replacement
+    return Moment(event.at, refund_id, narrate(event, state.order.currency, is_replacement), note)

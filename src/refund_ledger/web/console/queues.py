@@ -1,5 +1,6 @@
 """Queues, search and claims."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal
 from urllib.parse import quote
@@ -10,10 +11,13 @@ from fastapi.responses import RedirectResponse
 from ledger.autonomy import audits
 from ledger.domain.common.errors import NotFound
 from ledger.domain.common.values import Id, Label
+from ledger.domain.orders.provider import REPLACEMENT
+from ledger.domain.payments import replacements
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.services.queues import PAGE
 from ledger.store.projections import CaseRow, RefundRow
 from ledger.store.queries.queues import HANDOFFS, Filter
+from refund_ledger.presentation.refund_terms import describe_goods
 from refund_ledger.web.console.rendering import AUDITS, QUEUE_TITLES
 from refund_ledger.web.console.visit import Visit, Visiting
 
@@ -43,6 +47,7 @@ def show_queue(
         rows=rows[:PAGE],
         more=len(rows) > PAGE,
         claimants=visit.ledger.queues.claimants([row[0] for row in rows]),
+        goods=_goods_to_send(visit, rows[:PAGE]) if queue == "payout" else {},
         reasons=[] if queue == HANDOFFS else list(policy.reasons),
         wanted={"reason": reason, "claimed": claimed},
         after=after,
@@ -78,10 +83,10 @@ def search(visit: Visiting, q: Label = "", before: Label = "") -> Response:
             return RedirectResponse(f"/console{_path(wanted)}", 303)
     order = None
     with suppress(NotFound):
-        order = ledger.orders.get(wanted).order
+        order = ledger.orders.get(ledger.orders.identify(wanted)).order
     rows = ledger.queues.latest("customer_id", wanted, before or None, PAGE + 1)
     if order and not rows:
-        return RedirectResponse(f"/console/order?id={quote(wanted, safe='')}", 303)
+        return RedirectResponse(f"/console/order?id={quote(order.order_id, safe='')}", 303)
     return visit.page("search.html", q=wanted, order=order, rows=rows[:PAGE], more=len(rows) > PAGE)
 
 
@@ -107,6 +112,14 @@ def _rows(
         return audits.waiting(visit.ledger.store, wanted.after or None, limit)
     queues = visit.ledger.queues
     return queues.handoffs(wanted, limit) if queue == HANDOFFS else queues.refunds(queue, wanted, limit)
+
+
+def _goods_to_send(visit: Visit, rows: Sequence[object]) -> dict[str, str]:
+    ids = (row.refund_id for row in rows if isinstance(row, RefundRow) and row.refund_to == REPLACEMENT)
+    return {
+        view.refund_id: describe_goods(replacements.to_send(view.state.order, view.refund))
+        for view in map(visit.ledger.refunds.get, ids)
+    }
 
 
 def _require(visit: Visit, subject_id: str) -> None:

@@ -5,12 +5,14 @@ from starlette.concurrency import run_in_threadpool
 
 from ledger.domain.common.errors import BadInput, Refused, Unavailable
 from ledger.domain.common.values import Id, parse
+from ledger.domain.decisions import returns
 from ledger.domain.order_stream.events import CommandAccepted, RefundValidated
 from ledger.domain.order_stream.refund import Refund
-from ledger.domain.payments import sending
+from ledger.domain.payments import replacements, sending
 from ledger.domain.requests.commands import Command
 from ledger.services.refund_view import RefundView
 from refund_ledger.client import RefundClient
+from refund_ledger.presentation import refund_terms
 from refund_ledger.web.console import forms
 from refund_ledger.web.console.orders import order_facts, stream_of
 from refund_ledger.web.console.records import RecordsPage, record_facts
@@ -79,7 +81,8 @@ def _command(form: dict[str, str], view: RefundView) -> Command:
     if form.get("action") == "answer":
         given |= forms.answer(form)
     if form.get("action") == "receive":
-        given["items"] = forms.items(form, [item.line_id for item in view.refund.request.items])
+        terms = returns.terms_of(view.refund, view.context.policy_at(view.refund.policy_version))
+        given["items"] = forms.items(form, [item.line_id for item in terms.to_return])
         if not given["items"]:
             raise BadInput("Nothing arrived. Cancel the refund if nothing will.")
     return parse(Command, given)
@@ -104,6 +107,10 @@ def _page(visit: Visit, view: RefundView, problem: str | None = None, page: int 
         refund=refund,
         verdict=view.verdict,
         validated=validated,
+        terms=list(refund_terms.describe_terms(view)),
+        to_return=refund_terms.to_return(view),
+        needs_an_amount=refund_terms.needs_an_amount(refund),
+        sendings=_sendings(view),
         obstacle=sending.caution(view.state, refund),
         paid_by=list(view.state.paid_instead(refund)),
         details=ledger.refunds.details(view),
@@ -113,6 +120,16 @@ def _page(visit: Visit, view: RefundView, problem: str | None = None, page: int 
         **record_facts(view.state, events, refund, page),
         **({"notice": ["bad", problem]} if problem else {}),
     )
+
+
+def _sendings(view: RefundView) -> dict[str, str]:
+    """By leg, what to do for a replacement."""
+    order, refund = view.state.order, view.refund
+    return {
+        leg.plan.leg_id: refund_terms.describe_sending(replacements.sent_with(order, refund, leg.plan))
+        for leg in refund.legs
+        if refund.is_replacement
+    }
 
 
 def _queue_of(visit: Visit, refund: Refund) -> str:

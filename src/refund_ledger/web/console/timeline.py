@@ -45,6 +45,7 @@ _SENTENCES = {
     "RefundApproved": "It was approved {}",
     "RefundRecalled": "It went back to review: {}",
     "ReviewReminded": "Reviewers were reminded",
+    "PaymentDueSoon": "It is still unpaid, and is due by {}",
     "RefundRejected": "It was rejected {}",
     "RefundCancelled": "It was cancelled {}",
     "RefundExpired": "It expired while {}",
@@ -66,7 +67,15 @@ _SENTENCES = {
     "RefundFailed": "It failed: {}",
     "RefundReversed": "The money came back: {}",
 }
+_OF_A_REPLACEMENT = _SENTENCES | {
+    "RefundHeld": "The value of the goods was held: {}",
+    "PayoutRequested": "A person was asked to send the replacement",
+    "PayoutClaimed": "The shop was asked to send the replacement: {}",
+    "RefundExecuted": "The replacement was sent, worth {}",
+    "RefundReversed": "The replacement did not arrive: {}",
+}
 
 
-def narrate(event: e.Event, currency: str) -> str:
-    return _SENTENCES[type(event).__name__].format(describe_event(event, currency)).rstrip(".") + "."
+def narrate(event: e.Event, currency: str, is_replacement: bool = False) -> str:
+    sentence = (_OF_A_REPLACEMENT if is_replacement else _SENTENCES)[type(event).__name__]
+    return sentence.format(describe_event(event, currency)).rstrip(".") + "."
