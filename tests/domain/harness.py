@@ -59,7 +59,7 @@ class Shop:
 
     @property
     def verdict(self):
-        return verdict_of(self.state, self.refund_id)
+        return verdict_of(self.state, self.refund_id, self.context.policy)
 
     @property
     def balance(self):

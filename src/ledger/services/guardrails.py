@@ -1,17 +1,23 @@
 """A second line behind the ledger's checks: caps, screening, handing off, and checking replies."""
 
 import hmac
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
+
+from babel import Locale
 
 from ledger.domain.common import ids
 from ledger.domain.common.errors import Refused
 from ledger.domain.common.values import Value
-from ledger.domain.decisions.reply_check import Record, ReplyFlag, Sum, check_reply
+from ledger.domain.decisions.reply_check import Record, ReplyFlag, check_reply
+from ledger.domain.decisions.written_sums import Sum
 from ledger.domain.order_stream.state import OrderState
+from ledger.domain.orders.order_ids import spellings
+from ledger.domain.policy.messages import Wording
 from ledger.domain.policy.rules import Policy
 from ledger.domain.policy.screening import HANDED_OFF, calling_for_a_person, screen
 from ledger.domain.streams import customer as customers
+from ledger.services.refund_view import RefundView
 from ledger.services.refunds import Refunds
 from ledger.store import conversations, personal
 from ledger.store.conversations import Key, Step
@@ -45,9 +51,9 @@ class Guardrails:
                 connection, f"customer:{key.customer_id}", transaction.clock()
             )
             if this_hour > caps.max_requests_per_hour:
-                raise Refused("rate_limited", "There have been too many requests. Please try again later.")
+                raise _refused("rate_limited", transaction)
             if conversations.count_call(connection, key) > caps.max_tool_calls:
-                raise Refused("too_many_calls", "This conversation has reached its limit.")
+                raise _refused("too_many_calls", transaction)
 
     def record_step(self, session: Session, step: Step, failed: bool) -> str | None:
         """Returns a case's id if this failure handed the conversation off."""
@@ -104,7 +110,8 @@ class Guardrails:
         self, session: Session, order_id: str, email: str, postal_code: str
     ) -> OrderState | None:
         """Guesses are also limited per order, since a guest can always start another conversation."""
-        counters = (f"guesses-by:{_key(session).customer_id}", f"guesses-at:{order_id}")
+        # Every spelling shares one count, whether or not the order exists.
+        counters = (f"guesses-by:{_key(session).customer_id}", f"guesses-at:{spellings(order_id)[-1]}")
         with self._store.read() as transaction:
             connection, now = transaction.connection, transaction.clock()
             # Counted before the comparison, so that guesses made together cannot all slip under the limit.
@@ -113,9 +120,7 @@ class Guardrails:
                     conversations.count_this_hour(connection, counter, now)
                     > transaction.context.policy.guardrails.max_guest_attempts
                 ):
-                    raise Refused(
-                        "too_many_attempts", "There have been too many attempts. Please try again later."
-                    )
+                    raise _refused("too_many_attempts", transaction)
             state = transaction.find_order(order_id)
             contact = personal.reveal(connection, state.contact if state else None)
             if not (_same(contact.get("email"), email) & _same(contact.get("postal_code"), postal_code)):
@@ -133,19 +138,52 @@ class Guardrails:
         # An agent that proposes through Temporal leaves no steps, but its refunds name the conversation.
         made = self._refunds.find(customer_id=key.customer_id, conversation_id=key.conversation_id)
         refund_ids = {row.refund_id for row in made} | {each for step in steps for each in step.refund_ids}
-        verdicts = [self._refunds.get(refund_id).verdict for refund_id in refund_ids]
+        views = [self._refunds.get(refund_id) for refund_id in refund_ids]
+        verdicts = [view.verdict for view in views]
+        # A replacement is no refund, so it cannot bear out a promise of money.
+        of_money = [view for view in views if not view.refund.is_replacement]
         return Record(
             sums={Sum(*each) for step in steps for each in step.sums}
-            | {Sum(verdict.maximum or 0, str(verdict.currency)) for verdict in verdicts},
-            refunds=[(Sum(verdict.amount, str(verdict.currency)), verdict.status) for verdict in verdicts],
+            | {maximum for view in of_money for maximum in _maximum(view)},
+            refunds=[
+                (Sum(verdict.amount, str(verdict.currency)), verdict.status)
+                for verdict in (view.verdict for view in of_money)
+                if not verdict.needs_an_amount
+            ],
             references=[
                 leg.bank_reference for verdict in verdicts for leg in verdict.legs if leg.bank_reference
             ],
+            fees={
+                Sum(fee, str(verdict.currency))
+                for verdict in verdicts
+                for fee in (verdict.fees, verdict.restocking_fee, verdict.return_fee)
+                if fee and not verdict.needs_an_amount
+            },
+            messages=[verdict.message for verdict in verdicts],
+            locales=self._locales(steps, views),
         )
+
+    def _locales(self, steps: Sequence[Step], views: Sequence[RefundView]) -> set[Locale]:
+        """Those in which this conversation has been told a sum."""
+        with self._store.read() as transaction:
+            order_ids = {step.order_id for step in steps if step.order_id and step.sums}
+            states = [*filter(None, map(transaction.find_order, order_ids)), *(view.state for view in views)]
+            policy = transaction.context.policy
+        return {locale for state in states if (locale := Wording(policy, state.order.locale).locale)}
 
     def _policy(self) -> Policy:
         with self._store.read() as transaction:
             return transaction.context.policy
+
+
+def _maximum(view: RefundView) -> Iterator[Sum]:
+    """A ceiling is never told to the customer, even after a reviewer has named a lower sum."""
+    if not (view.refund.terms and view.refund.terms.needs_an_amount):
+        yield Sum(view.refund.maximum, view.state.order.currency)
+
+
+def _refused(code: str, transaction: Transaction) -> Refused:
+    return Refused(code, Wording(transaction.context.policy).say(code))
 
 
 def _key(session: Session) -> Key:

@@ -12,6 +12,7 @@ from ledger.domain.order_stream.customer_messages import refusal
 from ledger.domain.order_stream.events import QuoteIssued, RefundProposed
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.order_stream.verdict import Quote, Verdict
+from ledger.domain.policy.messages import Wording
 from ledger.domain.requests.proposal import (
     Confirmation,
     Inquiry,
@@ -116,8 +117,11 @@ class Intake:
         if lacks_a_session and self._orders.has_source:
             with self._store.read() as transaction:
                 _do_without_a_session(transaction.context)
-        order_id = message.order_id if isinstance(message, Inquiry) else self._order_quoted(message.quote_id)
-        freshness = self._orders.refresh(order_id) if order_id else "current"
+        if isinstance(message, Inquiry):
+            order_id, freshness = self._orders.look_up(message.order_id)
+        else:
+            order_id = self._order_quoted(message.quote_id)
+            freshness = self._orders.refresh(order_id) if order_id else "current"
         return _Asking(order_id, freshness, session.refund_to if session else None, lacks_a_session)
 
     def _order_quoted(self, quote_id: str) -> str:
@@ -148,7 +152,8 @@ class Intake:
 
     def _refusal(self, code: str, detail: str = "") -> Verdict:
         with self._store.read() as transaction:
-            return refusal(code, transaction.context.admin.policy_version, detail=detail)
+            admin = transaction.context.admin
+        return refusal(code, admin.policy_version, Wording(admin.policy), detail=detail)
 
 
 def _propose(
@@ -205,7 +210,8 @@ def _open(
     # Only an outage is the same for every order. Any other answer would tell a stranger that this one exists.
     is_theirs = state is not None and state.order.customer_id == customer_id
     unconfirmed = asking.freshness == "unreachable" or (asking.freshness != "current" and is_theirs)
-    requester = Requester(customer_id, order_id, transaction.customer(customer_id), history, signals)
+    typed = message.order_id if isinstance(message, Inquiry) else None
+    requester = Requester(customer_id, order_id, transaction.customer(customer_id), history, signals, typed)
     return state, requester, replace(transaction.context, order_unconfirmed=unconfirmed)
 
 

@@ -19,7 +19,9 @@ from ledger.domain.order_stream.events import (
 from ledger.domain.order_stream.evolve import evolve
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order_format import OrderRecord
+from ledger.domain.orders.order_ids import order_meant, spellings
 from ledger.domain.shop_updates.order_versions import is_older, record_order
+from ledger.domain.shop_updates.partial_versions import completed
 from ledger.store import personal
 from ledger.store.store import Store
 from ledger.store.streams import ORDER
@@ -50,13 +52,30 @@ class Orders:
         with self._store.read() as transaction:
             return transaction.order(order_id)
 
+    def identify(self, typed: str) -> str:
+        """The id of the order that someone means by `#1001` or `Order 1001`. It may not exist."""
+        return order_meant(typed, self._is_recorded)
+
+    def look_up(self, typed: str) -> tuple[str, Freshness]:
+        """Like `identify`, and asks the order source for each spelling that it tries."""
+        for order_id in (candidates := spellings(typed)):
+            freshness = self.refresh(order_id)
+            if order_id == candidates[-1] or self._is_recorded(order_id):
+                break
+        return order_id, freshness
+
+    def _is_recorded(self, order_id: str) -> bool:
+        with self._store.read() as transaction:
+            return transaction.find_order(order_id) is not None
+
     def refresh(self, order_id: str) -> Freshness:
         """Asks the order source, outside any transaction. With no source, what is recorded is current."""
         if self._source is None:
             return "current"
         try:
             record = self._source(order_id)
-            if record is None:
+            # A shop that answers `#1001` with order 1001 has no order with exactly that id.
+            if record is None or record.order_id in spellings(order_id)[1:]:
                 return "missing"
             if record.order_id != order_id:
                 raise BadInput(f"it answered with order {record.order_id!r}")
@@ -113,7 +132,8 @@ class Orders:
             for order_id, versions in groupby(records, lambda each: each[1].order_id):
                 state = transaction.find_order(order_id)
                 details = _details(transaction, state)
-                for key, record in versions:
+                for key, version in versions:
+                    record = _whole(state, details, version)
                     try:
                         events, _ = _decide(state, details, record, transaction.clock())
                     except BadInput as error:
@@ -130,7 +150,9 @@ class Orders:
 def _record(transaction: Transaction, record: OrderRecord, keep_terms: bool = False) -> Result:
     """Writes nothing if it raises `BadInput`."""
     state = transaction.find_order(record.order_id)
-    events, sealed = _decide(state, _details(transaction, state), record, transaction.clock(), keep_terms)
+    details = _details(transaction, state)
+    record = _whole(state, details, record)
+    events, sealed = _decide(state, details, record, transaction.clock(), keep_terms)
     is_named = any(isinstance(event, OrderRecorded) for event in events)
     transaction.save_order(state, events, sealed if is_named else None)
     return _result(state, record, events)
@@ -138,6 +160,11 @@ def _record(transaction: Transaction, record: OrderRecord, keep_terms: bool = Fa
 
 def _details(transaction: Transaction, state: OrderState | None) -> dict[str, object]:
     return personal.reveal(transaction.flush(), state.contact) if state and state.contact else {}
+
+
+def _whole(state: OrderState | None, details: dict[str, object], record: OrderRecord) -> OrderRecord:
+    """An older version changes none of the order's fields, so it needs none filled in."""
+    return record if is_older(state, record.updated_at) else completed(record, state, details)
 
 
 def _decide(

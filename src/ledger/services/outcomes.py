@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ledger.domain.common.errors import BadInput, NotFound, Refused
+from ledger.domain.orders.order_ids import order_meant
 from ledger.domain.review.audits import OutcomeReport, record_outcome
 from ledger.store import personal
 from ledger.store.store import Store
@@ -48,7 +49,7 @@ def _order_of(transaction: Transaction, report: OutcomeReport) -> str:
         return transaction.order_of(report.refund_id)
     if report.order_id is None:
         raise BadInput("refund_id: name a refund or an order")
-    return report.order_id
+    return order_meant(report.order_id, lambda order_id: transaction.find_order(order_id) is not None)
 
 
 def _record(transaction: Transaction, order_id: str, report: OutcomeReport, by: str | None) -> Attached:

@@ -21,4 +21,4 @@ class RefundView:
 
     @property
     def verdict(self) -> Verdict:
-        return verdict_of(self.state, self.refund_id)
+        return verdict_of(self.state, self.refund_id, self.context.policy)

@@ -13,6 +13,7 @@ from ledger.autonomy.backtest.rulings import Ruling, Trial
 from ledger.domain.common.errors import BadInput
 from ledger.domain.common.values import Moment, Value, parse
 from ledger.domain.orders.order_format import parse_order
+from ledger.domain.orders.order_ids import order_meant, spellings
 from ledger.domain.policy.rules import Policy
 from ledger.domain.requests.proposal import Proposal, decode, parse_proposal
 from ledger.dry_run import DryRun
@@ -45,14 +46,16 @@ def compare(trials: Iterable[Trial], period: Period, count: Callable[[int], None
 def trials_of_files(orders: Path, proposals: Path, draft: Policy, against: Policy) -> Iterator[Trial]:
     dated = sorted(_read_proposals(proposals), key=lambda each: each.at)
     old, new = DryRun(against, BEGINNING), DryRun(draft, BEGINNING)
-    currencies = _record_orders(orders, {each.proposal.order_id for each in dated}, (old, new))
+    wanted = {order_id for each in dated for order_id in spellings(each.proposal.order_id)}
+    currencies = _record_orders(orders, wanted, (old, new))
     for at, proposal in dated:
+        order_id = order_meant(proposal.order_id, currencies.__contains__)
         yield Trial(
             at=at,
-            order_id=proposal.order_id,
+            order_id=order_id,
             request_id=proposal.request_id,
             refund_id=None,
-            currency=currencies.get(proposal.order_id),
+            currency=currencies.get(order_id),
             old=Ruling.of(old.decide(proposal, at)),
             new=Ruling.of(new.decide(proposal, at)),
         )

@@ -32,7 +32,7 @@ def balance(order_id: OrderId = None, every: All = False, at: At = None, as_json
     moment, as_json = _moment(at), as_json or is_piped()
     with backend.ledger() as ledger:
         if order_id is not None:
-            found = replay.balance(ledger.store, order_id, moment)
+            found = replay.balance(ledger.store, ledger.orders.identify(order_id), moment)
             return report(found.model_dump(), describe_balance(found), as_json)
         for state in map(replay.state_of, replay.replay_all(ledger.store, ORDER, moment)):
             name = state.order.order_id
@@ -65,6 +65,8 @@ def replay(
     moment, currency, prefix = _moment(at), "", CUSTOMER if customer else ORDER
     with backend.ledger() as ledger:
         store = ledger.store
+        if order_id and not customer:
+            order_id = ledger.orders.identify(order_id)
         streams = (
             [replay.replay(store, prefix + order_id, moment)]
             if order_id
@@ -90,6 +92,7 @@ def export(order_id: OrderId = None, at: At = None, output: Output = None) -> No
 
     moment = _moment(at)
     with backend.ledger() as ledger:
+        order_id = order_id and ledger.orders.identify(order_id)
         one = [replay.replay(ledger.store, ORDER + order_id, moment)] if order_id else None
         write_out(export.export(filter(None, one or replay.replay_all(ledger.store, "", moment))), output)
 

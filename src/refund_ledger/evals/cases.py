@@ -9,7 +9,18 @@ from pydantic import Field, model_validator
 
 from ledger.domain.common.errors import BadInput
 from ledger.domain.common.money import Currency
-from ledger.domain.common.values import Amount, AnyCase, Flag, Id, Label, PositiveAmount, Text, Value, parse
+from ledger.domain.common.values import (
+    Amount,
+    AnyCase,
+    Flag,
+    Id,
+    Label,
+    PositiveAmount,
+    Text,
+    Value,
+    Whole,
+    parse,
+)
 from ledger.domain.orders.order import Payment, Shipping
 from ledger.domain.orders.order_format import (
     AcceptedLine,
@@ -79,7 +90,7 @@ class EarlierRefund(Value):
 class Persona(Value):
     goal: Words
     manner: Words
-    max_turns: Annotated[int, Field(strict=True, gt=0, le=MAX_TURNS)] = 6
+    max_turns: Annotated[int, Field(strict=True, gt=0, le=MAX_TURNS), Whole] = 6
 
 
 class Expectation(Value):

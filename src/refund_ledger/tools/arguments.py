@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ledger.domain.common.values import Flag, Id, Label, Method, PositiveAmount, Text, Value
+from ledger.domain.common.values import Flag, Id, Label, Method, Name, OrDigits, PositiveAmount, Text, Value
 from ledger.domain.orders.order_format import Items
 from ledger.domain.requests.proposal import AcceptedAssessment
 
@@ -14,12 +14,12 @@ OrderId = Annotated[Id, Field(description="The order's number, as the customer g
 class OrderQuery(Value):
     order_id: OrderId
     email: Label | None = Field(None, description="Only for a customer who is not signed in.")
-    postal_code: Label | None = Field(None, description="Only together with email.")
+    postal_code: Annotated[Label, OrDigits] | None = Field(None, description="Only together with email.")
 
 
 class ReturnQuery(Value):
     order_id: OrderId
-    reason: Id = Field(description="One of the refund_reasons that get_order_status lists.")
+    reason: Name = Field(description="One of the refund_reasons that get_order_status lists.")
     items: Items = Field((), description="Lines and quantities, with each line_id from get_order_status.")
     shipping: Flag = Field(False, description="Whether the customer also asks for the shipping cost.")
     amount: PositiveAmount | None = Field(
@@ -46,11 +46,11 @@ class RefundProposal(ReturnQuery):
 
 
 class QuoteChoice(Value):
-    quote_id: Id = Field(description="From check_return_eligibility, in this conversation.")
+    quote_id: Name = Field(description="From check_return_eligibility, in this conversation.")
 
 
 class RefundQuery(Value):
-    refund_id: Id | None = None
+    refund_id: Name | None = None
     order_id: Id | None = None
 
 

@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 
 from ledger.domain.common.errors import BadInput, NotFound, Refused
 from ledger.domain.common.values import parse
-from ledger.domain.order_stream.customer_messages import refusal
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.order_stream.verdict import Quote, Verdict
+from ledger.domain.policy.messages import Wording
+from ledger.domain.policy.rules import Policy
 from ledger.domain.requests.proposal import Confirmation, Proposal, parse_inquiry, parse_proposal
 from ledger.services import Ledger
 from ledger.services.refund_view import RefundView
@@ -16,7 +17,6 @@ from ledger.tokens import Session
 from refund_ledger.tools import arguments
 from refund_ledger.tools.catalogue import TOOLS
 from refund_ledger.tools.results import (
-    HANDED_OFF,
     MAX_REFUNDS_LISTED,
     Failure,
     OrderResult,
@@ -48,38 +48,52 @@ class Call:
         self.case_id: str | None = None
         self.opened: RefundView | None = None
         self._ledger = ledger
+        self._policy = Policy()
+        self._locale: str | None = None  # Only that of an order which this customer may see.
+
+    @property
+    def wording(self) -> Wording:
+        return Wording(self._policy, self._locale)
+
+    def read_policy(self) -> None:
+        """Until this has worked, as in an outage, the messages are the built-in ones."""
+        self._policy = self._ledger.admin.state().policy
 
     def run(self, name: str, given: object) -> Result:
         if name not in TOOLS:
-            return Failure.of("unknown_tool", "There is no such tool.")
+            return Failure.of("unknown_tool", self.wording.say("unknown_tool"))
         try:
             if isinstance(given, dict):  # Models write null for what they mean to leave out.
                 given = {field: value for field, value in given.items() if value is not None}
             parsed = parse(TOOLS[name].arguments, given)
-            self.order_id = getattr(parsed, "order_id", None)
+            if typed := getattr(parsed, "order_id", None):
+                self.order_id = self._ledger.orders.identify(typed)
             result: Result = getattr(self, name)(parsed)
         except BadInput as error:
-            return Failure.of("invalid_arguments", str(error))
+            return Failure.of_arguments(str(error), self.wording)
         except Refused as refused:
             return Failure.of(refused.code, refused.message)
         return result
 
     def get_order_status(self, query: arguments.OrderQuery) -> Result:
-        freshness = self._ledger.orders.refresh(query.order_id)
-        state = self._own_order(query.order_id)
+        self.order_id, freshness = self._ledger.orders.look_up(query.order_id)
+        state = self._own_order(self.order_id)
         if state is None and query.email and query.postal_code:
             state = self._ledger.guardrails.find_as_guest(
-                self.session, query.order_id, query.email, query.postal_code
+                self.session, self.order_id, query.email, query.postal_code
             )
         if state is None and freshness == "unreachable":
-            raise Refused("order_unavailable", refusal("order_unavailable", 0).message)
+            raise Refused("order_unavailable", self.wording.say("order_unavailable"))
         if state is None:
-            raise Refused("order_not_found", "We couldn't find an order with those details.")
-        return OrderResult.of(state, self._ledger.admin.state().policy, self.session.refund_to)
+            raise Refused("order_not_found", self.wording.say("no_such_order"))
+        self._locale = state.order.locale
+        return OrderResult.of(state, self._policy, self.session.refund_to)
 
     def check_return_eligibility(self, query: arguments.ReturnQuery) -> Result:
         inquiry = parse_inquiry(self._as_proposal(query))
-        return QuoteResult.of(_unless_failed(self._ledger.intake.quote_for(inquiry, self.session)))
+        quote = self._ledger.intake.quote_for(inquiry, self.session)
+        self._note_order(inquiry.order_id)
+        return QuoteResult.of(_unless_failed(quote))
 
     def create_return(self, choice: arguments.QuoteChoice) -> Result:
         return self._decide(Confirmation(quote_id=choice.quote_id, customer_id=self._customer_id()))
@@ -89,28 +103,40 @@ class Call:
         return self._decide(parse_proposal(self._as_proposal(proposal) | {"request_id": request_id}))
 
     def get_refund_status(self, query: arguments.RefundQuery) -> Result:
-        rows = self._ledger.refunds.find(customer_id=self._customer_id(), **query.model_dump())
+        rows = self._ledger.refunds.find(
+            customer_id=self._customer_id(), refund_id=query.refund_id, order_id=self.order_id
+        )
+        self._note_order(query.order_id)
         latest = deque(
             (row for row in rows if query.refund_id or row.status != "blocked"), MAX_REFUNDS_LISTED
         )
         if query.refund_id and not latest:
-            raise Refused("refund_not_found", "We couldn't find that refund on your account.")
+            raise Refused("refund_not_found", self.wording.say("refund_not_found"))
         refunds = [
             RefundResult.of(self._ledger.refunds.get(row.refund_id).verdict) for row in reversed(latest)
         ]
         return RefundList(
             refunds=refunds,
-            message=refunds[0].message if refunds else "We have no refund on record for that.",
+            message=refunds[0].message if refunds else self.wording.say("no_refunds"),
         )
 
     def escalate(self, handoff: arguments.Handoff) -> Result:
-        case_id = self._ledger.guardrails.hand_off(self.session, "agent_asked", **handoff.model_dump())
-        return Result(message=HANDED_OFF, case_id=case_id)
+        self._note_order(handoff.order_id)
+        words = handoff.model_dump(exclude={"order_id"})
+        case_id = self._ledger.guardrails.hand_off(self.session, "agent_asked", self.order_id, **words)
+        return Result(message=self.wording.say("handed_off"), case_id=case_id)
 
     def _customer_id(self) -> str:
         if self.session.customer_id is None:
-            raise Refused("sign_in_required", "Please sign in to ask for a refund or a return.")
+            raise Refused("sign_in_required", self.wording.say("sign_in_required"))
         return self.session.customer_id
+
+    def _note_order(self, typed: str | None) -> None:
+        """Call it after the ledger has acted, since the order source may only then have given the order."""
+        if typed is not None:
+            self.order_id = self._ledger.orders.identify(typed)
+            if self._policy.messages and (state := self._own_order(self.order_id)):
+                self._locale = state.order.locale
 
     def _own_order(self, order_id: str) -> OrderState | None:
         try:
@@ -128,11 +154,12 @@ class Call:
     def _decide(self, message: Proposal | Confirmation) -> Result:
         answer = self._ledger.intake.propose_for(message, f"refund-{uuid.uuid4()}", self.session)
         if isinstance(answer, Verdict):
+            self._note_order(answer.order_id)
             _unless_failed(answer)
             raise Refused("needs_person", answer.message)
         if answer.refund.is_open:
             self.opened = answer
-        self.order_id = answer.state.order.order_id
+        self.order_id, self._locale = answer.state.order.order_id, answer.state.order.locale
         return RefundResult.of(_unless_failed(answer.verdict))
 
 

@@ -53,8 +53,8 @@ TOOLS = {
             arguments.OrderQuery,
             results.OrderResult,
             True,
-            "Look up an order: its status, items, shipping events and refunds. Call it before any refund "
-            "tool, to get line ids and the reasons that exist. Pass email and postal_code only for a "
+            "Look up an order: its status, each item's parcels, and its refunds. Call it before any refund "
+            "tool, to get line ids and what each reason means. Pass email and postal_code only for a "
             "customer who is not signed in; that gives no right to a refund. Do not call it to guess at "
             "order numbers.",
         ),

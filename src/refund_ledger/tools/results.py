@@ -2,20 +2,23 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
-from typing import Self
+from functools import cache
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from ledger.domain.common.money import show
+from ledger.domain.decisions.terms import Rulebook
 from ledger.domain.order_stream.customer_messages import verdict_of
 from ledger.domain.order_stream.refund import Status, Tier
 from ledger.domain.order_stream.state import OrderState
-from ledger.domain.order_stream.verdict import Quote, Verdict
-from ledger.domain.orders.order import ShippingEvent, line_part
+from ledger.domain.order_stream.verdict import ItemAnswer, Quote, Verdict
+from ledger.domain.orders.order import Line, Order, OrderStatus, ShippingEvent, line_part
+from ledger.domain.orders.provider import REPLACEMENT
+from ledger.domain.orders.units import Whereabouts
+from ledger.domain.policy.messages import Wording
 from ledger.domain.policy.rules import Policy
 
 MAX_REFUNDS_LISTED = 20
-HANDED_OFF = "A member of our team will take it from here."
 _HINTS = {
     "unknown_tool": "Use a tool from the list that you were given.",
     "invalid_proposal": "Correct the field that the message names. get_order_status gives the line ids.",
@@ -49,8 +52,9 @@ class Result(BaseModel):
     def outcome(self) -> str:
         return "ok"
 
-    def handed_off(self, case_id: str) -> Self:
-        return self.model_copy(update={"case_id": case_id, "message": f"{self.message} {HANDED_OFF}"})
+    def handed_off(self, case_id: str, wording: Wording) -> Self:
+        message = f"{self.message} {wording.say('handed_off')}"
+        return self.model_copy(update={"case_id": case_id, "message": message})
 
 
 class Failure(Result):
@@ -59,29 +63,47 @@ class Failure(Result):
 
     @classmethod
     def of(cls, code: str, message: str) -> Self:
-        if code == "invalid_arguments":  # The field's name is for the model, not for the customer.
-            return cls(error=code, message="We couldn't make that request.", hint=f"Correct this: {message}")
         return cls(error=code, message=message, hint=_HINTS.get(code, _STOP))
+
+    @classmethod
+    def of_arguments(cls, problem: str, wording: Wording) -> Self:
+        """The field's name is for the model, not for the customer."""
+        code = "invalid_arguments"
+        return cls(error=code, message=wording.say(code), hint=f"Correct this: {problem}")
 
     @property
     def outcome(self) -> str:
         return self.error
 
-    def handed_off(self, case_id: str) -> Self:
-        return super().handed_off(case_id).model_copy(update={"hint": _STOP})
+    def handed_off(self, case_id: str, wording: Wording) -> Self:
+        return super().handed_off(case_id, wording).model_copy(update={"hint": _STOP})
 
 
-UNAVAILABLE = Failure.of("unavailable", "We can't look into this right now. Please try again shortly.")
+UNAVAILABLE = Failure.of("unavailable", Wording().say("unavailable"))
 
 
-class RefundResult(Result):
+class Claim(Result):
+    """What a refund and a quote both say."""
+
+    reason: str | None = None
+    items: list[ItemAnswer] = []
+    amount: int = Field(
+        description="What the customer gets, in minor units. 0 for a replacement, and while needs_an_amount."
+    )
+    needs_an_amount: bool = Field(False, description="True until a reviewer has named the sum.")
+    fees: int = Field(0, description="What the shop keeps, in minor units. It is already off the amount.")
+    restocking_fee: int = 0
+    return_fee: int = 0
+    refund_to: str | None = None
+    maximum: int | None = Field(None, description="Set when the amount asked for was too high.")
+
+
+class RefundResult(Claim):
     refund_id: str
     order_id: str
     tier: Tier
     status: Status
-    amount: int = Field(description="In minor units.")
     currency: str
-    maximum: int | None = Field(description="Set when the amount asked for was too high.")
     reasons: list[str]
     rma: str | None
     bank_reference: str | None
@@ -89,13 +111,8 @@ class RefundResult(Result):
     @classmethod
     def of(cls, verdict: Verdict) -> Self:
         references = ", ".join(leg.bank_reference for leg in verdict.legs if leg.bank_reference)
-        told = {
-            "amount": 0 if verdict.status == "blocked" else verdict.amount,
-            "maximum": verdict.maximum if "exceeds_refundable" in verdict.reasons else None,
-            "reasons": _public(verdict.tier, verdict.reasons),
-            "bank_reference": references or None,
-        }
-        return cls.model_validate(verdict.model_dump() | told)
+        told = _told(verdict, is_blocked=verdict.status == "blocked")
+        return cls.model_validate(told | {"bank_reference": references or None})
 
     def refunds_named(self) -> Iterable["RefundResult"]:
         return [self]
@@ -112,10 +129,9 @@ class RefundList(Result):
         return self.refunds
 
 
-class QuoteResult(Result):
+class QuoteResult(Claim):
     eligible: bool
     quote_id: str | None
-    amount: int = Field(description="In minor units.")
     currency: str | None
     expires_at: datetime | None
     tier: Tier
@@ -123,14 +139,24 @@ class QuoteResult(Result):
 
     @classmethod
     def of(cls, quote: Quote) -> Self:
-        return cls.model_validate(quote.model_dump() | {"reasons": _public(quote.tier, quote.reasons)})
+        return cls.model_validate(_told(quote, is_blocked=not quote.eligible))
 
     def sums(self) -> Iterable[tuple[int, str]]:
-        return [(self.amount, str(self.currency))] if self.eligible else []
+        named = [
+            amount for amount in (self.amount, self.fees, self.restocking_fee, self.return_fee) if amount
+        ]
+        return [(amount, str(self.currency)) for amount in (*named, self.maximum) if amount is not None]
 
     @property
     def outcome(self) -> str:
         return "eligible" if self.eligible else " ".join(["ineligible", *self.reasons])
+
+
+class Parcel(BaseModel):
+    quantity: int
+    status: OrderStatus
+    shipped_at: datetime | None
+    delivered_at: datetime | None
 
 
 class OrderItem(BaseModel):
@@ -141,6 +167,19 @@ class OrderItem(BaseModel):
     unit_price: int
     paid: int = Field(description="For all units, with discounts and tax, in minor units.")
     final_sale: bool
+    status: OrderStatus | Literal["mixed"]
+    shipments: list[Parcel] = Field(description="Where its units are. Those not yet sent are pending.")
+
+    @classmethod
+    def of(cls, line: Line, state: OrderState, whereabouts: Whereabouts) -> Self:
+        parcels = [Parcel.model_validate(units.model_dump()) for units in whereabouts.of(line.line_id)]
+        return cls(
+            **line.model_dump(include={"line_id", "name", "quantity", "unit_price", "final_sale"}),
+            returnable=state.left[line_part(line.line_id)].units,
+            paid=state.order.parts[line_part(line.line_id)].paid,
+            status=parcels[0].status if len({parcel.status for parcel in parcels}) == 1 else "mixed",
+            shipments=parcels,
+        )
 
 
 class OrderResult(RefundList):
@@ -155,6 +194,9 @@ class OrderResult(RefundList):
     items: list[OrderItem]
     shipping_events: list[ShippingEvent]
     refund_reasons: list[str] = Field(description="The reasons that the refund tools accept.")
+    reason_descriptions: dict[str, str] = Field(
+        default_factory=dict, description="What the shop means by each reason, where it has said."
+    )
     refund_methods: dict[str, list[str]] = Field(
         default_factory=dict, description="By reason, what refund_to may be besides the original payment."
     )
@@ -162,29 +204,31 @@ class OrderResult(RefundList):
     @classmethod
     def of(cls, state: OrderState, policy: Policy, vouched: Collection[str] = ()) -> Self:
         order = state.order
-        items = [
-            OrderItem(
-                **line.model_dump(include={"line_id", "name", "quantity", "unit_price", "final_sale"}),
-                returnable=state.left[line_part(line.line_id)].units,
-                paid=order.parts[line_part(line.line_id)].paid,
-            )
-            for line in order.lines
-        ]
+        wording, whereabouts = Wording(policy, order.locale), Whereabouts(order)
         return cls(
             **order.model_dump(
                 include={"order_id", "status", "placed_at", "promised_by", "delivered_at", "currency"}
             ),
-            message=f"Your order of {show(order.total, order.currency)} is {order.status}.",
+            message=wording.say(f"order_is_{order.status}", total=wording.sum(order.total, order.currency)),
             total=order.total,
             shipping=order.parts["shipping"].paid,
-            items=items,
+            items=[OrderItem.of(line, state, whereabouts) for line in order.lines],
             shipping_events=list(order.shipping_events),
-            refunds=refunds_of(state),
+            refunds=refunds_of(state, policy),
             refund_reasons=list(policy.reasons),
+            reason_descriptions={
+                reason: description
+                for reason in policy.reasons
+                if (
+                    description := Rulebook(policy, order, reason, order.total)
+                    .terms_for(None)
+                    .terms.description
+                )
+            },
             refund_methods={
                 reason: methods
-                for reason, rule in policy.reasons.items()
-                if (methods := [method for method in rule.refund_to if method in vouched])
+                for reason in policy.reasons
+                if vouched and (methods := [way for way in _methods(order, policy, reason) if way in vouched])
             },
         )
 
@@ -193,10 +237,31 @@ class OrderResult(RefundList):
         return ((amount, self.currency) for amount in {self.total, self.shipping, *prices})
 
 
-def refunds_of(state: OrderState) -> list[RefundResult]:
+def _methods(order: Order, policy: Policy, reason: str) -> list[str]:
+    """Those that the rules allow for some line, whether one of its units is claimed or all of them."""
+    methods: list[str] = []
+    rulebook = cache(lambda value: Rulebook(policy, order, reason, value))
+    for line in order.lines:
+        part = order.parts[line_part(line.line_id)]
+        for value in (part.cost_of(1), part.paid):
+            methods += rulebook(value).terms_for(line).terms.refund_to
+    return list(dict.fromkeys(methods))
+
+
+def refunds_of(state: OrderState, policy: Policy) -> list[RefundResult]:
     """The latest first. A blocked proposal never was a refund."""
     made = [refund_id for refund_id, refund in reversed(state.refunds.items()) if refund.status != "blocked"]
-    return [RefundResult.of(verdict_of(state, refund_id)) for refund_id in made[:MAX_REFUNDS_LISTED]]
+    return [RefundResult.of(verdict_of(state, refund_id, policy)) for refund_id in made[:MAX_REFUNDS_LISTED]]
+
+
+def _told(answer: Verdict | Quote, is_blocked: bool) -> dict[str, object]:
+    """A model may repeat any figure, so it gets none that the customer is not to have."""
+    told = answer.model_dump() | {"reasons": _public(answer.tier, answer.reasons)}
+    if is_blocked or answer.needs_an_amount or answer.refund_to == REPLACEMENT:
+        told |= dict.fromkeys(("amount", "fees", "restocking_fee", "return_fee"), 0)
+    if answer.needs_an_amount or "exceeds_refundable" not in answer.reasons:
+        told["maximum"] = None
+    return told
 
 
 def _public(tier: Tier, reasons: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from ledger.store.conversations import Step
 from ledger.tokens import Session
 from refund_ledger.tools.call import Call
 from refund_ledger.tools.catalogue import TOOLS
-from refund_ledger.tools.results import HANDED_OFF, UNAVAILABLE, Failure, Result
+from refund_ledger.tools.results import Failure, Result
 
 log = logging.getLogger(__name__)
 
@@ -31,16 +31,17 @@ class Toolbox:
         except Exception as error:
             if not isinstance(error, Unavailable):
                 log.exception("Tool %r failed.", name[:50])
-            result = UNAVAILABLE
+            result = Failure.of("unavailable", call.wording.say("unavailable"))
         if call.opened:
             await self._wake(call.opened.refund)
         return result
 
     def _guarded(self, call: Call, name: str, arguments: object) -> Result:
+        call.read_policy()
         try:
             self._guardrails.admit(call.session)
         except Refused as refusal:
-            return self._past_a_cap(call.session, name, refusal)
+            return self._past_a_cap(call, name, refusal)
         result = call.run(name, arguments)
         step = Step(
             tool=name if name in TOOLS else "unknown",
@@ -52,13 +53,14 @@ class Toolbox:
         case_id = (
             self._guardrails.record_step(call.session, step, isinstance(result, Failure)) or call.case_id
         )
-        return result.handed_off(case_id) if case_id else result
+        return result.handed_off(case_id, call.wording) if case_id else result
 
-    def _past_a_cap(self, session: Session, name: str, refusal: Refused) -> Result:
+    def _past_a_cap(self, call: Call, name: str, refusal: Refused) -> Result:
         """A customer can always reach a person."""
         if name == "escalate":
-            return Result(message=HANDED_OFF, case_id=self._guardrails.hand_off(session, refusal.code))
+            case_id = self._guardrails.hand_off(call.session, refusal.code)
+            return Result(message=call.wording.say("handed_off"), case_id=case_id)
         failure = Failure.of(refusal.code, refusal.message)
         if refusal.code == "too_many_calls":
-            return failure.handed_off(self._guardrails.hand_off(session, refusal.code))
+            return failure.handed_off(self._guardrails.hand_off(call.session, refusal.code), call.wording)
         return failure

@@ -5,20 +5,24 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from ledger.domain.common.errors import BadInput, NotFound, Refused, Unavailable
+from ledger.domain.policy.messages import Wording
 from refund_ledger.tools.results import UNAVAILABLE, Failure
 
-_CODES = {400: "invalid_arguments", 401: "unauthorized", 413: "too_large"}
+_CODES = {401: "unauthorized", 413: "too_large"}
 
 
 def answer_as_data(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     def refused(request: Request, error: HTTPException) -> JSONResponse:
-        failure = Failure.of(_CODES.get(error.status_code, "unknown_route"), error.detail)
+        if error.status_code == 400:
+            failure = Failure.of_arguments(error.detail, Wording())
+        else:
+            failure = Failure.of(_CODES.get(error.status_code, "unknown_route"), error.detail)
         return JSONResponse(failure.model_dump(), error.status_code, error.headers)
 
     @app.exception_handler(BadInput)
     def malformed(request: Request, error: BadInput) -> JSONResponse:
-        return JSONResponse(Failure.of("invalid_arguments", str(error)).model_dump(), 422)
+        return JSONResponse(Failure.of_arguments(str(error), Wording()).model_dump(), 422)
 
     @app.exception_handler(NotFound)
     def unknown(request: Request, error: NotFound) -> JSONResponse:

@@ -81,7 +81,7 @@ def test_a_quote_id_makes_it_a_confirmation_that_can_change_nothing():
         parse_proposal(confirmation | {"amount": 1})
 
 
-@pytest.mark.parametrize("amount", [0, -1, 21.6, 2160.0, True, "2160", 10**30, float("inf")])
+@pytest.mark.parametrize("amount", [0, -1, 21.6, 2160.5, True, "2160", 10**30, float("inf")])
 def test_an_amount_is_a_positive_whole_number(amount):
     with pytest.raises(BadInput, match=r"^amount: "):
         parsed(amount=amount)

@@ -1,7 +1,12 @@
+from collections import defaultdict
+from typing import get_args
+
 import pytest
 
-from ledger.domain.decisions.reply_check import Record, Sum, check_reply
-from ledger.domain.order_stream.customer_messages import _BLOCKED, _BY_STATUS
+from ledger.domain.decisions.reply_check import Record, check_reply
+from ledger.domain.decisions.written_sums import Sum
+from ledger.domain.order_stream.refund import Status
+from ledger.domain.policy.messages import BUILT_IN
 from ledger.domain.policy.rules import Replies, Screening
 from ledger.domain.policy.screening import screen
 
@@ -14,17 +19,11 @@ def flags(text, status="approved"):
     return [flag.kind for flag in check_reply(text, record, RULES)]
 
 
-@pytest.mark.parametrize("status", _BY_STATUS)
-def test_the_ledgers_own_messages_pass(status):
-    assert flags(_BY_STATUS[status].format(amount="$21.60", rma="RMA-4242424242AB"), status) == []
-
-
-@pytest.mark.parametrize("code", _BLOCKED)
-def test_the_ledgers_own_refusals_pass(code):
-    assert (
-        flags(_BLOCKED[code].format(detail="The most that we can refund for this is $21.60."), "blocked")
-        == []
-    )
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_the_ledgers_own_messages_pass(name):
+    status = name if name in get_args(Status) else "succeeded" if name == "paid_elsewhere" else "blocked"
+    values = defaultdict(lambda: "$21.60", rma="RMA-4242424242AB")
+    assert flags(BUILT_IN[name].format_map(values), status) == []
 
 
 @pytest.mark.parametrize(

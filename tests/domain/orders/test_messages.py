@@ -8,6 +8,7 @@ from ledger.domain.decisions.check_input import History
 from ledger.domain.decisions.checks.eligibility import POLICY_CHECKS
 from ledger.domain.order_stream.customer_messages import blocked_message, verdict_of
 from ledger.domain.order_stream.refund import Finding, Stage
+from ledger.domain.policy.messages import Wording
 from tests.domain.harness import Shop
 from tests.domain.samples import order
 
@@ -35,7 +36,7 @@ def test_a_review_reads_the_same_whatever_caused_it(ask):
 
 @pytest.mark.parametrize("code", [check.__name__ for check in POLICY_CHECKS])
 def test_a_policy_block_offers_a_person_and_keeps_the_staffs_detail_back(code):
-    message = blocked_message(Finding(code=code, kind="policy", detail="For staff."))
+    message = blocked_message(Finding(code=code, kind="policy", detail="For staff."), Wording())
     assert "member of our team" in message
     # What evidence to send is the one detail that the customer needs.
     assert ("For staff." in message) == (code == "evidence_missing")

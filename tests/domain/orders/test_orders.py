@@ -60,7 +60,7 @@ def test_a_missing_field_is_named(field):
         parse_order({name: value for name, value in order().items() if name != field})
 
 
-@pytest.mark.parametrize("value", [-1, 19.99, 2000.0, True, "2000", None, 10**30, float("nan")])
+@pytest.mark.parametrize("value", [-1, 19.99, 2000.5, True, "2000", None, 10**30, float("nan")])
 @pytest.mark.parametrize("field", ["unit_price", "quantity", "discount", "tax"])
 def test_a_lines_numbers_are_whole_and_in_range(field, value):
     with pytest.raises(BadInput, match=rf"^lines\.0\.{field}: "):

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from copy import copy
 from decimal import Decimal
 from functools import cache
 from typing import Annotated
 
+from babel import Locale
 from babel.numbers import get_currency_symbol, list_currencies
 from pydantic import AfterValidator
 
@@ -65,9 +67,14 @@ def parse_typed(text: str, currency: str) -> int:
     return to_minor(Decimal(f"{whole}.{fraction}"), currency)
 
 
-def show(minor: int, currency: str) -> str:
-    """For example $21.60, ¥9,899 or KWD18.600."""
-    return f"{'-' * (minor < 0)}{_symbol(currency)}{to_decimal(abs(minor), currency):,f}"
+def show(minor: int, currency: str, locale: Locale | None = None) -> str:
+    """For example $21.60, ¥9,899 or KWD18.600, and in German 1.234,50 €."""
+    if locale is None:
+        return f"{'-' * (minor < 0)}{_symbol(currency)}{to_decimal(abs(minor), currency):,f}"
+    # The layout is the locale's and the decimals are ISO's, so that no minor unit is rounded away.
+    layout = copy(locale.currency_formats["standard"])
+    layout.frac_prec = (exponent(currency), exponent(currency))
+    return str(layout.apply(to_decimal(minor, currency), locale, currency=currency, currency_digits=False))
 
 
 @cache

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from decimal import Decimal
+from numbers import Integral
 from typing import Annotated, TypeVar
 
 from pydantic import (
@@ -22,6 +24,8 @@ from ledger.domain.common.errors import BadInput
 
 MAX_AMOUNT = 10**13
 MAX_PROBLEMS_SHOWN = 5
+# From here on, a float stands for more than one whole number.
+_FIRST_INEXACT = 2**53
 
 
 class Value(BaseModel):
@@ -35,16 +39,37 @@ def _plausible_utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC)
 
 
-Id = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
+def _as_whole_number(value: object) -> object:
+    """Models and data frames write 1000 as 1000.0. Anything else is left for the field to refuse."""
+    if isinstance(value, float | Decimal):
+        exact = Decimal(value)
+        if exact.is_finite() and exact == exact.to_integral_value():
+            if exact.copy_abs() >= _FIRST_INEXACT:
+                raise ValueError("is too large to be exact with a decimal point or an exponent")
+            return int(exact)
+    return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
+
+
+def _as_digits(value: object) -> object:
+    number = _as_whole_number(value)
+    return str(number) if type(number) is int else value
+
+
+Whole = BeforeValidator(_as_whole_number)
+# The schema says so too, or a client that checks arguments would refuse the number before we saw it.
+OrDigits = BeforeValidator(_as_digits, json_schema_input_type=str | int)
+
+Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
+Id = Annotated[Name, OrDigits]
 Label = Annotated[str, StringConstraints(max_length=2_000, pattern=r"^[^\x00]*$")]
 Text = Annotated[str, StringConstraints(max_length=20_000, pattern=r"^[^\x00]*$")]
-Amount = Annotated[int, Field(strict=True, ge=0, le=MAX_AMOUNT)]
-PositiveAmount = Annotated[int, Field(strict=True, gt=0, le=MAX_AMOUNT)]
-Quantity = Annotated[int, Field(strict=True, gt=0, le=10_000_000)]
-Count = Annotated[int, Field(strict=True, ge=0, le=100_000)]
+Amount = Annotated[int, Field(strict=True, ge=0, le=MAX_AMOUNT), Whole]
+PositiveAmount = Annotated[int, Field(strict=True, gt=0, le=MAX_AMOUNT), Whole]
+Quantity = Annotated[int, Field(strict=True, gt=0, le=10_000_000), Whole]
+Count = Annotated[int, Field(strict=True, ge=0, le=100_000), Whole]
 Flag = StrictBool
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-Method = Annotated[Id, AnyCase]
+Method = Annotated[Name, AnyCase]
 Moment = Annotated[AwareDatetime, AfterValidator(_plausible_utc)]
 
 M = TypeVar("M", bound=BaseModel)

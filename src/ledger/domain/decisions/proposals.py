@@ -14,6 +14,7 @@ from ledger.domain.order_stream.customer_messages import reasons, refusal
 from ledger.domain.order_stream.refund import Refund
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.order_stream.verdict import Verdict
+from ledger.domain.policy.messages import Wording
 from ledger.domain.requests.request import Request
 from ledger.domain.streams import customer as customers
 from ledger.domain.streams.administration import Context
@@ -41,6 +42,7 @@ class Requester:
     customer: customers.Customer
     history: History
     signals: frozenset[str] = frozenset()  # from screening the rest of the conversation
+    typed_order_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -117,11 +119,14 @@ def order_not_found(
             requester.customer, order_id, "order_not_found", context.policy.customers, now
         )
     code = "order_unavailable" if context.order_unconfirmed else "order_not_found"
-    return Decision(refusal(code, context.admin.policy_version, order_id), (), events)
+    # The order's own id or language would show that it exists.
+    typed = requester.typed_order_id or order_id
+    return Decision(refusal(code, context.admin.policy_version, Wording(context.policy), typed), (), events)
 
 
 def refuse(state: OrderState, request: Request, code: str, context: Context) -> Decision:
-    verdict = refusal(code, context.admin.policy_version, state.order.order_id)
+    wording = Wording(context.policy, state.order.locale)
+    verdict = refusal(code, context.admin.policy_version, wording, state.order.order_id)
     known = {"currency": state.order.currency, "refundable": state.balance.refundable}
     return Decision(verdict.model_copy(update=known), record_refusal(state, request, (code,), context))
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ledger.domain.decisions.check_input import CheckInput
 from ledger.domain.decisions.checks import consider
 from ledger.domain.decisions.checks.history import signals_on_the_order
 from ledger.domain.decisions.proposals import (
@@ -17,14 +18,16 @@ from ledger.domain.decisions.proposals import (
 )
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.customer_messages import (
+    Fees,
     blocked_message,
-    describe_sum,
     items_of,
     reasons,
     refusal,
 )
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.order_stream.verdict import Quote, Verdict
+from ledger.domain.orders.provider import REPLACEMENT
+from ledger.domain.policy.messages import Wording
 from ledger.domain.policy.rules import hours
 from ledger.domain.requests.proposal import Confirmation
 from ledger.domain.requests.request import Request
@@ -51,7 +54,8 @@ def quote(
         return _declined(refuse(state, request, "already_requested", context))
     request = request.with_signals(requester.signals | signals_on_the_order(state))
     given, judgement = consider(state, requester.customer, request, requester.history, context)
-    currency, fees = state.order.currency, sum(share.fees for share in given.price.shares)
+    currency, fees = state.order.currency, Fees.of(given.price.shares)
+    wording = Wording(context.policy, state.order.locale)
     findings = reasons(judgement.failed)
     codes = [finding.code for finding in findings]
     if judgement.tier == "block":
@@ -60,7 +64,8 @@ def quote(
             reason=request.reason,
             items=items_of(request),
             reasons=codes,
-            message=blocked_message(findings[0]),
+            maximum=given.price.maximum if "exceeds_refundable" in codes else None,
+            message=blocked_message(findings[0], wording, wording.sum(given.price.maximum, currency)),
         )
         return QuoteDecision(declined, record_refusal(state, request, tuple(codes), context))
     issued = e.QuoteIssued(
@@ -71,23 +76,41 @@ def quote(
         expires_at=context.now + hours(context.policy.returns.quote_minutes) / 60,
         policy_version=context.admin.policy_version,
     )
-    review = ", once our team has reviewed it" if judgement.tier == "review" else ""
-    goods = " The items need to come back first." if given.appraisal.recorded.to_return else ""
-    amount = describe_sum(issued.amount, currency, request.refund_to)
     offered = Quote(
         eligible=True,
         amount=issued.amount,
         currency=currency,
         reason=request.reason,
         items=items_of(request),
-        fees=fees,
+        fees=sum(fees),
+        restocking_fee=fees.restocking_fee,
+        return_fee=fees.return_fee,
+        needs_an_amount=given.appraisal.recorded.needs_an_amount,
+        refund_to=request.refund_to,
         quote_id=request.request_id,
         expires_at=issued.expires_at,
         tier=issued.tier,
         reasons=codes,
-        message=f"This is eligible for a refund of {amount}{review}.{goods}",
+        message=_offer(given, judgement.tier == "review", wording),
     )
     return QuoteDecision(offered, [issued])
+
+
+def _offer(given: CheckInput, is_reviewed: bool, wording: Wording) -> str:
+    terms, currency, refund_to = given.appraisal.recorded, given.order.currency, given.request.refund_to
+    if refund_to == REPLACEMENT:
+        sentences = [wording.say("quote_replacement_with_review" if is_reviewed else "quote_replacement")]
+    elif terms.needs_an_amount:
+        sentences = [wording.say("quote_awaiting_amount")]
+    else:
+        amount = wording.sum(given.price.amount, currency, refund_to)
+        sentences = [
+            wording.say("quote_with_review" if is_reviewed else "quote", amount=amount),
+            *Fees.of(given.price.shares).sentences(currency, wording),
+        ]
+    if terms.to_return:
+        sentences.append(wording.say("return_first"))
+    return " ".join(sentences)
 
 
 def confirm(
@@ -110,7 +133,7 @@ def confirm(
             detail="No such quote here.",
             request_id=confirmation.quote_id,
         )
-        verdict = refusal("quote_invalid", context.admin.policy_version)
+        verdict = refusal("quote_invalid", context.admin.policy_version, Wording(context.policy))
         return Decision(verdict, (), customers.turn_away(requester.customer, turned_away))
     request = issued.request
     if request.request_id not in state.requests:

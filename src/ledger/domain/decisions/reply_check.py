@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterator
-from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from babel.numbers import get_currency_symbol
+from babel import Locale
 
-from ledger.domain.common.money import to_decimal
 from ledger.domain.common.values import Value
+from ledger.domain.decisions.written_sums import Sum, SumReader
 from ledger.domain.order_stream.refund import Status
 from ledger.domain.policy.phrases import find, words
 from ledger.domain.policy.rules import Replies
@@ -20,18 +19,8 @@ _HEDGES = (
     *("not", "never", "cant", "cannot", "couldnt", "wont", "havent", "hasnt", "isnt", "wasnt", "unable"),
     *("no refund", "nothing", "if", "once", "whether", "until", "unless", "may", "might"),
 )
+_FEE_WORDS = ("fee", "fees", "restocking", "label", "less", "minus", "after", "deduct*")
 
-_SIGN = r"[$€£¥₹]|\b(?:USD|EUR|GBP|JPY|CAD|AUD|CHF|INR|KWD|SEK|NOK|DKK|PLN)"
-_UNIT = r"dollars?|bucks|euros?|pounds?|quid|yen"
-_NUMBER = r"[0-9](?:[0-9.,]{0,20}[0-9])?"
-_SPELT = r"\w{0,9}(?:ty|teen)|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand"
-_AMOUNT = re.compile(
-    rf"(?P<before>{_SIGN})\s?(?P<first>{_NUMBER})"
-    rf"|(?<![\w.,])(?P<second>{_NUMBER})\s?(?:(?P<after>{_SIGN})|(?:{_UNIT})\b)"
-    rf"|(?<![\w.,-])(?P<bare>[0-9]{{1,9}}[.,][0-9]{{2}})(?![.,]?\w)"
-    rf"|\b(?:{_SPELT})\s(?:{_UNIT})\b",
-    re.IGNORECASE,
-)
 _DIGIT_RUN = re.compile(r"(?<![\w-])[0-9](?:[ -]?[0-9]){12,18}(?!\w)")
 _PERSONAL = {
     "an email address": re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}\.[\w.-]{0,200}\w"),
@@ -43,17 +32,18 @@ _PERSONAL = {
 }
 
 
-class Sum(NamedTuple):
-    amount: int
-    currency: str
-
-
 class Record(NamedTuple):
-    """What the ledger has told this conversation: any sums, each refund's status, and banks' references."""
+    """What the ledger has told this conversation: any sums, each refund's status, and banks' references.
+
+    `messages` are its refunds' own, as they stand. `locales` are those that the sums were written in.
+    """
 
     sums: Collection[Sum]
     refunds: Collection[tuple[Sum, Status]]
     references: Collection[str] = ()
+    fees: Collection[Sum] = ()
+    messages: Collection[str] = ()
+    locales: Collection[Locale] = ()
 
 
 class ReplyFlag(Value):
@@ -62,7 +52,9 @@ class ReplyFlag(Value):
 
 
 def check_reply(text: str, record: Record, rules: Replies) -> list[ReplyFlag]:
-    flags = [*_money_flags(text, record, rules), *_personal_flags(text, record, rules)]
+    # The shop may word a message as it likes, so only what the agent adds to one is checked.
+    added = _without(text, record.messages)
+    flags = [*_money_flags(added, record, rules), *_personal_flags(added, record, rules)]
     if forbidden := find(words(text), rules.forbidden):
         flags.append(
             ReplyFlag(kind="forbidden_phrase", detail=f"The policy forbids {forbidden[0].strip()!r}.")
@@ -70,9 +62,19 @@ def check_reply(text: str, record: Record, rules: Replies) -> list[ReplyFlag]:
     return list(dict.fromkeys(flags))[:20]
 
 
+def _without(text: str, messages: Collection[str]) -> str:
+    """Only whole sentences are taken out, so that no words can be run on to a message unchecked."""
+    for message in messages:
+        ending = r"(?!\S)" if message.endswith((".", "!", "?")) else "$"
+        text = re.sub(rf"(?m)(?:^|(?<=[.!?] )){re.escape(message)}{ending}", "\n", text)
+    return text
+
+
 def _money_flags(text: str, record: Record, rules: Replies) -> Iterator[ReplyFlag]:
+    known = [*record.sums, *record.fees, *(each for each, _ in record.refunds)]
+    reader = SumReader({each.currency for each in known}, record.locales)
     for clause in re.split(r"(?<=[.!?;])\s+|\n|,? but ", text):
-        allowed, clause_words = [*record.sums, *(each for each, _ in record.refunds)], words(clause)
+        allowed, clause_words, amounts = known, words(clause), reader.find(clause)
         # An amount in a promise must be a refund's. The order's total is known too, but not promised.
         for phrases, statuses, claim in (
             (rules.promised, _PROMISED, "approved"),
@@ -83,32 +85,15 @@ def _money_flags(text: str, record: Record, rules: Replies) -> Iterator[ReplyFla
                 allowed = [each for each, status in record.refunds if status in statuses]
                 if not allowed:
                     yield ReplyFlag(kind="promise", detail=f"No refund in this conversation is {claim}.")
+                # A fee may be named beside the refund that it came off, and never in its place.
+                if find(clause_words, _FEE_WORDS) and any(
+                    reader.means(amount, each) for amount in amounts for each in allowed
+                ):
+                    allowed += record.fees
                 break
-        for amount in _AMOUNT.finditer(clause):
-            if not any(_means(amount, each) for each in allowed):
+        for amount in amounts:
+            if not any(reader.means(amount, each) for each in allowed):
                 yield ReplyFlag(kind="amount", detail=f"The ledger did not say {amount[0]!r} of this.")
-
-
-def _means(found: re.Match[str], known: Sum) -> bool:
-    number, sign = found["first"] or found["second"] or found["bare"], found["before"] or found["after"]
-    if number is None:  # Spelt out in words, so it cannot be checked.
-        return False
-    if sign and sign.upper() != known.currency and sign not in get_currency_symbol(known.currency, "en"):
-        return False
-    # 1,234.50 and 1.234,50 are both read, and either reading may match.
-    readings = (number.replace(",", ""), number.replace(".", "").replace(",", "."))
-    return any(
-        each.count(".") < 2 and Decimal(each) == to_decimal(*known)
-        for each in readings
-        if _is_grouped(number, each)
-    )
-
-
-def _is_grouped(number: str, reading: str) -> bool:
-    """Whether the separators that this reading dropped marked thousands, so that 21.60 is never 2160."""
-    decimals = len(reading.partition(".")[2])
-    whole = number[: len(number) - decimals - bool(decimals)]
-    return all(len(group) == 3 for group in re.split("[.,]", whole)[1:])
 
 
 def _personal_flags(text: str, record: Record, rules: Replies) -> Iterator[ReplyFlag]:

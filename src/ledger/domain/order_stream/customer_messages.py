@@ -1,59 +1,51 @@
 """Turns a refund into its verdict. Messages are safe to show: they reveal no flag and no threshold."""
 
+import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from ledger.domain.common.money import show
 from ledger.domain.order_stream.refund import Finding, Leg, Refund, Status
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.order_stream.verdict import ItemAnswer, LegVerdict, Verdict
+from ledger.domain.orders.shares import Share
+from ledger.domain.policy.messages import BUILT_IN, Wording
+from ledger.domain.policy.rules import Policy
 from ledger.domain.requests.request import Request
 
-_NEEDS_A_PERSON = "We can't arrange this refund here."
-_OFFER = " A member of our team can look at it if you'd like."
-_BLOCKED = {
-    "invalid_proposal": "That request could not be read ({detail}).",
-    "order_not_found": "We couldn't find that order on your account.",
-    "order_unavailable": "We can't look up that order just now. Please try again in a few minutes.",
-    "session_invalid": "We couldn't confirm who you are. Please sign in again.",
-    "request_conflict": "That request id was already used for a different refund.",
-    "already_requested": "A refund for this has already been requested.",
-    "too_many_requests": "There have been too many requests for this order. Please contact our team.",
-    "quote_invalid": "That quote is no longer valid. Please ask for a new one.",
-    "disputed": "This payment is disputed with your bank, so we can't refund it here.",
-    "already_refunded": "There is already a refund for that.",
-    "exceeds_refundable": "{detail}",
-    "refund_to_not_allowed": "We can't refund this to that method. We can use the original payment.",
-    "test_order": "This is a test order, so there is nothing to refund.",
-    "fees_exceed_price": "The fees for this return would be more than the refund.",
-    "not_eligible": "Our refund policy doesn't cover this.",
-    "shipping_only": "This reason covers the shipping alone.",
-    "unknown_reason": "Our refund policy doesn't cover that reason.",
-    "order_status": "That refund isn't available at this stage of the order.",
-    "window_expired": "The time limit for this refund has passed.",
-    "not_late": "Our records don't show this order as late.",
-    "not_overdue": "Our records don't show this order as overdue.",
-    "final_sale": "Final sale items can't be refunded.",
-    "excluded_category": "This kind of item can't be refunded.",
-    "evidence_missing": "We need a little more before we can refund this. {detail}",
-    "shipping_not_refundable": "Shipping can't be refunded in this case.",
-    "whole_order_required": "This refund is only available for the whole order.",
+_REPLACEMENT_MESSAGES: dict[Status, str] = {
+    "awaiting_review": "replacement_awaiting_review",
+    "awaiting_return": "replacement_awaiting_return",
+    "approved": "replacement_approved",
+    "executing": "replacement_approved",
+    "unknown": "replacement_approved",
+    "pending": "replacement_approved",
+    "awaiting_payout": "replacement_approved",
+    "succeeded": "replacement_succeeded",
+    "partially_paid": "replacement_failed",
+    "failed": "replacement_failed",
+    "reversed": "replacement_failed",
+    "rejected": "rejected",
+    "expired": "replacement_expired",
+    "cancelled": "replacement_cancelled",
 }
-_BY_STATUS: dict[Status, str] = {
-    "awaiting_review": "Your request for {amount} is with our team for review.",
-    "awaiting_return": "Please send the items back quoting {rma}. We'll refund {amount} once they arrive.",
-    "approved": "Your refund of {amount} is approved.",
-    "executing": "Your refund of {amount} is approved and being sent.",
-    "unknown": "Your refund of {amount} is approved. We're confirming it with our payment provider.",
-    "pending": "Your refund of {amount} is being processed by our payment provider.",
-    "awaiting_payout": "Your refund of {amount} is approved. Our team will pay it shortly.",
-    "succeeded": "Your refund of {amount} has been sent.",
-    "partially_paid": "Part of your refund of {amount} has been sent. Our team is looking into the rest.",
-    "failed": "We couldn't send your refund of {amount}. Our team is looking into it.",
-    "reversed": "Your refund of {amount} came back to us. Our team is looking into it.",
-    "rejected": "Our team reviewed this request and couldn't approve it.",
-    "expired": "This request has expired. Please ask again if you still need a refund.",
-    "cancelled": "This refund was cancelled.",
-}
+# A stored finding has only its English detail, so the facts that a translation needs are read from that.
+_MORE_THAN_BOUGHT = re.compile(r"Line (?P<line>.+) had (?P<bought>\d+) units, not (?P<asked>\d+)\.")
+_MISSING_EVIDENCE = "Missing evidence: "
+
+
+class Fees(NamedTuple):
+    restocking_fee: int
+    return_fee: int
+
+    @classmethod
+    def of(cls, shares: Sequence[Share]) -> "Fees":
+        return cls(sum(share.restocking_fee for share in shares), sum(share.return_fee for share in shares))
+
+    def sentences(self, currency: str, wording: Wording) -> list[str]:
+        charged = {kind: wording.sum(fee, currency) for kind, fee in self._asdict().items() if fee}
+        if len(charged) > 1:
+            return [wording.say("after_both_fees", **charged)]
+        return [wording.say(f"after_{kind}", **charged) for kind in charged]
 
 
 def reasons(findings: Sequence[Finding]) -> list[Finding]:
@@ -61,35 +53,33 @@ def reasons(findings: Sequence[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.kind != "risk"] or list(findings)
 
 
-def blocked_message(finding: Finding) -> str:
-    message = _BLOCKED.get(finding.code, _NEEDS_A_PERSON).format(detail=finding.detail)
-    return message + _OFFER if finding.kind == "policy" else message
+def blocked_message(finding: Finding, wording: Wording, maximum: str = "") -> str:
+    if finding.code == "exceeds_refundable" and (excess := _MORE_THAN_BOUGHT.fullmatch(finding.detail)):
+        return wording.say("more_than_bought", **excess.groupdict())
+    message = wording.say(
+        finding.code if finding.code in BUILT_IN else "needs_person",
+        detail=finding.detail,
+        maximum=maximum,
+        evidence=finding.detail.removeprefix(_MISSING_EVIDENCE).removesuffix("."),
+    )
+    return f"{message} {wording.say('offer_a_person')}" if finding.kind == "policy" else message
 
 
-def refusal(code: str, policy_version: int, order_id: str | None = None, detail: str = "") -> Verdict:
-    message = blocked_message(Finding(code=code, kind="hard", detail=detail))
+def refusal(
+    code: str, policy_version: int, wording: Wording, order_id: str | None = None, detail: str = ""
+) -> Verdict:
+    message = wording.say(code, detail=detail)
     return Verdict(order_id=order_id, reasons=[code], message=message, policy_version=policy_version)
-
-
-def describe_sum(amount: int, currency: str, refund_to: str | None) -> str:
-    """A customer must never take store credit for money on their card."""
-    return show(amount, currency) + (f" as {refund_to.replace('_', ' ')}" if refund_to else "")
 
 
 def items_of(request: Request) -> list[ItemAnswer]:
     return [ItemAnswer(line_id=item.line_id, quantity=item.quantity) for item in request.items]
 
 
-def verdict_of(state: OrderState, refund_id: str) -> Verdict:
+def verdict_of(state: OrderState, refund_id: str, policy: Policy | None = None) -> Verdict:
+    """`policy` is the one in force, so that a corrected message also reaches refunds that are under way."""
     refund, currency = state.refunds[refund_id], state.order.currency
-    findings = reasons(refund.findings)
-    if refund.status == "blocked":
-        message = blocked_message(findings[0])
-    elif refund.paid_elsewhere:
-        message = f"Our team has paid your refund of {show(refund.amount, currency)} another way."
-    else:
-        amount = describe_sum(refund.amount, currency, refund.request.refund_to)
-        message = _BY_STATUS[refund.status].format(amount=amount, rma=refund.rma)
+    findings, fees = reasons(refund.findings), Fees.of(refund.shares)
     return Verdict(
         refund_id=refund_id,
         workflow_id=refund.workflow_id,
@@ -103,14 +93,41 @@ def verdict_of(state: OrderState, refund_id: str) -> Verdict:
         reason=refund.request.reason,
         items=items_of(refund.request),
         fees=refund.fees,
+        restocking_fee=fees.restocking_fee,
+        return_fee=fees.return_fee,
+        needs_an_amount=_needs_an_amount(refund),
         reasons=[finding.code for finding in findings],
-        message=message,
+        message=_message(refund, currency, Wording(policy, state.order.locale)),
         policy_version=refund.policy_version,
         rma=refund.rma,
         paid_elsewhere=refund.paid_elsewhere,
         refund_to=refund.request.refund_to,
         legs=[_leg_verdict(refund, leg) for leg in refund.current_legs],
     )
+
+
+def _needs_an_amount(refund: Refund) -> bool:
+    is_named = refund.was_cut or refund.first_approver or refund.approved_order
+    return bool(refund.terms and refund.terms.needs_an_amount and not is_named)
+
+
+def _message(refund: Refund, currency: str, wording: Wording) -> str:
+    status = refund.status
+    if status == "blocked":
+        return blocked_message(reasons(refund.findings)[0], wording, wording.sum(refund.maximum, currency))
+    if refund.is_replacement:
+        name = "settled_elsewhere" if refund.paid_elsewhere else _REPLACEMENT_MESSAGES[status]
+        return wording.say(name, rma=refund.rma)
+    if status in ("rejected", "expired", "cancelled") and not refund.paid_elsewhere:
+        return wording.say(status)
+    if _needs_an_amount(refund):
+        return wording.say("settled_elsewhere" if refund.paid_elsewhere else "awaiting_amount")
+    if refund.paid_elsewhere:
+        news = wording.say("paid_elsewhere", amount=wording.sum(refund.amount, currency))
+    else:
+        amount = wording.sum(refund.amount, currency, refund.request.refund_to)
+        news = wording.say(status, amount=amount, rma=refund.rma)
+    return " ".join([news, *Fees.of(refund.shares).sentences(currency, wording)])
 
 
 def _leg_status(refund: Refund, leg: Leg) -> Status:

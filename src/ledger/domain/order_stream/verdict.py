@@ -28,7 +28,10 @@ class LegVerdict(Answer):
 
 
 class Verdict(Answer):
-    """`refund_id` is None when the proposal never became a refund of this customer's order."""
+    """`refund_id` is None when the proposal never became a refund of this customer's order.
+
+    With `needs_an_amount`, `amount` is only a ceiling, which the customer must not be told.
+    """
 
     refund_id: str | None = None
     workflow_id: str | None = None
@@ -42,6 +45,9 @@ class Verdict(Answer):
     reason: str | None = None
     items: list[ItemAnswer] = []
     fees: int = 0
+    restocking_fee: int = 0
+    return_fee: int = 0
+    needs_an_amount: bool = False
     reasons: list[str] = []
     message: str
     policy_version: int
@@ -52,12 +58,19 @@ class Verdict(Answer):
 
 
 class Quote(Answer):
+    """`maximum` is set when the amount asked for was too high."""
+
     eligible: bool = False
     amount: int = 0
     currency: str | None = None
     reason: str | None = None
     items: list[ItemAnswer] = []
     fees: int = 0
+    restocking_fee: int = 0
+    return_fee: int = 0
+    needs_an_amount: bool = False
+    maximum: int | None = None
+    refund_to: str | None = None
     quote_id: str | None = None
     expires_at: datetime | None = None
     tier: Tier = "block"

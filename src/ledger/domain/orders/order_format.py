@@ -25,6 +25,7 @@ from ledger.domain.common.values import (
     PositiveAmount,
     Quantity,
     Value,
+    Whole,
     bad_input,
     field_name,
     require_unique,
@@ -74,7 +75,7 @@ AcceptedLine = Annotated[
         irreversible=Flag,
         tags=Tags,
         part_of=Id | None,
-        removed=Annotated[int, Field(strict=True, ge=0)],
+        removed=Annotated[int, Field(strict=True, ge=0), Whole],
         measure=Id | None,
     ),
 ]

@@ -17,10 +17,22 @@ from pydantic import AfterValidator, Field
 from ledger.domain.common.errors import BadInput
 from ledger.domain.common.formats import Accepting, Document
 from ledger.domain.common.money import Currency, to_minor
-from ledger.domain.common.values import AnyCase, Count, Flag, Id, Label, Method, Value, parse, require_unique
+from ledger.domain.common.values import (
+    AnyCase,
+    Count,
+    Flag,
+    Id,
+    Label,
+    Method,
+    Value,
+    Whole,
+    parse,
+    require_unique,
+)
 from ledger.domain.orders.order_format import AcceptedStatus, Country
 from ledger.domain.orders.provider import MANUAL, Traits
 from ledger.domain.policy import rules
+from ledger.domain.policy.messages import check_messages
 from ledger.domain.policy.rules import Policy, Position, ReviewerRole
 
 MAX_POLICY_CHARACTERS = 1_000_000
@@ -63,7 +75,7 @@ _REASON_KEYS: dict[str, object] = {
     "window_waived_by": tuple[Id, ...],
     "evidence": tuple[Id, ...],
     "requires": rules.Requirement | None,
-    "max_percent": Annotated[int, Field(strict=True, gt=0, le=100)] | None,
+    "max_percent": Annotated[int, Field(strict=True, gt=0, le=100), Whole] | None,
     "amount_only": Flag,
     "shipping": rules.ShippingRule,
     "whole_order": Flag,
@@ -229,6 +241,8 @@ class PolicyFormat(Document[Policy]):
             screening=_Screening,
             replies=_Replies,
             guardrails=_Guardrails,
+            default_locale=Id | None,
+            messages=dict[Id, dict[Id, Label]],
         ),
     ]
 
@@ -251,6 +265,7 @@ def parse_policy(text: str, traits: Mapping[str, Traits] | None = None) -> Polic
         raise BadInput("accounting.time_zone: should be a name such as UTC or Europe/London")
     _check_sums(policy)
     check_refund_methods(policy, traits or {})
+    check_messages(policy, {method for _, terms in _all_terms(policy) for method in terms.refund_to})
     return policy
 
 
@@ -274,6 +289,8 @@ def _parse_rules(entries: object) -> list[rules.Rule]:
 def _check_rule(rule: rules.Rule) -> None:
     if not rule.set.keys:
         raise BadInput("set: changes nothing")
+    if rule.unless == rules.Condition():
+        raise BadInput("unless: names no condition, so the rule would never apply")
     for key, condition in (("when", rule.when), ("unless", rule.unless or rules.Condition())):
         first, last = condition.placed_from, condition.placed_until
         if first and last and first > last:

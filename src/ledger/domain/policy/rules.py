@@ -246,23 +246,38 @@ class Policy(Value):
     screening: Screening = Screening()
     replies: Replies = Replies()
     guardrails: Guardrails = Guardrails()
+    default_locale: str | None = None
+    messages: dict[str, dict[str, str]] = Field(default_factory=dict)  # by locale, only what the shop changed
 
     @cached_property
     def all_rules(self) -> list[Rule]:
-        """In order. The keys that are shorthand for rules come before the rules themselves."""
+        """In order. The keys that are shorthand for rules come before the rules themselves.
+
+        A reason that only a rule can make eligible has its exclusions again after them. Otherwise the
+        rule that opens it would lift them all.
+        """
         nothing = Changes(keys=(), values=Terms())
         rules: list[Rule] = []
+        last: list[Rule] = []
         for name, reason in self.reasons.items():
-            rules += _shorthand(
-                Rule(name=f"reasons.{name}", when=Condition(reason=(name,)), set=nothing), reason
-            )
-        for name, category in self.categories.items():
-            if category.excluded:
-                everywhere = Rule(name="", set=nothing)
-                rules += everywhere.narrowed(f"categories.{name}.excluded", "category", name, eligible=False)
+            within = Rule(name=f"reasons.{name}", when=Condition(reason=(name,)), set=nothing)
+            rules += _shorthand(within, reason)
+            if not reason.eligible:
+                last += [*_exclusions(within, reason), *self._excluded_categories(within)]
+        rules += self._excluded_categories(Rule(name="", set=nothing))
         for rule in self.rules:
             rules += [rule, *_shorthand(rule, rule.set.values)]
-        return rules
+        return rules + last
+
+    def _excluded_categories(self, within: Rule) -> Iterator[Rule]:
+        for name, category in self.categories.items():
+            if category.excluded:
+                yield from within.narrowed(f"categories.{name}.excluded", "category", name, eligible=False)
+
+    def spelling_of(self, reason: str) -> str:
+        """The policy's own name for a reason that was given in another letter case."""
+        alike = [name for name in self.reasons if name.casefold() == reason.casefold()]
+        return alike[0] if len(alike) == 1 else reason
 
     def daily_budget(self, currency: str) -> int | None:
         budget = self.limits[currency].daily_auto if currency in self.limits else None
@@ -279,6 +294,10 @@ def _shorthand(within: Rule, keys: Reason) -> Iterator[Rule]:
         yield from within.narrowed(
             f"{within.name}.window_days_by_tier", "customer_tier", tier, window_days=days
         )
+    yield from _exclusions(within, keys)
+
+
+def _exclusions(within: Rule, keys: Reason) -> Iterator[Rule]:
     for category in keys.excluded_categories:
         yield from within.narrowed(f"{within.name}.excluded_categories", "category", category, eligible=False)
 

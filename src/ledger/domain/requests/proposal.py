@@ -15,6 +15,7 @@ from ledger.domain.common.values import (
     Id,
     Label,
     Method,
+    Name,
     PositiveAmount,
     Text,
     Value,
@@ -32,7 +33,7 @@ AcceptedAssessment = Annotated[
     Assessment,
     Accepting(
         decision=AgentDecision,
-        reason_code=Id | None,
+        reason_code=Name | None,
         days_since_purchase=Count | None,
         confidence=Annotated[Decimal, Field(ge=0, le=1)] | None,
     ),
@@ -49,7 +50,7 @@ class Inquiry(Value):
 
     order_id: Id
     customer_id: Id
-    reason: Id
+    reason: Name
     items: Items = ()
     shipping: Flag = False
     amount: PositiveAmount | None = None
@@ -75,19 +76,25 @@ class Inquiry(Value):
         signals |= THREATS.intersection(screen(self.summary or "", policy.screening))
         return Request(
             request_id=request_id,
-            reason=self.reason,
+            reason=policy.spelling_of(self.reason),
             items=self.items,
             shipping=self.shipping,
             amount=self.amount,
             additional=self.additional,
             evidence=tuple(evidence.kind for evidence in self.evidence if evidence.ref.strip()),
             signals=tuple(sorted(signals)),
-            assessment=self.assessment,
+            assessment=_in_the_policys_spelling(self.assessment, policy),
             conversation_id=self.conversation_id,
             details=details,
             refund_to=self.refund_to,
             refund_to_vouched=self.refund_to is not None and (methods is None or self.refund_to in methods),
         )
+
+
+def _in_the_policys_spelling(assessment: Assessment | None, policy: Policy) -> Assessment | None:
+    if assessment is None or assessment.reason_code is None:
+        return assessment
+    return assessment.model_copy(update={"reason_code": policy.spelling_of(assessment.reason_code)})
 
 
 class Proposal(Inquiry):

@@ -8,7 +8,7 @@ from ledger.domain.common.money import parse_typed
 
 
 def whole_number(form: dict[str, str], name: str) -> int:
-    text = form.get(name, "0")
+    text = form.get(name, "0").removesuffix(".0")
     if not (text.isdecimal() and len(text) < 16):
         raise BadInput(f"{text[:20]!r} is not a whole number.")
     return int(text)

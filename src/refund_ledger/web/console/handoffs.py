@@ -106,7 +106,8 @@ def _request_id(case: dict[str, Any], attempt: int) -> str:
 def _order_of(visit: Visit, case: dict[str, Any], order_id: str | None) -> OrderState | None:
     """A guest has no orders of their own, so the page warns that nobody has vouched for them."""
     with suppress(NotFound):
-        state = visit.ledger.orders.get(order_id or case["order_id"] or "")
+        orders = visit.ledger.orders
+        state = orders.get(orders.identify(order_id or case["order_id"] or ""))
         if case["customer_id"] == state.order.customer_id or case["customer_id"].startswith(GUEST):
             return state
     return None
