@@ -199,11 +199,12 @@ class Transaction:
         if not events:
             return after
         order_id, self.last_saved = after.order.order_id, Saved(before, after, events)
+        policy = self.context.policy if after.refunds else None  # Only a refund's notice has a message.
         # First, so that any other writer of this order has been waited for, or has caused a conflict.
         self._append(ORDER + order_id, events)
         self._batch.write(
             *changes(order_rows(before) if before else {}, booked_rows(booked)),
-            outbox.add(notices.for_order(before, after, events), self.version(ORDER + order_id)),
+            outbox.add(notices.for_order(before, after, events, policy), self.version(ORDER + order_id)),
             personal.keeping(after.order.customer_id, details),
             guard=guards.room_for_holds(order_id, events),
         )
