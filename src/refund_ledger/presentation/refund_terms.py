@@ -38,10 +38,7 @@ def to_return(view: RefundView) -> tuple[Item, ...]:
 
 
 def needs_an_amount(refund: Refund) -> bool:
-    """Once a person has named a sum, the next may approve it as it stands."""
-    is_named = refund.was_cut or refund.first_approver or refund.approved_order
-    is_undecided = refund.stage in ("awaiting_review", "blocked") and refund.amount > 0
-    return bool(refund.terms and refund.terms.needs_an_amount and is_undecided and not is_named)
+    return refund.needs_an_amount and refund.stage in ("awaiting_review", "blocked") and refund.amount > 0
 
 
 def describe_goods(items: Iterable[NamedItem]) -> str:

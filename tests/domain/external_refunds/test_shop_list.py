@@ -282,3 +282,5 @@ def test_what_was_struck_out_of_a_total_is_a_doubt_again_when_the_total_rises():
     shop.rule("total:2000", "never_paid")
     shop.record(totalling(2500))
     assert shop.had == (500, 2000)
+    shop.rule("total:2000", "never_paid")
+    assert shop.had == (500, 2000), "striking it out again says nothing of how much the total really rose"

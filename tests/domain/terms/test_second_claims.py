@@ -182,3 +182,23 @@ def test_a_short_return_of_items_with_no_price_pays_for_what_came():
     shop.sign("approve", approved=1000)
     shop.sign("receive", items=items(bulb=1))
     shop.expect("CommandAccepted", ("ReturnReceived", {"amount": 500}))
+
+
+def test_goods_that_leave_between_the_approval_and_the_payment_must_come_back():
+    shop = ShopWith(order_of(LAMP, paid=10_000, **UNSENT), RETURNS)
+    shop.propose(**UNWANTED)
+    shop.record(order_of(LAMP, paid=10_000, status="shipped", delivered_at=None))
+    shop.claim()
+    assert (shop.verdict.status, shop.verdict.reasons) == ("awaiting_review", ["goods_have_left"])
+    shop.sign("approve")
+    assert shop.verdict.status == "awaiting_return"
+    shop.sign("receive")
+    shop.claim()
+    assert shop.verdict.status == "executing"
+
+
+def test_a_unit_on_back_order_is_not_called_out_of_time():
+    text = OPEN + rule("window_days = 30")
+    shop = ShopWith(order_of(LAMP, MUG, paid=12_000, shipments=[delivered(1, mug=1)]), text)
+    shop.wait(days=60)
+    assert shop.propose(items=items(lamp=1)).reasons == ["order_status"]

@@ -95,7 +95,7 @@ def verdict_of(state: OrderState, refund_id: str, policy: Policy | None = None) 
         fees=refund.fees,
         restocking_fee=fees.restocking_fee,
         return_fee=fees.return_fee,
-        needs_an_amount=_needs_an_amount(refund),
+        needs_an_amount=refund.needs_an_amount,
         reasons=[finding.code for finding in findings],
         message=_message(refund, currency, Wording(policy, state.order.locale)),
         policy_version=refund.policy_version,
@@ -104,11 +104,6 @@ def verdict_of(state: OrderState, refund_id: str, policy: Policy | None = None) 
         refund_to=refund.request.refund_to,
         legs=[_leg_verdict(refund, leg) for leg in refund.current_legs],
     )
-
-
-def _needs_an_amount(refund: Refund) -> bool:
-    is_named = refund.was_cut or refund.first_approver or refund.approved_order
-    return bool(refund.terms and refund.terms.needs_an_amount and not is_named)
 
 
 def _message(refund: Refund, currency: str, wording: Wording) -> str:
@@ -120,7 +115,7 @@ def _message(refund: Refund, currency: str, wording: Wording) -> str:
         return wording.say(name, rma=refund.rma)
     if status in ("rejected", "expired", "cancelled") and not refund.paid_elsewhere:
         return wording.say(status)
-    if _needs_an_amount(refund):
+    if refund.needs_an_amount:
         return wording.say("settled_elsewhere" if refund.paid_elsewhere else "awaiting_amount")
     if refund.paid_elsewhere:
         news = wording.say("paid_elsewhere", amount=wording.sum(refund.amount, currency))

@@ -219,6 +219,12 @@ class Refund:
         return sum(share.fees for share in self.shares)
 
     @property
+    def needs_an_amount(self) -> bool:
+        """Once a person has named a sum, the next may approve it as it stands."""
+        is_named = self.was_cut or self.first_approver or self.approved_order
+        return bool(self.terms and self.terms.needs_an_amount and not is_named)
+
+    @property
     def holds_money(self) -> bool:
         return any(leg.holds_money for leg in self.legs)
 

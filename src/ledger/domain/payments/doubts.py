@@ -99,7 +99,8 @@ def answer(state: OrderState, refund: Refund, command: Command, by: str, context
     if command.answer not in allowed:
         raise Refused("wrong_answer", f"For {command.record}, the answer is {' or '.join(allowed)}.")
     same_as = _originals(state, command.same_as) if command.answer == "same" else ()
-    entry = state.books.entries.get(command.record)
+    # As the shop has it. The books may already have changed its status for an earlier answer.
+    entry = state.external.entries.get(command.record) or state.books.entries.get(command.record)
     ruling = Ruling(
         record=command.record,
         amount=amount,

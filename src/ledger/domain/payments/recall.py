@@ -58,11 +58,18 @@ def checks_now_failing(state: OrderState, refund: Refund, context: Context) -> l
         for check in (_FOR_AN_AUTOMATIC_ONE if refund.tier == "auto" else _FOR_ANY_APPROVAL)
         if check.__name__ not in shown and (detail := check(given))
     }
+    if _must_now_come_back(state, refund) and "goods_have_left" not in weighed:
+        failing["goods_have_left"] = "The goods were sent after the approval, so they must come back first."
     was = refund.approved_order or state.order
     if was.parts != state.order.parts and "order_changed" not in weighed:
         totals = f"Its total was {given.show(was.total)}, and is {given.show(state.order.total)}."
         failing["order_changed"] = f"The order was edited or exchanged after the approval. {totals}"
     return [Finding(code=code, kind="risk", detail=detail) for code, detail in failing.items()]
+
+
+def _must_now_come_back(state: OrderState, refund: Refund) -> bool:
+    terms = state.terms_now(refund)
+    return bool(terms and terms.to_return and refund.received is None)
 
 
 def hold_for_a_person(refund: Refund, findings: Sequence[Finding], now: datetime) -> list[e.Event]:

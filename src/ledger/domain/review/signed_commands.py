@@ -128,8 +128,7 @@ def _approve(state: OrderState, refund: Refund, command: Command, by: str, conte
         raise Refused(
             "exceeds_refundable", f"At most {show(refund.amount, state.order.currency)} can be approved."
         )
-    is_settled = refund.was_cut or refund.first_approver or refund.approved_order
-    if refund.terms and refund.terms.needs_an_amount and command.approved is None and not is_settled:
+    if refund.needs_an_amount and command.approved is None:
         ceiling = show(refund.amount, state.order.currency)
         raise Refused(
             "amount_needed", f"The order does not say what this is worth. Name a sum up to {ceiling}."

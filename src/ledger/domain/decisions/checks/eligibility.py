@@ -23,7 +23,9 @@ def order_status(given: CheckInput) -> str | None:
 
 def window_expired(given: CheckInput) -> str | None:
     for claimed in given.appraisal.claimed:
-        if not claimed.is_in_time:
+        # Units that are still to be sent have no window yet, and `order_status` says why they fail.
+        is_unsent = claimed.units.status == "pending" and not claimed.has_the_status
+        if not claimed.is_in_time and not (is_unsent and given.order.shipments):
             return f"Asked on day {claimed.days} of a {claimed.terms.window_days}-day window."
     return None
 
