@@ -18,7 +18,7 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 TOLERANCE_SECONDS = 300
-MAX_BODY_BYTES = 65_536
+MAX_BODY_BYTES = 8_000_000
 PAGE = 500
 # The methods that are a balance in this database, and the field that says whose balance it is.
 HOLDERS = {"store_credit": "customer_id", "gift_card": "payment"}
@@ -55,7 +55,8 @@ def pay(db, asked, now):
     # PayPal or Shopify cannot join this transaction, so such a payout is stored as pending first. A job of
     # yours then takes each pending row, calls them, and passes what they say to `settle`. Give them the row's
     # reference as the idempotency key: PayPal's `PayPal-Request-Id` header, or `@idempotent(key: ...)` on
-    # Shopify's `refundCreate`. Put it in the refund's note too. They forget keys, so before any repeat look
+    # Shopify's `refundCreate`. Put the row's `leg_id` in the refund's note. It starts with the refund's id,
+    # by which the ledger knows its own refund in your orders. They forget keys, so before any repeat look
     # for that note among the payment's refunds. After a timeout or a 5xx, leave the row pending.
     payout["status"] = "succeeded" if payout["method"] in (*HOLDERS, "replacement") else "pending"
     with db:
@@ -69,6 +70,7 @@ def pay(db, asked, now):
         new_row = insert.lastrowid if insert.rowcount else None
         if new_row:
             _credit(db, payout, payout["amount"])
+        if new_row and payout["method"] == "replacement":
             # A replacement pays nothing. Your warehouse ships these rows.
             db.executemany(
                 """INSERT INTO items_to_send
@@ -109,7 +111,23 @@ def list_changes(db, asked, now):
     return {"payments": payments, "next": payments[-1] if len(payments) == PAGE else None}
 
 
-ANSWERS = {"payout.send": pay, "payout.list": list_payouts, "payout.changes": list_changes}
+def give_statement(db, asked, now):
+    period = {end: _text(datetime.fromisoformat(asked[end])) for end in ("from", "to")}
+    rows = db.execute(
+        "SELECT * FROM payouts WHERE method = :method AND created_at >= :from AND created_at < :to"
+        f" AND reference > coalesce(:after, '') ORDER BY reference LIMIT {PAGE}",
+        asked | period,
+    )
+    payouts = list(map(dict, rows))
+    return {"payouts": payouts, "next": payouts[-1]["reference"] if len(payouts) == PAGE else None}
+
+
+ANSWERS = {
+    "payout.send": pay,
+    "payout.list": list_payouts,
+    "payout.changes": list_changes,
+    "payout.statement": give_statement,
+}
 
 
 def respond(db, key, headers, body, now):

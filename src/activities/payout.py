@@ -2,15 +2,16 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import datetime
-from typing import Protocol
+from typing import Protocol, cast
 
-from activities.providers import Provider, ProviderUnavailable, known
+from activities.providers import Prepares, Provider, ProviderUnavailable, known
 from ledger.domain.order_stream.events import PayoutClaimed
 from ledger.domain.order_stream.refund import LegPlan
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order import Payment
-from ledger.domain.orders.provider import PaymentSnapshot
+from ledger.domain.orders.provider import PaymentSnapshot, Preparation
 from ledger.domain.payments import deadlines, provider_sync, sending
 from ledger.domain.streams.administration import Context
 from ledger.services.orders import Freshness
@@ -72,8 +73,11 @@ class Payer:
             return None
 
         provider = self._provider(plan.provider)
+        traits = provider.traits
+        preparation = self._prepare(provider, order_id, refund_id, leg_id) if traits.prepares else None
         change = self._orders.change(
-            order_id, lambda state, context: sending.claim(state, refund_id, leg_id, context, provider.traits)
+            order_id,
+            lambda state, context: sending.claim(state, refund_id, leg_id, context, traits, preparation),
         )
         claim = next((event for event in change.events if isinstance(event, PayoutClaimed)), None)
         # The process may have stalled since the claim, and the provider forgets keys.
@@ -85,6 +89,11 @@ class Payer:
         return self._orders.change(
             order_id, lambda state, context: sending.record_answer(state, refund_id, leg_id, answer, context)
         )
+
+    def _prepare(self, provider: Provider, order_id: str, refund_id: str, leg_id: str) -> Preparation | None:
+        current = self._orders.change(order_id, lambda state, context: [])
+        draft = sending.to_prepare(current.state, refund_id, leg_id, current.context)
+        return Preparation(draft=draft, answer=cast(Prepares, provider).prepare(draft)) if draft else None
 
     def _read_first(self, state: OrderState, refund_id: str, plan: LegPlan) -> bool:
         """Records all that could stop the send, and says whether it is worth claiming."""
@@ -100,11 +109,25 @@ class Payer:
         # With another account's key the payment is not found, and that says nothing of earlier sends.
         if snapshot.currency != order.currency:
             return False
+        self._find_lost_answers(change.state, plan)
         # Last, so that a send of ours which the shop lists is already known by its reference.
         freshness = self._refresh(order.order_id)
         if freshness != "current" and (freshness != "missing" or refund.tier == "auto"):
             raise ProviderUnavailable("The order source did not give the order.")
         return True
+
+    def _find_lost_answers(self, state: OrderState, plan: LegPlan) -> None:
+        """The shop may list a send whose reply was lost, and that would look like somebody else's refund."""
+        routes = {
+            (leg.plan.payment, leg.plan.to): None
+            for refund in state.refunds.values()
+            for leg in refund.legs
+            if leg.is_open and leg.claims and leg.receipt is None and not leg.is_manual
+        }
+        for payment, via in routes:
+            if (payment, via) != (plan.payment, plan.to):
+                with suppress(ProviderUnavailable):
+                    self.read(state.order.order_id, state.payment(payment).of(state.order), via=via)
 
     def _provider(self, name: str) -> Provider:
         if name not in self._providers:

@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from activities.payout import Payer
-from activities.providers import Provider, ProviderUnavailable
+from activities.providers import ListsOrders, Provider, ProviderUnavailable, known
+from activities.shop_orders import record_listed
 from ledger.domain.order_stream.events import RefundEvent
 from ledger.domain.order_stream.refund import Refund
 from ledger.domain.payments import sending
@@ -39,6 +40,9 @@ class Sync:
         """
         traits = {name: self._traits_of(name) for name in self._providers}
         with self._ledger.store.connection() as connection:
+            for name, provider in self._providers.items():
+                if isinstance(provider, ListsOrders):
+                    sync_queue.follow(connection, name)
             cursors = sync_queue.take_cursors(connection, traits, older_than)
         failures = []
         for cursor in cursors:
@@ -92,6 +96,8 @@ class Sync:
     def _follow(self, cursor: sync_queue.Cursor, everything: bool) -> None:
         provider, traits = self._providers[cursor.provider], self._traits_of(cursor.provider)
         since = BEGINNING if everything else max(BEGINNING, cursor.synced_to - OVERLAP)
+        if isinstance(provider, ListsOrders):
+            record_listed(self._ledger, known.about(cursor.provider).title, provider.orders_since(since))
         # Where its list of changes does not go back far enough, each of its payments is read.
         every_payment = traits.change_history is not None and cursor.now - since > traits.change_history
         changed = set() if every_payment else set(provider.changed_since(since, cursor.account or None))

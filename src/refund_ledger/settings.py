@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -19,10 +19,19 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from activities.providers.known import KNOWN, TRAITS
 from activities.timing import Timing
 from ledger.domain.common.errors import BadInput, Unavailable
+from ledger.domain.orders.provider import Traits
 
 STACK_FILE = "stack.json"
+STORE_CREDIT = "store_credit"
+_KEYS = {
+    "stripe": ("stripe_api_key",),
+    "paypal": ("paypal_client_id", "paypal_client_secret"),
+    "shopify": ("shopify_shop", "shopify_client_id", "shopify_client_secret"),
+    "woocommerce": ("woocommerce_url", "woocommerce_key", "woocommerce_secret"),
+}
 
 Positive = Annotated[float, Field(gt=0, le=1e7)]
 _DEFAULT = Timing()
@@ -33,6 +42,14 @@ def _shop_methods(names: str) -> str:
     if {"stripe", "manual"} & set(methods):
         raise ValueError("should name the shop's own methods, such as paypal,store_credit")
     return ",".join(methods)
+
+
+def _shopify_domain(shop: str) -> str:
+    """The secret is sent there, so it can be no other host."""
+    name = shop.lower().removeprefix("https://").removesuffix("/").removesuffix(".myshopify.com")
+    if not re.fullmatch(r"[a-z0-9][a-z0-9-]*", name):
+        raise ValueError("should be the shop's own domain at Shopify, such as example.myshopify.com")
+    return f"{name}.myshopify.com"
 
 
 def host_and_port(address: str) -> str:
@@ -67,13 +84,31 @@ class Settings(BaseSettings):
     payout_url: SecretStr | None = None
     payout_secret: SecretStr | None = None
     payout_methods: Annotated[str, AfterValidator(_shop_methods)] = ""
+    payout_statements: bool = False
 
     order_source: SecretStr | None = None
     order_source_secret: SecretStr | None = None
     order_source_format: Literal["ledger", "shopify", "woocommerce"] = "ledger"
     order_source_timeout_seconds: Annotated[Positive, Field(le=30)] = 5
 
+    shopify_shop: Annotated[str, AfterValidator(_shopify_domain)] | None = None
+    shopify_client_id: str | None = None
+    shopify_client_secret: SecretStr | None = None
+    shopify_api_version: Annotated[str, Field(pattern=r"^20[0-9]{2}-(01|04|07|10)$")] = "2026-10"
+    shopify_api_base: str | None = None
+    shopify_restock: Literal["returned", "always", "never"] = "returned"
     shopify_webhook_secret: SecretStr | None = None
+
+    paypal_client_id: str | None = None
+    paypal_client_secret: SecretStr | None = None
+    paypal_api_base: str = "https://api-m.paypal.com"
+    paypal_enabled: bool = False
+
+    woocommerce_url: str | None = None
+    woocommerce_key: SecretStr | None = None
+    woocommerce_secret: SecretStr | None = None
+    woocommerce_gateways: str = ""
+    woocommerce_record_after_minutes: Positive = 60
     woocommerce_webhook_secret: SecretStr | None = None
 
     web_url: str = "http://127.0.0.1:8000"
@@ -105,6 +140,18 @@ class Settings(BaseSettings):
         """An empty file of the secrets directory means the same as an empty variable."""
         return {name: value for name, value in given.items() if value != ""}
 
+    @model_validator(mode="after")
+    def _each_has_one_way(self) -> Self:
+        sources = [
+            name for name in ("shopify_shop", "woocommerce_url", "order_source") if getattr(self, name)
+        ]
+        if len(sources) > 1:
+            names = " and ".join(f"REFUND_LEDGER_{name.upper()}" for name in sources)
+            raise BadInput(f"{names} each say where orders come from. Give each shop its own ledger.")
+        if both := sorted(self.connected & self.webhook_methods):
+            raise BadInput(f"REFUND_LEDGER_PAYOUT_METHODS: {both[0]} is connected directly. Take it out.")
+        return self
+
     @property
     def secrets(self) -> dict[str, str]:
         """Each secret that is set, by the name that an operator knows it by."""
@@ -131,27 +178,44 @@ class Settings(BaseSettings):
         return self.database_url.get_secret_value()
 
     @property
+    def connected(self) -> frozenset[str]:
+        """A process with no key is told by `stripe_enabled` or `paypal_enabled` that another has."""
+        signs = {
+            "stripe": self.stripe_api_key or self.stripe_enabled,
+            "paypal": self.paypal_client_id or self.paypal_enabled,
+            "shopify": self.shopify_shop,
+            "woocommerce": self.woocommerce_url,
+        }
+        return frozenset(name for name, sign in signs.items() if sign)
+
+    @property
     def providers(self) -> frozenset[str]:
-        """A worker that only decides has no key, and is told by `stripe_enabled` that another has."""
-        return self.webhook_methods | ({"stripe"} if self.stripe_api_key or self.stripe_enabled else set())
+        return self.webhook_methods | self.connected | ({STORE_CREDIT} if self.shopify_shop else set())
+
+    @property
+    def traits(self) -> dict[str, Traits]:
+        return dict(TRAITS) | {name: KNOWN[name].traits for name in self.connected}
+
+    def missing_keys(self, provider: str) -> list[str]:
+        """The settings that this process lacks to call a provider, without their prefix."""
+        return [name.upper() for name in _KEYS[provider] if not getattr(self, name)]
 
     @property
     def why_it_cannot_pay(self) -> list[str]:
         """A provider is said to be in use, and this process has no way to reach it."""
-        lacking = {
-            "STRIPE_API_KEY": self.stripe_enabled and not self.stripe_api_key,
-            "PAYOUT_URL": self.webhook_methods and not self.payout_url,
-        }
+        lacking = [name for provider in sorted(self.connected) for name in self.missing_keys(provider)]
+        lacking += ["PAYOUT_URL"] if self.webhook_methods and not self.payout_url else []
         return [
             f"A worker that pays needs REFUND_LEDGER_{name}. Otherwise use --only decisions."
-            for name, is_lacking in lacking.items()
-            if is_lacking
+            for name in lacking
         ]
 
     @property
     def all_simulated(self) -> bool:
-        """The simulator stands in for Stripe alone. The shop's endpoint pays for real."""
-        return self.simulated and not self.webhook_methods
+        """The stack stands in for Stripe, and for its sample's Shopify. Any other provider pays for real."""
+        is_sample = (self.shopify_api_base or "").startswith("http://127.0.0.1:")
+        stood_in = {"stripe", "shopify"} if is_sample else {"stripe"}
+        return self.simulated and not self.webhook_methods and self.connected <= stood_in
 
     @property
     def webhook_methods(self) -> frozenset[str]:

@@ -20,13 +20,15 @@ from activities.steps import RefundSteps
 from activities.sweeper import Sweeper
 from activities.sync import Sync
 from ledger.domain.common.errors import BadInput
+from ledger.domain.orders.provider import REPLACEMENT
 from ledger.services import Ledger
 from refund_ledger.monitoring.health import Health
 from refund_ledger.monitoring.observed import observed_ledger, observed_providers, report_undecryptable
 from refund_ledger.monitoring.tracing import worker_interceptors
-from refund_ledger.providers.payout_endpoint.gateway import WebhookProvider
-from refund_ledger.providers.stripe.gateway import StripeProvider, stripe_client
+from refund_ledger.providers.payout_endpoint.gateway import ReconciledWebhookProvider, WebhookProvider
+from refund_ledger.providers.woocommerce import connection as woocommerce
 from refund_ledger.runtime import background_loops
+from refund_ledger.runtime.connections import connection
 from refund_ledger.runtime.temporal import connect_temporal
 from refund_ledger.settings import Settings
 from refund_ledger.shops.endpoints import checked_url, shop_endpoint
@@ -53,14 +55,19 @@ GRACE = timedelta(seconds=10)
 def payment_providers(settings: Settings) -> dict[str, Provider]:
     providers: dict[str, Provider] = {}
     timeout = settings.timing.provider_timeout
-    if settings.stripe_api_key:
-        key = settings.stripe_api_key.get_secret_value()
-        providers["stripe"] = StripeProvider(stripe_client(key, settings.stripe_api_base, timeout))
+    for name in sorted(settings.connected):
+        if not settings.missing_keys(name):
+            providers |= connection(name, settings).providers(settings)
     if settings.payout_url:
         endpoint = shop_endpoint(
             settings.payout_url, "PAYOUT_URL", settings.payout_secret, "PAYOUT_SECRET", timeout
         )
-        providers |= {method: WebhookProvider(endpoint, method) for method in settings.webhook_methods}
+        for method in settings.webhook_methods:
+            # A replacement moves no money, so there is nothing to reconcile.
+            is_reconciled = settings.payout_statements and method != REPLACEMENT
+            providers[method] = (ReconciledWebhookProvider if is_reconciled else WebhookProvider)(
+                endpoint, method
+            )
     return providers
 
 
@@ -94,6 +101,9 @@ async def running_worker(
                 background_loops.following(sync, settings.timing),
                 background_loops.reading(sync, client),
             ]
+            if settings.woocommerce_url:
+                record_due = woocommerce.recorder(ledger, settings).record_due
+                chores.append(background_loops.recording(record_due, settings.timing))
         async with background_loops.running(workers, chores):
             health.started(ledger.store, client)
             yield client

@@ -71,9 +71,10 @@ def test_a_replacement_says_what_to_send(site, shop, cli):
     verdict, admin = asked(shop, lines="a", order=GOODS, refund_to="replacement"), site.sign_in()
     shop.pay(verdict)
 
-    assert notices(shop, "refund.needs_person")[0]["items"] == [MUG]
+    mug = MUG | {"unsent": 0, "returned": 0, "partial": False}
+    assert notices(shop, "refund.needs_person")[0]["items"] == [mug]
     [payout] = cli("payouts", "list", "--json").json
-    assert (payout["action"], payout["items"]) == ("send", [MUG])
+    assert (payout["action"], payout["items"]) == ("send", [mug])
     assert "send 1 x Mug (MUG)" in cli("payouts", "list").out
     assert "Send 1 x Mug (MUG)" in text_of(admin.get("/queues/payout"))
     page = text_of(admin.get(f"/refunds/{verdict.refund_id}"))

@@ -122,7 +122,8 @@ def test_a_replacement_is_sent_once_with_its_items_and_moves_no_cash(shop, books
     assert shop.pay(verdict).status == "succeeded"
 
     first, second_leg, repeat = sends
-    assert (first["reason"], first["items"], second_leg["items"], repeat) == ("damaged", [mug], [], first)
+    kept = mug | {"unsent": 0, "returned": 0, "partial": False}
+    assert (first["reason"], first["items"], second_leg["items"], repeat) == ("damaged", [kept], [], first)
     assert list(map(tuple, books.db.execute("SELECT sku, quantity FROM items_to_send"))) == [("MUG-1", 1)]
 
     books.staff_pay("replacement", "pi_2", 500)
@@ -439,3 +440,30 @@ def test_a_list_of_changes_that_never_moves_on_is_given_up_at_once():
 
     with pytest.raises(ProviderUnavailable, match="next is the same as after"):
         list(changes)
+
+
+def test_a_payout_names_its_reason_items_and_split(shop, relay, monkeypatch):
+    asked, pay = [], payout_receiver.pay
+    monkeypatch.setitem(
+        payout_receiver.ANSWERS, "payout.send", lambda db, data, now: asked.append(data) or pay(db, data, now)
+    )
+    lines = [{"line_id": "a", "source_id": "77", "sku": "MUG", "quantity": 1, "unit_price": 2000, "tax": 160}]
+    shop.add_order(lines=lines, shipping={"price": 500, "tax": 40}, payments=[paypal(700), gift_card(2000)])
+    assert shop.pay(shop.propose(proposal(shipping=True))).status == "pending"
+    assert [(data["reason"], data["items"][0]["source_id"], data["settles_items"]) for data in asked] == [
+        ("damaged", "77", True),
+        ("damaged", "77", False),
+    ]
+    totals = {name: sum(data["split"][name] for data in asked) for name in ("net", "tax", "shipping")}
+    assert totals == {"net": 2000, "tax": 200, "shipping": 500}
+
+
+def test_an_endpoint_that_gives_statements_is_reconciled(shop, books, configure, cli, monkeypatch):
+    monkeypatch.setattr(payout_receiver, "PAGE", 1)
+    shop.add_order(payments=[gift_card(10_000)])
+    shop.pay(shop.propose(proposal()))
+    books.staff_pay("gift_card", "gc_1", 100)
+    assert "PAYOUT_STATEMENTS" in cli("reconcile", "--provider", "gift_card").err
+    configure(payout_statements=True)
+    counts = json.loads(cli("reconcile", "--json").out)["counts"]
+    assert {kind: count for kind, count in counts.items() if count} == {"matched": 1, "missing_in_ledger": 1}

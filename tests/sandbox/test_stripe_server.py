@@ -11,7 +11,7 @@ import pytest
 import stripe
 
 from refund_ledger.providers.stripe.simulator import Fault, Simulator, serve
-from refund_ledger.providers.stripe.simulator.server import MAX_BODY_BYTES
+from refund_ledger.runtime.loopback import MAX_BODY_BYTES
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from activities.payout import Payer
-from activities.providers.known import TRAITS
 from activities.sync import Sync
 from ledger.domain.order_stream.verdict import Verdict
 from ledger.domain.orders.order_format import parse_order
@@ -15,6 +14,7 @@ from ledger.store.store import Store
 from ledger.tokens import SigningKey
 from refund_ledger.keys import saving_key
 from refund_ledger.providers.stripe.objects import to_stripe
+from refund_ledger.runtime.connections import SHOPS, shop_of
 from refund_ledger.wiring import payment_providers
 from tests.support import documents
 
@@ -37,9 +37,11 @@ class Shop:
         self.settings = settings
         self.stripe = stripe
         self.clock = clock
-        self.ledger = Ledger(Store(settings.database, settings.providers, clock, traits=TRAITS))
+        source = shop_of(settings).order if SHOPS & settings.connected else None
+        store = Store(settings.database, settings.providers, clock, traits=settings.traits)
+        self.ledger = Ledger(store, source)
         self.providers = payment_providers(settings)
-        self.payer = Payer(self.ledger.store, self.providers)
+        self.payer = Payer(store, self.providers, self.ledger.orders.refresh)
         self.sync = Sync(self.ledger, self.providers, reads_per_second=1_000)
         self._keys = {}
 

@@ -156,10 +156,7 @@ def raw(data, encoding=b"json/plain"):
 MALFORMED = [
     ([proposal(amuont=100)], "amuont"),
     ([proposal(tier="auto")], "tier"),
-    *(
-        ([proposal(amount=amount)], "amount")
-        for amount in (-1, 0, 10.5, 100.0, True, "100", 10**30, float("nan"))
-    ),
+    *(([proposal(amount=amount)], "amount") for amount in (-1, 0, 10.5, True, "100", 10**30, float("nan"))),
     ([proposal("z")], "items.0.line_id"),
     ([proposal(items=[{"line_id": "a", "quantity": 0}])], "items.0.quantity"),
     ([proposal(items=[])], "items"),

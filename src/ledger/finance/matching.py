@@ -38,13 +38,14 @@ def match(
     now: datetime,
     from_api: bool,
     title: str,
+    statement_lag: timedelta = timedelta(0),
 ) -> list[Finding]:
-    """`title` is what the findings call the provider."""
+    """`title` is what the findings call the provider, whose statement may be `statement_lag` behind."""
     matcher = _Matcher(transfers, lines, period, now, title)
     findings = [
         finding for line in sorted(lines, key=lambda line: line.at) if (finding := matcher.sort(line))
     ]
-    return findings + list(matcher.unseen(from_api))
+    return findings + list(matcher.unseen(from_api, statement_lag))
 
 
 class _Matcher:
@@ -73,9 +74,9 @@ class _Matcher:
         detail = f"{about}, {line.amount} {line.currency} ({line.where}): {why}"
         return Finding(kind, about, concerns.order_id if concerns else None, detail, status)
 
-    def unseen(self, from_api: bool) -> Iterator[Finding]:
+    def unseen(self, from_api: bool, lag: timedelta) -> Iterator[Finding]:
         for transfer in self._transfers:
-            if sorted_as := self._unseen(transfer, from_api):
+            if sorted_as := self._unseen(transfer, from_api, lag):
                 detail = f"{transfer.reference}, {_sum(transfer)}: {sorted_as[1]}"
                 yield Finding(sorted_as[0], transfer.reference, transfer.order_id, detail)
 
@@ -142,10 +143,12 @@ class _Matcher:
             None,
         )
 
-    def _unseen(self, transfer: Transfer, from_api: bool) -> tuple[Kind, str] | None:
+    def _unseen(self, transfer: Transfer, from_api: bool, lag: timedelta) -> tuple[Kind, str] | None:
         period, failed = self._period, _has_failed(transfer.status)
         if ("refund", transfer.reference) not in self._seen:
             if period.holds(transfer.created_at) and not failed:
+                if lag and self._now - transfer.created_at < lag:
+                    return "timing", f"it is too recent for {self._title} to list."
                 if (
                     not from_api
                     and transfer.status != "succeeded"

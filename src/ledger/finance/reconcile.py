@@ -50,8 +50,9 @@ def reconcile(ledger: Ledger, lines: Sequence[Line], period: Period, source: Sou
         known = transfers.to_reconcile(
             connection, source.provider, source.account, period.start - LOOK_BACK, period.end, ids
         )
-    findings = match(lines, known, period, ledger.store.clock(), source.from_api, source.title)
-    if not ledger.store.traits_of(source.provider).global_ids:
+    traits, now = ledger.store.traits_of(source.provider), ledger.store.clock()
+    findings = match(lines, known, period, now, source.from_api, source.title, traits.statement_lag)
+    if not traits.global_ids:
         # An exception is raised once for what it is about, and two providers may each have a refund 1.
         findings = [each._replace(about=f"{source.provider}:{each.about}") for each in findings]
     return Reconciliation(period, findings, [source.provider])

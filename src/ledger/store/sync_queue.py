@@ -48,6 +48,13 @@ def follow_up(batch: Batch, order_id: str, events: Sequence[Event], traits: Mapp
                     batch.add(hint_one, None, order_id, payment.reference)
 
 
+def follow(connection: Connection, provider: str) -> None:
+    """From now on, if it is not followed yet. What came before is imported."""
+    connection.execute(
+        "INSERT INTO ledger.sync_cursors VALUES (%s, '', now(), 'epoch') ON CONFLICT DO NOTHING", [provider]
+    )
+
+
 def hint_payment(connection: Connection, order_id: str, payment: str, via: str | None = None) -> None:
     connection.execute(_HINT_PAYMENT, [via, order_id, payment])
 

@@ -12,6 +12,7 @@ from refund_ledger.cli import (
     autonomy,
     books,
     classifier,
+    connect,
     evals,
     finance,
     keys,
@@ -32,7 +33,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-_DAILY = (services, orders, policy, keys, agents, evals, refunds, review, operations)
+_DAILY = (services, connect, orders, policy, keys, agents, evals, refunds, review, operations)
 for module in (*_DAILY, finance, books, metrics, audits, autonomy, classifier):
     app.add_typer(module.app)
 

@@ -13,6 +13,7 @@ from contextlib import (
     contextmanager,
     suppress,
 )
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -54,21 +55,25 @@ def demo() -> None:
         run_until_stopped(run_demo(stack, console))
 
 
-def up(sample: bool) -> None:
+def up(sample: bool, shopify_schema: Path | None = None) -> None:
     settings = configuration.from_environment()
+    if shopify_schema and not (sample and find_spec("graphql")):
+        raise BadInput("--shopify needs --sample, and `pip install 'refund-ledger[shopify-simulator]'`.")
     if sample and settings.stripe_api_key:
         raise BadInput("--sample needs the simulator. Unset REFUND_LEDGER_STRIPE_API_KEY.")
     if sample and settings.payout_url:
         raise BadInput(
             "--sample would have your endpoint pay made-up orders. Unset REFUND_LEDGER_PAYOUT_URL."
         )
+    if sample and (real := sorted(settings.connected - {"stripe"})):
+        raise BadInput(f"--sample makes up orders, and {real[0]} is connected. Unset its settings.")
     start_logging(settings, "WARNING")
     warn(f"Starting the stack in {settings.folder}.")
-    with stoppable(), embedded_stack(settings.folder) as stack:
+    with stoppable(), embedded_stack(settings.folder, shopify_schema=shopify_schema) as stack:
         with open_ledger(stack.settings) as ledger:
             enrol_once(ledger, settings.folder, CONSOLE, "console")
             reviewer = add_sample(ledger, stack.settings) if sample else None
-            if sample:
+            if sample and not shopify_schema:
                 fill_queues(ledger, stack)
         health = Health()
         services = (
@@ -82,7 +87,7 @@ def up(sample: bool) -> None:
 def worker(decides: bool, pays: bool, monitor: str | None = None) -> None:
     settings, health = _service_settings(monitor), Health()
     preflight.check_worker(settings, decides, pays)
-    manual = "" if settings.providers else " With no Stripe key, every payout is manual."
+    manual = "" if settings.providers else " With no provider's key, every payout is manual."
     service = running_worker(settings, decides, pays, health)
     _run_service(settings, health, service, f"The worker is running.{manual}")
 
@@ -152,6 +157,9 @@ def _announce(stack: Stack, reviewer: SigningKey | None) -> None:
     say("Refund Ledger is up. " + ("The money is simulated." if stack.simulator else "Refunds go to Stripe."))
     if stack.simulator and stack.settings.payout_url:
         say("Only Stripe's is: your endpoint gets real requests to pay.")
+    elif stack.simulator and not stack.settings.all_simulated:
+        real = ", ".join(sorted(stack.settings.connected - {"stripe"}))
+        say(f"Only Stripe's is: refunds at {real} are real.")
     say(f"  Temporal     {stack.addresses['temporal_address']}, task queue refunds")
     say(f"  Temporal UI  {stack.addresses['temporal_ui_url']}")
     say(f"  Web          {stack.addresses['web_url']}")

@@ -19,8 +19,8 @@ OnRead = Callable[[list[Refund]], None]
 
 
 def sync(everything: bool) -> int:
-    if backend.settings().stripe_api_key is None and backend.settings().payout_url is None:
-        raise BadInput("Reading Stripe needs REFUND_LEDGER_STRIPE_API_KEY.")
+    if not payment_providers(backend.settings()):
+        raise BadInput("There is no provider to read. Set its key, such as REFUND_LEDGER_STRIPE_API_KEY.")
     return _catch_up(lambda reader, on_read: reader.catch_up(everything, on_read))
 
 

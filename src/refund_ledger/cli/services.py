@@ -1,6 +1,7 @@
 """Commands that run things: the demo, the stack, a worker, the web app, the migrations."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -31,11 +32,17 @@ def demo() -> None:
 @app.command()
 def up(
     sample: Annotated[bool, typer.Option("--sample", help="Add a policy, a reviewer and orders.")] = False,
+    shopify: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="SCHEMA", help="Keep the sample at a simulated Shopify, which needs its schema."
+        ),
+    ] = None,
 ) -> None:
     """Run the embedded stack in the foreground, keeping its data."""
     from refund_ledger.cli import foreground
 
-    foreground.up(sample)
+    foreground.up(sample, shopify)
 
 
 @app.command()

@@ -5,13 +5,20 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
-from activities.providers import Provider, ProviderUnavailable
+from activities.providers import Prepares, Provider, ProviderUnavailable
 from ledger.domain.order_stream.events import RefundEvent
 from ledger.domain.order_stream.verdict import Verdict
 from ledger.domain.orders.order import Payment
-from ledger.domain.orders.provider import Answer, PaymentSnapshot, ProviderRefund, RefundRequest, Refusal
+from ledger.domain.orders.provider import (
+    Answer,
+    CannotStopShipping,
+    PaymentSnapshot,
+    ProviderRefund,
+    RefundRequest,
+    Refusal,
+)
 from ledger.services import Ledger
 from ledger.services.intake import Intake
 from ledger.services.refund_view import RefundView
@@ -93,6 +100,9 @@ class _CountingProvider:
         except ProviderUnavailable:
             counters.PAYMENT_ATTEMPTS.labels(self._name, "unreadable").inc()
             raise
+
+    def prepare(self, draft: RefundRequest) -> str | CannotStopShipping:
+        return cast(Prepares, self._provider).prepare(draft)
 
     def send(self, instruction: RefundRequest) -> Answer:
         with counters.SEND_SECONDS.labels(self._name).time():

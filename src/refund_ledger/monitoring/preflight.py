@@ -14,6 +14,7 @@ from ledger.store.migrate import require_current
 from refund_ledger.codec import parse_keys
 from refund_ledger.keys import load_key
 from refund_ledger.monitoring.health import temporal_problem
+from refund_ledger.runtime.connections import SHOPS, shop_of
 from refund_ledger.runtime.temporal import CONNECT_SECONDS, connect_temporal
 from refund_ledger.settings import Settings
 from refund_ledger.shops.endpoints import checked_url
@@ -68,6 +69,8 @@ def _common_checks(settings: Settings) -> Iterator[Check]:
     yield partial(_reach_database, settings)
     if settings.payload_keys:
         yield partial(parse_keys, settings.payload_keys.get_secret_value())
+    if SHOPS & settings.connected:
+        yield partial(shop_of, settings)
     if (source := settings.order_source) and "://" in source.get_secret_value():
         yield from _endpoint(source, "ORDER_SOURCE", settings.order_source_secret, "ORDER_SOURCE_SECRET")
 

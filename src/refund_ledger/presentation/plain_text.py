@@ -9,6 +9,7 @@ from ledger.domain.order_stream import retired_events as retired
 from ledger.domain.order_stream.state import Balance
 from ledger.domain.order_stream.verdict import Verdict
 from ledger.domain.orders.order import Item
+from ledger.domain.orders.provider import REPLACEMENT
 from ledger.domain.orders.shares import Breakdown
 from ledger.domain.requests.request import Request
 from ledger.domain.requests.scoring import Score
@@ -102,7 +103,9 @@ def describe_event(event: e.Event, currency: str) -> str:
             return event.code.replace("_", " ")
         case e.ReturnRequested():
             return event.rma
-        case e.PayoutClaimed(instruction=instruction) if instruction.items:
+        case e.PayoutClaimed(instruction=instruction) if (
+            instruction.items and instruction.method == REPLACEMENT
+        ):
             return describe_goods(instruction.items)
         case e.PayoutClaimed(instruction=instruction):
             target = " ".join(filter(None, (instruction.method, instruction.payment)))

@@ -10,6 +10,7 @@ from ledger.domain.orders.order import Item, Line
 from ledger.domain.orders.provider import NamedItem
 from ledger.domain.orders.units import Units
 from ledger.domain.payments import replacements
+from ledger.domain.payments.instructions import named
 from ledger.services.refund_view import RefundView
 
 
@@ -20,7 +21,7 @@ def describe_terms(view: RefundView) -> Iterator[tuple[str, str]]:
     if refund.fees:
         yield "fees", _describe_fees(refund, order.currency)
     if items := to_return(view):
-        yield "to come back", describe_goods(replacements.named(order, items))
+        yield "to come back", describe_goods(named(order, items))
     if goods := replacements.to_send(order, refund):
         yield "to send", describe_goods(goods)
     if needs_an_amount(refund):

@@ -91,6 +91,16 @@ def reading(sync: Sync, client: Client) -> Chore:
     return Chore(once, POLL)
 
 
+def recording(record_due: Callable[[], object], timing: Timing) -> Chore:
+    """Shows in the shop's orders the refunds that were paid past it."""
+
+    async def once() -> bool:
+        await asyncio.to_thread(record_due)
+        return False
+
+    return Chore(once, timing.sync_every)
+
+
 def notifying(notifier: Notifier) -> Chore:
     return Chore(lambda: asyncio.to_thread(notifier.deliver_next), POLL)
 

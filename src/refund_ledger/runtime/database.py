@@ -1,8 +1,11 @@
 """Opening the ledger. Apart from the wiring, so that a look-up loads neither Temporal nor Stripe."""
 
-from activities.providers.known import TRAITS
+from functools import cache
+
 from ledger.services import Ledger
+from ledger.services.orders import OrderSource
 from ledger.store.store import Store
+from refund_ledger.runtime.connections import SHOPS, shop_of
 from refund_ledger.settings import Settings
 
 
@@ -12,7 +15,15 @@ def open_ledger(settings: Settings) -> Ledger:
         from refund_ledger.shops.order_source import order_source
 
         source = order_source(settings.order_source, settings)
+    elif SHOPS & settings.connected:
+        source = _connected_shop(settings)
     store = Store(
-        settings.database, settings.providers, pool_size=settings.database_connections, traits=TRAITS
+        settings.database, settings.providers, pool_size=settings.database_connections, traits=settings.traits
     )
     return Ledger(store, source)
+
+
+def _connected_shop(settings: Settings) -> OrderSource:
+    """Most commands never ask for an order, and need no key."""
+    shop = cache(lambda: shop_of(settings))
+    return lambda order_id: shop().order(order_id)

@@ -41,7 +41,8 @@ def against_api(
 
 def _no_statement(provider: str) -> BadInput | ProviderUnavailable:
     if provider not in known.KNOWN:
-        return BadInput(f"--provider: {provider[:50]!r} gives no statement. Try {' or '.join(known.KNOWN)}.")
+        advice = f"Try {', '.join(known.KNOWN)}. For your own endpoint, set REFUND_LEDGER_PAYOUT_STATEMENTS."
+        return BadInput(f"--provider: {provider[:50]!r} gives no statement. {advice}")
     title, settings, _ = known.about(provider)
     instead = " Or pass --csv FILE." if provider == REPORTS_FROM else ""
     return ProviderUnavailable(f"Reading {title} needs REFUND_LEDGER_{settings}.{instead}")

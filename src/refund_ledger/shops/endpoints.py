@@ -5,6 +5,7 @@ from datetime import timedelta
 import httpx2
 from pydantic import SecretStr
 
+from activities.http_call import new_client
 from activities.shop_endpoint import ShopEndpoint
 from activities.signing import signing_key
 from ledger.domain.common.errors import BadInput
@@ -24,6 +25,4 @@ def shop_endpoint(
     url: SecretStr, url_setting: str, secret: SecretStr | None, secret_setting: str, timeout: timedelta
 ) -> ShopEndpoint:
     key = signing_key(secret.get_secret_value() if secret else "", secret_setting)
-    # A connection that the shop closed while it was idle would turn a send into an unknown outcome.
-    http = httpx2.Client(limits=httpx2.Limits(max_keepalive_connections=0))
-    return ShopEndpoint(http, checked_url(url, url_setting), key, timeout)
+    return ShopEndpoint(new_client(), checked_url(url, url_setting), key, timeout)

@@ -21,7 +21,7 @@ _STRIPE_REFUND = re.compile(r"(re|pyr)_[0-9A-Za-z]{8,}")
 _MAX_LABEL = 2_000
 _MAX_ID = 200
 _MAX_TAGS = 500
-_NOT_GOODS = ("tip", "duties", "fees")
+NOT_GOODS = ("tip", "duties", "fees")
 
 Parcel = dict[str, object]
 
@@ -139,7 +139,7 @@ def parcel(
 
 def not_goods(lines: Sequence[Charge]) -> Counter[str]:
     """No parcel holds a tip or a fee. They go with the first, or they would be awaited for ever."""
-    return Counter({line.line_id: line.quantity for line in lines if line.category in _NOT_GOODS})
+    return Counter({line.line_id: line.quantity for line in lines if line.category in NOT_GOODS})
 
 
 def code(text: str) -> str | None:

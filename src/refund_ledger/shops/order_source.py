@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from pydantic import BaseModel, SecretStr
 
-from activities.shop_endpoint import NoUsableAnswer
+from activities.http_call import NoUsableAnswer
 from ledger.domain.common.errors import Unavailable
 from ledger.domain.orders.order_format import OrderRecord
 from ledger.services.orders import OrderSource

@@ -8,14 +8,19 @@ import base64
 import hmac
 import logging
 import re
+from functools import cache
 from typing import NamedTuple
 
 from fastapi import APIRouter, HTTPException, Request
 from pydantic import SecretStr
 from starlette.concurrency import run_in_threadpool
 
-from ledger.domain.common.errors import BadInput, NotFound, Unavailable
+from activities.providers import UnusableOrder
+from activities.shop_orders import raise_for_finance, record_listed
+from ledger.domain.common.errors import BadInput, Unavailable
 from ledger.services import Ledger
+from ledger.store import sync_queue
+from refund_ledger.runtime.connections import Shop, shop_of
 from refund_ledger.sandbox.payments import SimulatedPayments
 from refund_ledger.settings import Settings
 from refund_ledger.shops import Format, mapping, to_record
@@ -58,6 +63,10 @@ _SAMPLE_ID = 820982911946154508
 def router(ledger: Ledger, settings: Settings) -> APIRouter:
     routes = APIRouter(prefix="/webhooks", include_in_schema=False)
 
+    @cache
+    def connection() -> Shop:
+        return shop_of(settings)
+
     async def receive(request: Request, sender: _Sender, secret: SecretStr | None) -> dict[str, str]:
         setting = f"REFUND_LEDGER_{sender.format.upper()}_WEBHOOK_SECRET"
         if secret is None:
@@ -70,6 +79,8 @@ def router(ledger: Ledger, settings: Settings) -> APIRouter:
             raise HTTPException(401, f"{sender.signature_header} is missing or wrong.")
         # With no topic it is read all the same: a proxy that drops the header must not lose orders unseen.
         topic = request.headers.get(sender.topic_header)
+        if sender.format in settings.connected:
+            return await run_in_threadpool(_take_as_hint, ledger, connection(), sender, topic or "", body)
         if topic and not re.fullmatch(sender.whole_order_topics, topic):
             return {"result": "ignored"}
         return await run_in_threadpool(_take, ledger, settings, sender, body)
@@ -88,6 +99,20 @@ def router(ledger: Ledger, settings: Settings) -> APIRouter:
 def _is_signed(body: bytes, signature: str, secret: SecretStr) -> bool:
     expected = base64.b64encode(hmac.digest(secret.get_secret_value().encode(), body, "sha256"))
     return hmac.compare_digest(expected, signature.encode())
+
+
+def _take_as_hint(ledger: Ledger, shop: Shop, sender: _Sender, topic: str, body: bytes) -> dict[str, str]:
+    """The API tells more than a webhook's body, and is never out of date. Polling makes up for a failure."""
+    order = shop.order_named_by(topic, as_json(body, exact=True))
+    if order is None:
+        return {"result": "ignored"}
+    if record_listed(ledger, sender.name, [order]) or isinstance(order, UnusableOrder):
+        return {"result": "refused"}
+    with ledger.store.connection() as connection:
+        for payment in order.payments:
+            if payment.provider == sender.format:
+                sync_queue.hint_payment(connection, order.order_id, payment.reference)
+    return {"result": "fetched", "order_id": order.order_id}
 
 
 def _take(ledger: Ledger, settings: Settings, sender: _Sender, body: bytes) -> dict[str, str]:
@@ -123,19 +148,6 @@ def _order_id(sender: _Sender, order: dict[str, object]) -> str | None:
 
 
 def _raise_for_finance(ledger: Ledger, sender: _Sender, order: dict[str, object], problem: str) -> None:
-    order_id, raise_once = _order_id(sender, order), ledger.exceptions.raise_once
-    if order_id is None:
-        # One a day, since each may be another order.
-        about = f"{sender.name} {ledger.store.clock():%F} {problem}"
-        raise_once(None, "order_refused", about, f"{sender.name} sent no usable order: {problem}")
-        return
     refunds = order.get("refunds")
-    # An update that is not recorded may tell of money that has left, so a further refund is news again.
-    about = f"{problem} {len(refunds) if isinstance(refunds, list) else 0}"
-    try:
-        # While this kind is open, a person reviews the order's refunds.
-        detail = f"{sender.name} sent an update that is not recorded: {problem}"
-        raise_once(order_id, "order_changed", about, detail)
-    except NotFound:
-        detail = f"{sender.name} sent order {order_id}, which is not recorded: {problem}"
-        raise_once(None, "order_refused", f"{order_id} {problem}", detail)
+    count = len(refunds) if isinstance(refunds, list) else 0
+    raise_for_finance(ledger, sender.name, UnusableOrder(_order_id(sender, order), problem, count))

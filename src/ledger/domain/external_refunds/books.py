@@ -10,7 +10,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ledger.domain.external_refunds.records import Entry, ExternalRecords, Payout, Ruling
+from ledger.domain.external_refunds.records import Entry, ExternalRecords, ListedRefund, Payout, Ruling
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def compare(payouts: Sequence[Payout], records: ExternalRecords, rulings: Mappin
     books = Books({payout.key: payout for payout in payouts}, {entry.key: entry for entry in entries})
     entries = [entry for entry in entries if entry.key not in said or said[entry.key].answer != "never_paid"]
 
-    contested = _link(books, entries, said)
+    contested = _link(books, entries, said, records.listed)
     unlinked, uncopied = _what_links_leave(books, entries)
 
     # An entry cannot be a copy of what a person told it apart from, or of the refund that it paid instead.
@@ -96,7 +96,9 @@ def _with_rulings(
     return sorted(entries, key=lambda entry: (not entry.is_paid, entry.made_by, entry.key)), said
 
 
-def _link(books: Books, entries: Sequence[Entry], said: Mapping[str, Ruling]) -> set[str]:
+def _link(
+    books: Books, entries: Sequence[Entry], said: Mapping[str, Ruling], listed: Mapping[str, ListedRefund]
+) -> set[str]:
     """By a person's word, by a payout's reference, or by naming a refund that was paid for that amount.
 
     Returns the entries that would be linked, had a person not given their payout to another.
@@ -104,7 +106,12 @@ def _link(books: Books, entries: Sequence[Entry], said: Mapping[str, Ruling]) ->
     by_reference, by_refund = defaultdict(list), defaultdict(list)
     for payout in books.payouts.values():
         by_reference[payout.reference].append(payout)
-        if payout.is_confirmed and not payout.failed_at:
+        # Where the shop itself paid, its own record is the copy, even once that is deleted or has failed.
+        own = listed.get(payout.reference or "")
+        is_the_shops = (
+            own is not None and own.amount == payout.amount and own.ledger_refund_id == payout.refund_id
+        )
+        if payout.is_confirmed and not payout.failed_at and not is_the_shops:
             by_refund[payout.refund_id].append(payout)
 
     for entry in entries:

@@ -27,8 +27,14 @@ class Traits(Value):
     own_payments_only: bool = False
     # For this long, a request that repeats an idempotency key is not paid again.
     key_lifetime: timedelta = timedelta(hours=24)
+    # Without idempotency keys, a leg is sent once at most, and any unclear answer goes to a person.
+    has_keys: bool = True
+    # It must be asked how to send a leg, and the first claim fixes what it says.
+    prepares: bool = False
     # Its list of changes goes back this far. With None, it goes back to the beginning.
     change_history: timedelta | None = None
+    # A refund may be this old before its statement lists it.
+    statement_lag: timedelta = timedelta(0)
 
 
 # Those of a provider that states none, such as a method of the shop's own.
@@ -36,19 +42,38 @@ NO_TRAITS = Traits()
 
 
 class NamedItem(Value):
-    """Some units of a line, with the names by which the shop knows it."""
+    """Some units of a line, with the names by which the shop knows it.
+
+    Of the units, `unsent` never left the shop and `returned` have come back. The customer keeps the rest.
+    If it is `partial`, some money is refunded and the units are not.
+    """
 
     line_id: str
     quantity: int
     sku: str | None = None
     source_id: str | None = None
     name: str | None = None
+    unsent: int = 0
+    returned: int = 0
+    partial: bool = False
+
+
+class Split(Value):
+    """What a sum is made of. `net` and `shipping` are without tax, and `shipping_tax` is part of `tax`."""
+
+    net: int
+    tax: int
+    shipping: int
+    overpaid: int = 0
+    shipping_tax: int = 0
 
 
 class RefundRequest(Value):
     """A leg's first claim fixes this. Every send of that leg repeats it exactly.
 
-    Only a replacement has a `reason` and `items`.
+    `items` are the whole refund's, and one leg `settles_items`, so that they are restocked or sent once.
+    `split` is this leg's own. `prepared` is what a provider that `prepares` said. Claims of earlier
+    releases have no `reason`, and nothing that follows it.
     """
 
     key: str
@@ -64,6 +89,23 @@ class RefundRequest(Value):
     method: str | None = None
     reason: str | None = None
     items: tuple[NamedItem, ...] = ()
+    settles_items: bool = False
+    split: Split | None = None
+    stops_shipping: bool = False
+    prepared: str | None = None
+
+
+class CannotStopShipping(Value):
+    """Unsent goods may leave all the same, so a person must decide whether the money goes."""
+
+    detail: str
+
+
+class Preparation(Value):
+    """What a provider said of a `draft` instruction: how to send it, or why it should not be sent."""
+
+    draft: RefundRequest
+    answer: str | CannotStopShipping
 
 
 class ProviderRefund(Value):

@@ -234,6 +234,8 @@ def _wrong_payment(state: OrderState, snapshot: PaymentSnapshot, now: datetime) 
             if (
                 refund.stage == "approved"
                 and leg.plan.payment == snapshot.payment
+                # That another method cannot find the payment says nothing of the payment's own provider.
+                and snapshot.via in (None, leg.plan.to)
                 and leg.status == "held"
                 and not leg.is_manual
             ):

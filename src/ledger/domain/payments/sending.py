@@ -8,10 +8,20 @@ from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.discrepancies import raise_if_overdrawn
 from ledger.domain.order_stream.evolve import evolve_all
 from ledger.domain.order_stream.invariants import overdraws
-from ledger.domain.order_stream.refund import Leg, Refund
+from ledger.domain.order_stream.refund import Finding, Leg, Refund
 from ledger.domain.order_stream.state import OrderState
-from ledger.domain.orders.provider import Answer, ProviderRefund, RefundRequest, Refusal, Traits
-from ledger.domain.payments import doubts, recall, replacements
+from ledger.domain.orders.provider import (
+    NO_TRAITS,
+    Answer,
+    CannotStopShipping,
+    Preparation,
+    ProviderRefund,
+    RefundRequest,
+    Refusal,
+    Traits,
+)
+from ledger.domain.payments import doubts, recall
+from ledger.domain.payments.instructions import SHIPPING_NOT_STOPPED, instruction_for
 from ledger.domain.payments.provider_sync import record_receipt
 from ledger.domain.streams.administration import Context
 
@@ -19,14 +29,14 @@ from ledger.domain.streams.administration import Context
 # nothing is still on its way. A longer-lived key changes neither: by then a person should be looking.
 LONGEST_KEY = timedelta(hours=24)
 SEND_WINDOW = timedelta(hours=20)
+# With no key, a send must follow its claim at once, and a person looks if no answer has come by then.
+ONLY_SEND_WINDOW = timedelta(minutes=5)
 
 
-def _key_lifetime(traits: Traits | None) -> timedelta:
-    return min(traits.key_lifetime, LONGEST_KEY) if traits else LONGEST_KEY
-
-
-def _send_window(traits: Traits | None) -> timedelta:
-    return SEND_WINDOW * (_key_lifetime(traits) / LONGEST_KEY)
+def _send_window(traits: Traits) -> timedelta:
+    if not traits.has_keys:
+        return ONLY_SEND_WINDOW
+    return SEND_WINDOW * (min(traits.key_lifetime, LONGEST_KEY) / LONGEST_KEY)
 
 
 def obstacle(state: OrderState, refund: Refund) -> Refused | None:
@@ -54,8 +64,21 @@ def require_no_obstacle(state: OrderState, refund_id: str) -> None:
         raise refusal
 
 
+def to_prepare(state: OrderState, refund_id: str, leg_id: str, context: Context) -> RefundRequest | None:
+    """The instruction that a first claim would now make. Preparing may hold goods, so it waits for this."""
+    if state.refunds[refund_id].leg(leg_id).instruction:
+        return None
+    events = claim(state, refund_id, leg_id, context)
+    return next((event.instruction for event in events if isinstance(event, e.PayoutClaimed)), None)
+
+
 def claim(
-    state: OrderState, refund_id: str, leg_id: str, context: Context, traits: Traits | None = None
+    state: OrderState,
+    refund_id: str,
+    leg_id: str,
+    context: Context,
+    traits: Traits = NO_TRAITS,
+    preparation: Preparation | None = None,
 ) -> list[e.Event]:
     """Only a `PayoutClaimed` among the events permits a send, and it permits one."""
     refund, now = state.refunds[refund_id], context.now
@@ -75,12 +98,24 @@ def claim(
         return recall.hold_for_a_person(refund, findings, now)
     if leg.is_manual:
         return [e.PayoutRequested(at=now, refund_id=refund_id, leg_id=leg_id)]
+    if leg.claims and not traits.has_keys:
+        # The first send may still be running. If not, its window closes and a person is called.
+        is_over = leg.status == "unknown"
+        return [e.PayoutHalted(at=now, refund_id=refund_id, leg_id=leg_id, code="no_keys")] if is_over else []
+    instruction = leg.instruction or instruction_for(state, refund, leg, context.admin.ledger_id)
+    if traits.prepares and leg.instruction is None:
+        if preparation is None or preparation.draft != instruction:
+            return []
+        if isinstance(preparation.answer, CannotStopShipping):
+            finding = Finding(code=SHIPPING_NOT_STOPPED, kind="risk", detail=preparation.answer.detail)
+            return recall.hold_for_a_person(refund, [finding], now)
+        instruction = instruction.model_copy(update={"prepared": preparation.answer})
     claimed = e.PayoutClaimed(
         at=now,
         refund_id=refund_id,
         leg_id=leg_id,
-        instruction=leg.instruction or _instruction(state, refund, leg, context),
-        global_ids=bool(traits and traits.global_ids),
+        instruction=instruction,
+        global_ids=traits.global_ids,
         send_before=leg.send_before or now + _send_window(traits),
         unpaid_after=leg.unpaid_after or now + LONGEST_KEY,
     )
@@ -134,29 +169,10 @@ def doubt_open_legs(
             refund_id=refund.refund_id,
             leg_id=leg.plan.leg_id,
             send_before=leg.send_before
-            or refund.stage_since + _send_window((traits or {}).get(leg.plan.provider)),
+            or refund.stage_since + _send_window((traits or {}).get(leg.plan.provider, NO_TRAITS)),
             unpaid_after=context.now + LONGEST_KEY,
         )
         for refund in state.refunds.values()
         for leg in refund.legs
         if refund.stage == "approved" and leg.is_open and leg.receipt is None
     ]
-
-
-def _instruction(state: OrderState, refund: Refund, leg: Leg, context: Context) -> RefundRequest:
-    payment = state.payment(leg.plan.payment)
-    return RefundRequest(
-        key=f"refund-ledger-{leg.plan.leg_id}",
-        payment=payment.reference,
-        account=payment.account,
-        amount=leg.plan.amount,
-        currency=state.order.currency,
-        ledger_id=context.admin.ledger_id,
-        order_id=state.order.order_id,
-        refund_id=refund.refund_id,
-        leg_id=leg.plan.leg_id,
-        customer_id=state.order.customer_id,
-        method=state.method_of(leg.plan),
-        reason=refund.request.reason if refund.is_replacement else None,
-        items=replacements.sent_with(state.order, refund, leg.plan),
-    )

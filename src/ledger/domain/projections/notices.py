@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.customer_messages import verdict_of
-from ledger.domain.order_stream.refund import Refund
 from ledger.domain.order_stream.state import OrderState
-from ledger.domain.orders.order import Order
-from ledger.domain.payments import replacements
+from ledger.domain.payments.instructions import items_of, split_of
 from ledger.domain.policy.rules import Policy
 from ledger.domain.streams.autonomy import AuditOpened, CategoryDemoted, CategoryPromoted, ModelDeactivated
 from ledger.domain.streams.customer import CaseOpened, CustomerFlagged
@@ -40,17 +38,12 @@ def for_order(
                 "conversation_id": new.request.conversation_id,
                 "previous_status": old.status if old else None,
                 "queue": new.queue,
-                "items": _items(order, new),
+                "items": [item.model_dump() for item in items_of(order, new)],
+                "split": split_of(new.shares).model_dump(),
                 "pay_by": new.terms.pay_by.isoformat() if new.terms and new.terms.pay_by else None,
             }
             yield from (Notice(kind, at, data) for kind, is_due in due.items() if is_due)
     yield from for_finance(order.order_id, events)
-
-
-def _items(order: Order, refund: Refund) -> list[dict[str, object]]:
-    """A shop sends what a replacement's notice lists, so that leaves out what a short return released."""
-    items = replacements.to_send(order, refund) or replacements.named(order, refund.request.items)
-    return [item.model_dump() for item in items]
 
 
 def for_finance(order_id: str | None, events: Sequence[e.Event]) -> Iterator[Notice]:

@@ -1,7 +1,11 @@
 """What an update may no longer change: whose order it is, and whatever a refund has drawn on."""
 
+from typing import TypeVar
+
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order import SHIPPING, Order, line_part
+
+AnOrder = TypeVar("AnOrder", bound=Order)
 
 _PRICE_OF_A_LINE = ("quantity", "unit_price", "discount", "tax")
 _PRICES = ("customer_id", "currency", "discount", "shipping", "tax_included", "lines")
@@ -24,6 +28,27 @@ def frozen_change(state: OrderState, new: Order) -> str | None:
         if payment.reference in used and (payment.reference, payment.provider, payment.account) not in kept:
             return f"payments: {payment.reference!r} has a refund, so only its captured amount can change"
     return None
+
+
+def with_old_names(state: OrderState, new: AnOrder, whoever_paid: bool = False) -> AnOrder:
+    """Connecting a provider renames its payments. One that was refunded only by hand keeps its old name.
+
+    If a provider paid, a new name may be a correction that finance must see, unless `whoever_paid`.
+    """
+    old, legs = state.order.payments, [leg for refund in state.refunds.values() for leg in refund.legs]
+    if [payment.captured for payment in old] != [payment.captured for payment in new.payments]:
+        return new
+    used = {leg.plan.payment for leg in legs}
+    by_hand = used - {leg.plan.payment for leg in legs if not leg.is_manual}
+    payments = tuple(
+        now.model_copy(update={"provider": was.provider, "reference": was.reference})
+        if was.reference in (used if whoever_paid and was.provider != now.provider else by_hand)
+        else now
+        for was, now in zip(old, new.payments, strict=True)
+    )
+    # Payments that have only changed places would now share a reference.
+    are_distinct = len({payment.reference for payment in payments}) == len(payments)
+    return new.model_copy(update={"payments": payments}) if are_distinct else new
 
 
 def _drawn_on(state: OrderState) -> list[str]:

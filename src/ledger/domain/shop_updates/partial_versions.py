@@ -9,6 +9,7 @@ from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order import Item, Line, Order, Payment, line_part
 from ledger.domain.orders.order_format import OrderRecord, TrackedShipment
 from ledger.domain.orders.units import Whereabouts
+from ledger.domain.shop_updates.frozen_terms import with_old_names
 
 V = TypeVar("V", bound=Value)
 Guess = Literal["customer_id", "payments", "prices", "shipments"]
@@ -26,10 +27,12 @@ class PartialRecord(OrderRecord):
     """An empty field means "not said", unless `can_clear` names it.
 
     `guessed` names what the reader had to make up or work out, which gives way to what is known.
+    One that `renames_payments` has names of its own for them, so a new name is no correction.
     """
 
     can_clear: frozenset[str] = frozenset()
     guessed: frozenset[Guess] = frozenset()
+    renames_payments: bool = False
 
 
 def completed(record: OrderRecord, state: OrderState | None, details: Mapping[str, Any]) -> OrderRecord:
@@ -41,6 +44,8 @@ def completed(record: OrderRecord, state: OrderState | None, details: Mapping[st
         new = _with(new, customer_id=old.customer_id)
     new = _with_prices(old, new)
     new = _with(new, payments=_payments(old, new))
+    if new.renames_payments:
+        new = with_old_names(state, new, whoever_paid=True)
     new = _without_our_refunds_as_removals(state, new)
     new = _with_progress(old, new, details.get("tracking", ()))
     new = _keeping(old, new, (name for name in _ORDER_FACTS if name not in new.can_clear))

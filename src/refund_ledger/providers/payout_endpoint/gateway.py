@@ -7,10 +7,11 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from activities.http_call import NoUsableAnswer
 from activities.providers import ProviderUnavailable
-from activities.shop_endpoint import NoUsableAnswer, ShopEndpoint
+from activities.shop_endpoint import ShopEndpoint
 from ledger.domain.common.errors import BadInput
-from ledger.domain.common.money import Currency
+from ledger.domain.common.money import Currency, to_decimal
 from ledger.domain.common.values import Amount, AnyCase, Id, Method, Moment, PositiveAmount, parse
 from ledger.domain.orders.order import OrderPayment, Payment
 from ledger.domain.orders.provider import (
@@ -23,11 +24,15 @@ from ledger.domain.orders.provider import (
     RefundRequest,
     Traits,
 )
+from ledger.finance.statement import Line
 
 MAX_PAGES = 1_000
 _ECHOED = ("key", "method", "payment", "amount", "currency")
+_NEVER_SENT = {"account", "stops_shipping", "prepared"}
+_SENT_SINCE_ITEMS = {"reason", "items", "settles_items", "split"}
 
 M = TypeVar("M", bound=BaseModel)
+P = TypeVar("P", "_Changes", "_Statement")
 
 
 class _Answer(BaseModel):
@@ -74,6 +79,15 @@ class _Changes(_Answer):
     next: Id | None = None
 
 
+class _DatedPayout(_Payout):
+    created_at: Moment
+
+
+class _Statement(_Answer):
+    payouts: Annotated[list[_DatedPayout], Field(max_length=10_000)]
+    next: Id | None = None
+
+
 class WebhookProvider:
     """There is one for each method, such as `paypal` or `store_credit`."""
 
@@ -113,8 +127,8 @@ class WebhookProvider:
 
     def send(self, instruction: RefundRequest) -> Answer:
         """Only a payout stored under the key is an answer. A 400 may be a proxy's, sent after it was paid."""
-        # Other payouts leave out a replacement's fields, so one begun before an upgrade repeats exactly.
-        unsent = {"account"} if instruction.reason else {"account", "reason", "items"}
+        # One that was begun before an upgrade must repeat exactly.
+        unsent = _NEVER_SENT if instruction.reason else _NEVER_SENT | _SENT_SINCE_ITEMS
         sent = instruction.model_dump(mode="json", exclude=unsent)
         try:
             payout = parse(_Payout, self._endpoint.ask("payout.send", sent))
@@ -127,22 +141,50 @@ class WebhookProvider:
         return payout.receipt
 
     def changed_since(self, since: datetime, account: str | None) -> Iterator[str]:
-        asked: dict[str, object] = {"method": self._method, "since": since.isoformat(), "after": None}
-        for _ in range(MAX_PAGES):
-            changes = self._look_up("payout.changes", asked, _Changes)
+        for changes in self._pages("payout.changes", {"since": since.isoformat()}, _Changes):
             yield from changes.payments
-            if changes.next is None:
+
+    def _pages(self, kind: str, period: Mapping[str, object], model: type[P]) -> Iterator[P]:
+        asked: dict[str, object] = {"method": self._method, **period, "after": None}
+        for _ in range(MAX_PAGES):
+            page = self._look_up(kind, asked, model)
+            yield page
+            if page.next is None:
                 return
-            if changes.next == asked["after"]:
-                raise ProviderUnavailable(f"payout.changes for {self._method}: next is the same as after")
-            asked["after"] = changes.next
-        raise ProviderUnavailable(f"The shop's list of changes has more than {MAX_PAGES:,} pages.")
+            if page.next == asked["after"]:
+                raise ProviderUnavailable(f"{kind} for {self._method}: next is the same as after")
+            asked["after"] = page.next
+        raise ProviderUnavailable(f"{kind} for {self._method}: it has more than {MAX_PAGES:,} pages.")
 
     def _look_up(self, kind: str, asked: Mapping[str, object], model: type[M]) -> M:
         try:
             return parse(model, self._endpoint.ask(kind, asked))
         except (NoUsableAnswer, BadInput) as error:
             raise ProviderUnavailable(f"{kind} for {self._method}: {error}") from None
+
+
+class ReconciledWebhookProvider(WebhookProvider):
+    """For an endpoint that also answers `payout.statement`."""
+
+    def statement(self, start: datetime, end: datetime, account: str | None) -> Iterator[Line]:
+        period = {"from": start.isoformat(), "to": end.isoformat()}
+        for page in self._pages("payout.statement", period, _Statement):
+            for payout in page.payouts:
+                if payout.method != self._method:
+                    raise ProviderUnavailable(
+                        f"payout.statement: asked for {self._method}, got {payout.method}"
+                    )
+                yield Line(
+                    where=f"your endpoint's {self._method}",
+                    kind="refund",
+                    at=payout.created_at,
+                    amount=to_decimal(payout.amount, payout.currency),
+                    currency=payout.currency,
+                    reference=payout.reference,
+                    payment=payout.payment,
+                    leg_id=payout.leg_id,
+                    status=payout.status,
+                )
 
 
 def _flaw(listing: _Listing, expected: Mapping[str, str]) -> str | None:

@@ -3,10 +3,11 @@
 `in_process.InProcessClient` is not exported here, because it imports the SDK, which is slow to load.
 """
 
+from refund_ledger.runtime.loopback import ConnectionDropped, Reply
+
 from .faults import Fault
 from .server import serve
 from .simulator import Simulator
 from .webhooks import Delivery, Webhooks
-from .wire import ConnectionDropped, Reply
 
 __all__ = ["ConnectionDropped", "Delivery", "Fault", "Reply", "Simulator", "Webhooks", "serve"]

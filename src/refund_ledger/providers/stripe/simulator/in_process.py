@@ -7,8 +7,9 @@ from typing import Any
 import stripe
 from requests.structures import CaseInsensitiveDict
 
+from refund_ledger.runtime.loopback import ConnectionDropped
+
 from .simulator import Simulator
-from .wire import ConnectionDropped
 
 
 class InProcessClient(stripe.HTTPClient):

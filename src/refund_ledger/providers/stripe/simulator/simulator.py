@@ -9,11 +9,13 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from refund_ledger.runtime.loopback import ConnectionDropped, Reply
+
 from . import captures, disputes, payments, reads, refunds, reports, writes
 from .faults import READ_FAULTS, SERVER_ERROR, TURNED_AWAY, Fault, FaultQueue
 from .params import Params
 from .store import Kind, Store
-from .wire import ConnectionDropped, Json, Refused, Reply, Request
+from .wire import Json, Refused, Request
 
 T = TypeVar("T")
 

@@ -1,15 +1,13 @@
 """What crosses the connection: requests, replies and Stripe's error envelope."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
+from refund_ledger.runtime.loopback import Reply
+
 Json = dict[str, Any]
-
-
-class ConnectionDropped(Exception):
-    """The caller gets no answer, so it cannot tell whether its request ran."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,13 +31,6 @@ class Request:
             account=lowered.get("stripe-account") or None,
             idempotency_key=lowered.get("idempotency-key") or None,
         )
-
-
-@dataclass(frozen=True, slots=True)
-class Reply:
-    status: int
-    body: Json
-    headers: dict[str, str] = field(default_factory=dict)
 
 
 def error_reply(

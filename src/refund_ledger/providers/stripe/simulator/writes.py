@@ -3,12 +3,14 @@
 from contextlib import suppress
 from typing import TypedDict
 
+from refund_ledger.runtime.loopback import Reply
+
 from .faults import SERVER_ERROR, Fault
 from .params import Params
 from .payments import named_charge
 from .refunds import create_refund
 from .store import Kind, Store
-from .wire import Json, Refused, Reply, Request, error_reply
+from .wire import Json, Refused, Request, error_reply
 
 KEY_LIFETIME_SECONDS = 24 * 3600
 
