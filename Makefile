@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REQUIREMENTS := --quiet --constraint constraints.txt --editable '.[dev]'
 
-.PHONY: install demo test lint event-schemas check-deploy check-alerts simulate simulate-staff chaos cross-check histories stored-database tau2 uci woocommerce recall tsa bench bench-import years
+.PHONY: install shopify-schema demo test live lint event-schemas check-deploy check-alerts simulate simulate-staff chaos cross-check paypal-schemas histories stored-database tau2 uci woocommerce recall tsa bench bench-import years
 
 install: .venv/installed
 
@@ -17,11 +17,26 @@ else
 endif
 	touch $@
 
+# Shopify's own schema, which the simulator executes against. It is not ours to keep in the repository.
+SHOPIFY_SCHEMA := .venv/shopify/admin_2026-10.json.gz
+
+shopify-schema: $(SHOPIFY_SCHEMA)
+
+$(SHOPIFY_SCHEMA):
+	mkdir -p $(@D)
+	npm pack --silent --pack-destination $(@D) @shopify/dev-mcp@1.16.0
+	tar --extract --file $(@D)/shopify-dev-mcp-1.16.0.tgz --directory $(@D) --strip-components 3 package/dist/data/$(@F)
+	rm $(@D)/shopify-dev-mcp-1.16.0.tgz
+
 demo: install
 	$(BIN)/refund-ledger demo
 
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# Against the services' own test modes. Each suite is skipped unless its LIVE_ variables are set.
+live: install
+	$(BIN)/pytest --verbose tests/live
 
 lint: install
 	$(BIN)/ruff check .
@@ -50,19 +65,23 @@ check-alerts:
 HISTORIES ?= 100000
 REFUNDS ?= 1000
 SEED ?= 0
+CONNECTED ?= 0
 
 simulate: install
-	$(BIN)/python -m tests.campaigns.simulate $(HISTORIES) $(SEED)
+	$(BIN)/python -m tests.campaigns.simulate $(HISTORIES) $(SEED) $(SERVICE)
 
 simulate-staff: install
-	$(BIN)/python -m tests.campaigns.simulate_staff $(HISTORIES) $(SEED)
+	$(BIN)/python -m tests.campaigns.simulate_staff $(HISTORIES) $(SEED) $(CONNECTED)
 
 chaos: install
-	$(BIN)/python -m tests.campaigns.chaos $(REFUNDS) $(SEED)
+	$(BIN)/python -m tests.campaigns.chaos $(REFUNDS) $(SEED) $(SERVICE)
 
 cross-check: install
 	npm install --silent --no-save --prefix .venv/stripe-mock stripe-stateful-mock@0.0.16
 	NODE_PATH=.venv/stripe-mock/node_modules $(BIN)/pytest -v tests/campaigns/cross_check.py
+
+paypal-schemas: install
+	$(BIN)/python -m tests.campaigns.paypal_schemas $(DATA)
 
 histories: install
 	$(BIN)/pytest tests/campaigns/record_histories.py

@@ -1,6 +1,7 @@
 """`demo`, `up` and the README, run as a user would."""
 
 import asyncio
+import json
 import re
 import shlex
 import signal
@@ -12,6 +13,7 @@ import psutil
 import pytest
 from temporalio.client import Client
 
+from tests.support import shopify
 from tests.support.agent import result_of
 from tests.support.documents import proposal
 from tests.support.stack import COMMAND, stack_in
@@ -122,3 +124,15 @@ def test_the_example_policy_cases_pass(cli):
     policy = ROOT / "src/ledger/domain/policy/default_policy.toml"
 
     assert cli("policy", "test", policy, ROOT / "examples/policy-cases.jsonl").out == "2 of 2 cases pass.\n"
+
+
+def test_the_sample_can_be_a_shopify_shop_that_outlasts_a_restart(tmp_path):
+    shopify.schema()
+    (tmp_path / "claim.json").write_text(json.dumps(shopify.claim(customer_id="1")))
+    with stack_in(tmp_path / "home") as stack:
+        stack.start("--sample", "--shopify", shopify.SCHEMA)
+        stack.json("propose", tmp_path / "claim.json")
+        until(lambda: stack.json("balance", "1001")["refunded"] == 2160, 60)
+        stack.stop()
+        stack.start("--sample", "--shopify", shopify.SCHEMA)
+        assert stack.json("reconcile", "--provider", "shopify")["counts"]["matched"] == 2

@@ -17,7 +17,7 @@ REVIEWER = "me"
 HOST = "shop"
 
 # Order id, customer, days since delivery, and lines of id, quantity, unit price and tax.
-_ORDERS = (
+ORDERS = (
     ("1001", "ann", 5, [("mug", 2, 2000, 320)]),
     ("1002", "ben", 3, [("headphones", 1, 18000, 1440)]),
     ("1003", "cleo", 8, [("lamp", 1, 3500, 280)]),
@@ -32,7 +32,11 @@ def add_sample(ledger: Ledger, settings: Settings) -> SigningKey:
         ledger.admin.publish(default_policy_text())
     enrol_once(ledger, settings.folder, HOST, "host")
     reviewer = enrol_once(ledger, settings.folder, REVIEWER, "admin")
-    add_orders(ledger, settings, [sample_order(*order) for order in _ORDERS])
+    if settings.shopify_shop:
+        for order_id, *_ in ORDERS:
+            ledger.orders.refresh(order_id)
+    else:
+        add_orders(ledger, settings, [sample_order(*order) for order in ORDERS])
     return load_key(reviewer)
 
 

@@ -18,7 +18,9 @@ from refund_ledger.sandbox.servers import Postgres, ServerError, Temporal, free_
 from refund_ledger.settings import STACK_FILE, Settings, from_environment
 
 SIMULATOR_KEY = "sk_test_simulated"
-_CUT_OFF_FROM_THE_SHOP = {"notify_url": None, "payout_url": None, "payout_methods": "", "order_source": None}
+_CUT_OFF_FROM_THE_SHOP = {"payout_methods": "", "paypal_enabled": False} | dict.fromkeys(
+    ("notify_url", "payout_url", "order_source", "shopify_shop", "woocommerce_url", "paypal_client_id")
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class Stack:
 
 
 @contextmanager
-def embedded_stack(home: Path, throwaway: bool = False) -> Iterator[Stack]:
+def embedded_stack(
+    home: Path, throwaway: bool = False, shopify_schema: Path | None = None
+) -> Iterator[Stack]:
     """A throwaway stack takes any ports, always simulates the money, and leaves no data."""
     simulated = throwaway or from_environment().stripe_api_key is None
     with ExitStack() as cleanup:
@@ -58,11 +62,27 @@ def embedded_stack(home: Path, throwaway: bool = False) -> Iterator[Stack]:
             "web_url": f"http://127.0.0.1:{listener.getsockname()[1]}",
             "simulated": simulated,
         }
-        if not throwaway and (methods := from_environment().webhook_methods):
-            addresses["payout_methods"] = ",".join(sorted(methods))
+        if not throwaway:
+            addresses |= _in_use(from_environment())
         simulator = _simulate(home, addresses, cleanup) if simulated else None
+        if shopify_schema:
+            # It needs an optional package.
+            from refund_ledger.sandbox.shopify_sample import sample_shopify
+
+            addresses |= cleanup.enter_context(sample_shopify(shopify_schema, home))
         quiet = _CUT_OFF_FROM_THE_SHOP if throwaway else {}
-        yield Stack(from_environment(home=home, **addresses, **quiet), listener, addresses, simulator)
+        yield Stack(from_environment(home=home, **quiet | addresses), listener, addresses, simulator)
+
+
+def _in_use(settings: Settings) -> dict[str, Any]:
+    """What another command must know to plan a refund's legs as the stack would. No key is among it."""
+    said = {
+        "payout_methods": ",".join(sorted(settings.webhook_methods)),
+        "paypal_enabled": "paypal" in settings.connected,
+        "shopify_shop": settings.shopify_shop,
+        "woocommerce_url": settings.woocommerce_url,
+    }
+    return {name: value for name, value in said.items() if value}
 
 
 def _claim(home: Path, simulated: bool, cleanup: ExitStack) -> None:

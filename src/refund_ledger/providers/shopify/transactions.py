@@ -1,7 +1,7 @@
 """What a Shopify order took and gave back, which the order itself only implies."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import accumulate
@@ -112,7 +112,8 @@ def _reports(refund: _Refund, payments: Payments) -> Iterator[dict[str, object]]
     """
     with_items = next((each for each in refund.transactions if each.status != "failed"), None)
     made_at = refund.source.time("processed_at") or refund.source.time("created_at")
-    for reference, transaction in zip(_references(refund), refund.transactions, strict=True):
+    named = references(refund.source.id("id"), [each.gateway for each in refund.transactions])
+    for reference, transaction in zip(named, refund.transactions, strict=True):
         units = refund.units if transaction is with_items else {}
         payment = payments.get(transaction.gateway, {}) if len(payments) > 1 else {}
         yield {
@@ -127,12 +128,11 @@ def _reports(refund: _Refund, payments: Payments) -> Iterator[dict[str, object]]
         }
 
 
-def _references(refund: _Refund) -> Iterator[str]:
+def references(refund_id: int, gateways: Sequence[str]) -> Iterator[str]:
     """`7`, `7-paypal`, `7-paypal-2`: none changes with a transaction's status."""
-    refund_id = refund.source.id("id")
     seen: Counter[str] = Counter()
-    for index, transaction in enumerate(refund.transactions):
-        name = f"{refund_id}-{transaction.gateway}" if index else str(refund_id)
+    for index, gateway in enumerate(gateways):
+        name = f"{refund_id}-{gateway}" if index else str(refund_id)
         seen[name] += 1
         yield name if seen[name] == 1 else f"{name}-{seen[name]}"
 
