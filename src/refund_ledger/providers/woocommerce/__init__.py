@@ -1,1 +1,1 @@
-"""WooCommerce's orders."""
+"""WooCommerce: its orders, and refunds through its gateways."""
