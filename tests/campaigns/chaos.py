@@ -1,204 +1,25 @@
 """Refunds on the real stack with two workers, while everything is killed and the providers misbehave.
 
-Usage: python -m tests.campaigns.chaos REFUNDS [SEED]
+Usage: python -m tests.campaigns.chaos REFUNDS [SEED] [shopify|paypal|woocommerce]
 """
 
 import asyncio
-import random
 import sys
 import tempfile
 import time
-from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
-from ledger.domain.common.errors import Refused, Unavailable
-from ledger.domain.orders.order_format import parse_order
-from ledger.finance.verify import verify
-from ledger.tokens import SigningKey
-from refund_ledger.client import Command, RefundClient
-from refund_ledger.providers.stripe.simulator import Delivery, Fault
 from refund_ledger.runtime.database import open_ledger
+from tests.campaigns.chaos_connected import ConnectedCampaign
 from tests.campaigns.chaos_rig import rig_in
-from tests.support import documents, payouts
-from tests.support.waiting import until
-
-AGENTS = 12
-POLICY = payouts.POLICY.replace('"5000.00"', '"10000000.00"')
+from tests.campaigns.chaos_storm import Campaign
 
 
-class Campaign:
-    def __init__(self, rig, refunds, seed):
-        self.rig, self.stripe, self.random = rig, rig.stripe, random.Random(seed)
-        self.proposals = [
-            documents.proposal("abc"[n % 3], order_id=f"order-{n // 3}", customer_id=f"customer-{n // 3}")
-            for n in range(refunds)
-        ]
-        for proposal in self.random.sample(self.proposals, refunds // 4):
-            proposal["refund_to"] = "store_credit"
-        self.random.shuffle(self.proposals)
-        self.acknowledged, self.approved, self.kills = {}, {}, Counter()
-
-    def stock(self, ledger):
-        ledger.admin.publish(POLICY)
-        self.key = SigningKey.generate("lead", ledger.admin.state().ledger_id)
-        ledger.admin.register("lead", "reviewer", self.key.public_key)
-        for order_id, customer_id in sorted({(p["order_id"], p["customer_id"]) for p in self.proposals}):
-            # Two units of each line, so that Stripe's own cap would not stop a second payment.
-            payments = []
-            for n, amount in enumerate(self.random.choice([[14_000], [2000, 12_000]])):
-                method = self.random.choice(["stripe", "stripe", "gift_card", "paypal"])
-                reference = f"{'pi' if method == 'stripe' else method}_{order_id}_{n}"
-                payments.append({"provider": method, "reference": reference, "captured": amount})
-                if method == "stripe":
-                    self.stripe.add_payment(reference, amount, "usd")
-            order = documents.order(order_id, customer_id, [1500, 2500, 3000], quantity=2, payments=payments)
-            ledger.orders.record(parse_order(order))
-
-    async def storm(self):
-        self.stripe.choose_fault, self.rig.relay.choose = self._fault, self._mishap
-        self.rig.webhooks.choose_delivery = lambda event: self.random.choice(list(Delivery))
-        client, queue = (
-            await RefundClient.connect(self.rig.temporal.address, timeout=15),
-            iter(self.proposals),
-        )
-        agents = asyncio.gather(*(self._agent(client, queue) for _ in range(AGENTS)))
-        answered = 0
-        while not (await asyncio.wait([agents], timeout=self.random.uniform(4, 12)))[0]:
-            # On a busy machine, the workers would otherwise be killed before they had started.
-            if len(self.acknowledged) < answered + 2 * AGENTS:
-                self.rig.restart_the_fallen()
-                continue
-            answered = len(self.acknowledged)
-            victim = min(self.rig.victims, key=lambda name: self.kills[name] + 2 * self.random.random())
-            await asyncio.to_thread(self.rig.kill_and_restart, victim)
-            await asyncio.to_thread(self._stripe_moves_on, 0.5)
-            self._shop_moves_on(0.5)
-            self.kills[victim] += 1
-            print(f"Killed {victim}; {len(self.acknowledged)} proposals acknowledged", flush=True)
-        await agents
-
-    def calm(self, ledger):
-        def settled():
-            self._stripe_moves_on(1)
-            self._shop_moves_on(1)
-            return all(row.queue for row in ledger.refunds.find(is_open=True))
-
-        self.stripe.choose_fault = self.rig.relay.choose = None
-        until(settled, 900)
-        self.rig.run("sync")
-        until(settled, 300)
-
-    def check(self, ledger):
-        rows = {row.refund_id: row for row in ledger.refunds.find()}
-        assert {verdict.refund_id for verdict in self.acknowledged.values()} == rows.keys(), (
-            "a proposal was lost"
-        )
-        assert len(rows) == len(self.proposals), "a proposal made two refunds"
-        at_stripe = [
-            refund | {"leg_id": refund["metadata"]["ledger_leg_id"], "method": "stripe"}
-            for refund in self.stripe.refunds()
-        ]
-        sent = at_stripe + self.rig.books.payouts()
-        assert max(Counter(each["leg_id"] for each in sent).values()) == 1, "paid twice"
-        self.rig.books.check_balances()
-        live = {each["leg_id"]: each for each in sent if each["status"] not in ("failed", "canceled")}
-        asked_for, two_legs = (
-            {(p["order_id"], p["request_id"]): p.get("refund_to") for p in self.proposals},
-            0,
-        )
-        for refund_id, row in rows.items():
-            standing, paid = ledger.refunds.get(refund_id), 0
-            refund_to = asked_for[row.order_id, standing.refund.request.request_id]
-            for leg in standing.refund.legs:
-                found = live.pop(leg.plan.leg_id, None)
-                method = refund_to or standing.state.payment(leg.plan.payment).provider
-                expected = (method, leg.plan.amount) if leg.status == "succeeded" else None
-                assert (found and (found["method"], found["amount"])) == expected, leg
-                paid += found["amount"] if found else 0
-            assert paid <= self.approved.get(refund_id, 0), f"{refund_id} was paid without approval"
-            two_legs += len(standing.refund.legs) > 1
-            assert row.queue or row.status in ("succeeded", "rejected", "blocked"), (
-                f"{refund_id} is forgotten"
-            )
-        assert not live, "a leg that does not exist was paid"
-        assert not list(ledger.exceptions.find()), "a payout of the ledger's was taken for somebody else's"
-        report = verify(ledger.store)
-        assert report.problems == []
-        print(f"Kills: {dict(self.kills)}. Requests: {dict(self.stripe.requests + self.rig.relay.requests)}.")
-        print(f"Payouts: {dict(Counter(each['method'] for each in sent))}. {two_legs} refunds had two legs.")
-        print(
-            "At the end:", dict(Counter(f"{row.status} ({row.queue or 'no queue'})" for row in rows.values()))
-        )
-        print(f"Nothing paid twice or unapproved, nothing lost; {report.events} events verify.")
-
-    async def _agent(self, client, queue):
-        for proposal in queue:
-            verdict = await _insist(client.propose, proposal)
-            self.acknowledged[proposal["order_id"], proposal["request_id"]] = verdict
-            if verdict.tier == "auto":
-                self.approved[verdict.refund_id] = verdict.amount
-            elif verdict.tier == "review":
-                await self._review(client, verdict)
-
-    async def _review(self, client, verdict):
-        choice = self.random.choices(["approve", "reject", "forge", "ignore"], [7, 1, 1, 1])[0]
-        command = Command(
-            action="reject" if choice == "reject" else "approve",
-            refund_id=verdict.refund_id,
-            amount=verdict.amount,
-        )
-        key = SigningKey.generate("lead", self.key.ledger_id) if choice == "forge" else self.key
-        if choice == "approve":
-            self.approved[verdict.refund_id] = verdict.amount
-        if choice != "ignore":
-            with suppress(Refused):
-                await _insist(client.decide, verdict, key.sign(command))
-
-    def _fault(self, method):
-        return (
-            self.random.choice(list(Fault))
-            if self.random.random() < (0.3 if method == "POST" else 0.03)
-            else None
-        )
-
-    def _mishap(self, kind):
-        chance = 0.3 if kind == "payout.send" else 0.03
-        return self.random.choice(list(payouts.Mishap)) if self.random.random() < chance else None
-
-    def _shop_moves_on(self, chance):
-        self.rig.relay.deliver_late_ones()
-        for payout in self.rig.books.payouts():
-            if payout["status"] == "pending" and self.random.random() < chance:
-                self.rig.books.settle(payout, self.random.choice(["succeeded"] * 3 + ["failed"]))
-            elif payout["status"] == "succeeded" and chance < 1 and self.random.random() < 0.002:
-                self.rig.books.settle(payout, "failed")
-
-    def _stripe_moves_on(self, chance):
-        self.stripe.complete_stored_errors()
-        for refund in self.stripe.refunds():
-            onward = {"requires_action": ["pending", "canceled"], "pending": ["succeeded"] * 3 + ["failed"]}
-            if refund["status"] in onward and self.random.random() < chance:
-                self.stripe.move_refund(refund["id"], self.random.choice(onward[refund["status"]]))
-            elif refund["status"] == "succeeded" and chance < 1 and self.random.random() < 0.002:
-                self.stripe.move_refund(refund["id"], "failed")
-
-
-async def _insist(call, *arguments):
-    """As a real agent would: the same request again, until it is answered."""
-    for _ in range(200):
-        try:
-            return await call(*arguments)
-        except Unavailable:
-            await asyncio.sleep(0.5)
-    raise AssertionError("never answered")
-
-
-def main(refunds, seed=0):
+def main(refunds, seed=0, service=None):
     started = time.monotonic()
-    with tempfile.TemporaryDirectory() as folder, rig_in(Path(folder)) as rig:
+    with tempfile.TemporaryDirectory() as folder, rig_in(Path(folder), service, seed) as rig:
         print(f"Seed {seed}. It fixes the choices; the timing of processes is not repeatable.")
-        campaign = Campaign(rig, refunds, seed)
+        campaign = (ConnectedCampaign if service else Campaign)(rig, refunds, seed)
         with open_ledger(rig.settings) as ledger:
             campaign.stock(ledger)
         asyncio.run(campaign.storm())
@@ -209,4 +30,4 @@ def main(refunds, seed=0):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:3]), *sys.argv[3:])

@@ -1,16 +1,20 @@
 """PostgreSQL, Temporal, two workers, the web app and the payout receiver, each a process to be killed."""
 
 import os
+import random
 import subprocess
 import sys
 from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, datetime
 
 from examples import payout_receiver
 from ledger.services.administration import set_up
 from refund_ledger.providers.stripe.simulator import Simulator, Webhooks, serve
+from refund_ledger.runtime import loopback
 from refund_ledger.sandbox.servers import Postgres, Temporal, free_port
 from refund_ledger.settings import Settings
 from tests.support import payouts
+from tests.support.services import SERVICES
 from tests.support.stack import COMMAND
 
 
@@ -27,7 +31,7 @@ class Service:
 
 
 class Rig:
-    def __init__(self, folder, cleanup):
+    def __init__(self, folder, cleanup, service):
         self.postgres, self.temporal = Postgres(folder, port=0), Temporal(folder, port=0)
         for server in (self.postgres, self.temporal):
             cleanup.callback(server.destroy)
@@ -57,6 +61,10 @@ class Rig:
             "sync_seconds": 60,
             "sync_reads_per_second": 50,
         }
+        self.service = service
+        if service:
+            variables = {name: value for name, value in variables.items() if not name.startswith("payout_")}
+            variables |= service.settings(cleanup.enter_context(loopback.serve(service.handle)))
         self.settings = Settings(**variables)
         self._environment = {name: value for name, value in os.environ.items() if "REFUND_LEDGER" not in name}
         self._environment |= {
@@ -72,9 +80,9 @@ class Rig:
         self._services = {
             name: Service(command, self._environment, log) for name, command in commands.items()
         }
-        for service in self._services.values():
-            service.start()
-            cleanup.callback(service.kill)
+        for process in self._services.values():
+            process.start()
+            cleanup.callback(process.kill)
         self.victims = {"PostgreSQL": self.postgres, "Temporal": self.temporal} | self._services
 
     def kill_and_restart(self, name):
@@ -93,6 +101,7 @@ class Rig:
 
 
 @contextmanager
-def rig_in(folder):
+def rig_in(folder, service=None, seed=0):
+    connected = service and SERVICES[service](random.Random(seed), lambda: datetime.now(UTC))
     with ExitStack() as cleanup:
-        yield Rig(folder, cleanup)
+        yield Rig(folder, cleanup, connected)

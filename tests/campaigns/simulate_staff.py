@@ -1,23 +1,26 @@
 """Runs many seeded histories in which staff step in, and tells the shortest story of each broken promise.
 
-Usage: python -m tests.campaigns.simulate_staff HISTORIES [FIRST_SEED]
+Usage: python -m tests.campaigns.simulate_staff HISTORIES [FIRST_SEED [CONNECTED]]
+
+With CONNECTED as 1, the orders are paid through the Shopify, PayPal and WooCommerce connectors.
 """
 
 import sys
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
-from tests.staff_simulation.history import PROMISES, run_history
+from tests.staff_simulation.history import CONNECTED_PROMISES, PROMISES, run_history
 from tests.staff_simulation.shrinking import shortest_story
 
 BATCH = 1_000
 
 
-def run_batch(seeds):
+def run_batch(seeds, connected=False):
     counts, exemptions, broken = Counter(), Counter(), []
     for seed in seeds:
-        world = run_history(seed)
+        world = run_history(seed, connected)
         counts.update(world.counts + world.oracle.checks)
         for name, claims in (("doubted", world.doubted | world.questioned), ("questioned", world.questioned)):
             counts.update({f"{name} claims": len(claims), f"{name} histories": int(bool(claims))})
@@ -26,13 +29,13 @@ def run_batch(seeds):
     return counts, exemptions, broken
 
 
-def main(histories, first_seed=0):
+def main(histories, first_seed=0, connected=False):
     seeds, started = range(first_seed, first_seed + histories), time.monotonic()
     batches = [seeds[start : start + BATCH] for start in range(0, histories, BATCH)]
     counts, exemptions, failures = Counter(), Counter(), defaultdict(list)
     with ProcessPoolExecutor() as processes:
         for batch, (counted, exempted, broken) in zip(
-            batches, processes.map(run_batch, batches), strict=True
+            batches, processes.map(partial(run_batch, connected=connected), batches), strict=True
         ):
             counts.update(counted)
             exemptions.update(exempted)
@@ -40,14 +43,14 @@ def main(histories, first_seed=0):
                 failures[promise].append(seed)
             print(f"Seeds {first_seed} to {batch[-1]} ran in {time.monotonic() - started:.0f} s", flush=True)
     for promise, failed in failures.items():
-        print(f"\n{shortest_story(failed[0], promise)}")
-    report(histories, counts, exemptions, failures)
+        print(f"\n{shortest_story(failed[0], promise, connected)}")
+    report(histories, counts, exemptions, failures, CONNECTED_PROMISES if connected else PROMISES)
     return 1 if failures else 0
 
 
-def report(histories, counts, exemptions, failures):
+def report(histories, counts, exemptions, failures, promises):
     print(f"\nOf {histories:,} histories, these broke each promise:")
-    for promise, words in PROMISES.items():
+    for promise, words in promises.items():
         failed = failures.get(promise, [])
         print(f"{len(failed):9,}  {words}", *([f"(seeds {failed[:5]})"] if failed else []))
     print("These passed only by an exemption:")

@@ -27,13 +27,20 @@ def pod(name):
 
 
 def holders(variable):
-    return {name for name, service in SERVICES.items() if f"${{{variable}:" in str(service)}
+    return {name for name, service in SERVICES.items() if f"${{{variable}:-" in str(service)}
 
 
 def test_only_the_payment_worker_can_move_money():
-    assert holders("STRIPE_API_KEY") == holders("PAYOUT_SECRET") == {"payments"}
+    for secret in (
+        "STRIPE_API_KEY",
+        "PAYOUT_SECRET",
+        "PAYPAL_CLIENT_SECRET",
+        "SHOPIFY_CLIENT_SECRET",
+        "WOOCOMMERCE_SECRET",
+    ):
+        assert holders(secret) == {"payments"}
     for name in (*SERVERS, "cli"):
-        assert OURS[name]["environment"]["REFUND_LEDGER_STRIPE_ENABLED"] == "true"
+        assert OURS[name]["environment"]["REFUND_LEDGER_STRIPE_ENABLED"] == "${STRIPE_API_KEY:+true}"
         assert "REFUND_LEDGER_PAYOUT_METHODS" in OURS[name]["environment"]
     assert not any("env_file" in service for service in SERVICES.values())
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from tests.simulation import moves, promises
+from tests.simulation.connected import ConnectedWorld
 from tests.simulation.world import World
 
 MOVES = 40
@@ -13,10 +14,13 @@ class Broken(AssertionError):
     pass
 
 
-def run_history(seed, with_endpoint=None):
+def run_history(seed, with_endpoint=None, service=None):
     """Returns the world as it ended. Unless told, odd seeds have the shop's endpoint."""
-    world = World(seed, seed % 2 == 1 if with_endpoint is None else with_endpoint)
-    weights = moves.ENDPOINT_WEIGHTS if world.books else moves.WEIGHTS
+    if service:
+        world, weights = ConnectedWorld(seed, service), moves.CONNECTED_WEIGHTS
+    else:
+        world = World(seed, seed % 2 == 1 if with_endpoint is None else with_endpoint)
+        weights = moves.ENDPOINT_WEIGHTS if world.books else moves.WEIGHTS
     moves.misbehave(world)
     try:
         for move in [
@@ -51,11 +55,12 @@ def routes_paid(world):
 
 def _settle(world):
     world.stripe.choose_fault = world.relay.choose = None
+    if world.service:
+        world.service.chances = {}
     world.admin = replace(world.admin, paused=False)
     while world.processes:
         world.step(world.processes[0])
-    world.stripe.complete_stored_errors()
-    world.relay.deliver_late_ones()
+    world.finish_what_is_running()
     for wait in (timedelta(0), timedelta(days=4)):
         world.now += wait
         for refund in list(world.state.refunds.values()):

@@ -38,6 +38,8 @@ def misbehave(world):
         return None
 
     world.stripe.choose_fault, world.relay.choose = choose, choose_mishap
+    if world.service:
+        world.service.chances = {"send": 0.6, "read": 0.02}
 
 
 def pick(world, options):
@@ -52,7 +54,7 @@ def propose(world):
     else:
         items = [
             {"line_id": line, "quantity": random.choice([1, 1, 2])}
-            for line in random.choice(["a", "b", "ab", ""])
+            for line in random.choice([world.lines[:1], world.lines[1:], world.lines, ()])
         ]
         request = Request(
             request_id=f"request-{len(world.proposals)}",
@@ -60,11 +62,11 @@ def propose(world):
             items=items,
             amount=random.choice([700, 3000, 9000]) if not items or random.random() < 0.2 else None,
         )
-        if world.books and random.random() < 0.4:
+        if world.has_credit and random.random() < 0.4:
             request = request.model_copy(update={"refund_to": "store_credit", "refund_to_vouched": True})
         world.proposals.append(request)
     before = world.state.balance
-    requester = proposals.Requester("ann", "1001", Customer(), History())
+    requester = proposals.Requester(world.customer, "1001", Customer(), History())
     decision = proposals.propose(world.state, requester, request, "workflow", world.context)
     is_new = decision.answer not in world.state.refunds
     refund = world.save(decision.order_events).refunds[decision.answer]
@@ -138,7 +140,9 @@ def a_person_acts(world):
             world.approved[refund.refund_id] = commands[choice]["approved"] or refund.amount
         if choice == "stuck":
             doubted = [leg.plan for leg in refund.legs if leg.status == "unknown"]
-            world.called_unpaid |= {plan.leg_id for plan in doubted if plan.provider == "stripe"}
+            world.called_unpaid |= {
+                plan.leg_id for plan in doubted if plan.provider in ("stripe", "woocommerce")
+            }
         world.spawn(world.attempt, refund.refund_id)
 
 
@@ -156,6 +160,8 @@ def time_passes(world):
     for process in [process for process in world.processes if process.waiting_at == "send"]:
         world.crash(process)
     world.relay.deliver_late_ones()  # Any later, and the receiver would refuse them as too old.
+    if world.service:
+        world.service.finish_running()
     world.now += timedelta(hours=world.random.choice([1, 19, 21, 25, 25, 80]))
     world.stripe.prune_keys()
 
@@ -225,6 +231,19 @@ def the_shop_exports(world):
     world.now += timedelta(seconds=1)  # What is paid next is not in this export.
 
 
+def the_service_moves_on(world):
+    world.service.finish_running()
+    world.service.move_a_refund()
+
+
+def staff_refund_at_the_service(world):
+    world.service.refund_as_staff(pick(world, STAFF_AMOUNTS))
+
+
+def the_service_has_a_dispute(world):
+    world.service.open_a_dispute()
+
+
 def pause_or_resume(world):
     world.admin = replace(world.admin, paused=not world.admin.paused)
 
@@ -233,13 +252,12 @@ def restore_a_backup(world):
     """By the manual: stop the workers, restore, doubt what is open, and read before paying again."""
     for process in list(world.processes):
         world.crash(process)
-    world.stripe.complete_stored_errors()
-    world.relay.deliver_late_ones()
+    world.finish_what_is_running()
     world.forgotten |= {sent.name for sent in world.sent()}
     del world.backups[world.random.randrange(len(world.backups)) + 1 :]
     world.state, kept = world.backups[-1]
     del world.events[kept:]
-    world.save(sending.doubt_open_legs(world.state, world.context))
+    world.save(sending.doubt_open_legs(world.state, world.context, world.traits))
     catch_up(world)
 
 
@@ -276,4 +294,15 @@ ENDPOINT_WEIGHTS = WEIGHTS | {
     staff_pay_at_the_shop: 2,
     the_shop_hears_of_a_dispute: 1,
     the_shop_exports: 4,
+}
+_AT_STRIPE = (
+    stripe_completes_its_500s,
+    a_refund_moves_at_stripe,
+    staff_refund_in_the_dashboard,
+    a_dispute_opens_or_moves,
+)
+CONNECTED_WEIGHTS = {move: weight for move, weight in WEIGHTS.items() if move not in _AT_STRIPE} | {
+    the_service_moves_on: 5,
+    staff_refund_at_the_service: 1,
+    the_service_has_a_dispute: 0.5,
 }

@@ -21,7 +21,8 @@ def check_always(world):
         assert sent.amount == leg.plan.amount, f"{leg_id} was paid another amount"
         method = refund.request.refund_to or world.state.payment(leg.plan.payment).provider
         assert (sent.payment, sent.method) == (leg.plan.payment, method), f"{leg_id} was paid another way"
-        # Stripe completing a 500 after a person called it unpaid can only be detected.
+        # Stripe completing a 500 after a person called it unpaid can only be detected. At WooCommerce,
+        # only that person could have known.
         if sent.is_live and leg_id not in world.called_unpaid:
             assert leg.holds_money, f"{leg_id} was sent, and its money was released"
             stretches[refund.refund_id, leg.plan.start] += 1
@@ -54,9 +55,16 @@ def check_in_the_end(world):
     state = world.state
     for refund in state.refunds.values():
         assert not refund.is_open or refund.queue, f"{refund.refund_id} is {refund.status} and in no queue"
-        if refund.status in ("failed", "reversed", "partially_paid"):
+        # A restore may have lost its first life, whose payment the shop still lists under its id.
+        earlier = [
+            s for s in world.sent() if s.name in world.forgotten and refund.refund_id in (s.leg_id or "")
+        ]
+        was_paid = refund.paid_elsewhere and sum(s.amount for s in earlier if s.is_live) >= refund.amount
+        if refund.status in ("failed", "reversed", "partially_paid") and not was_paid:
             assert refund.queue == "owed", f"{refund.refund_id} is owed and in no queue"
     for sent, _, leg in ours(world):
+        if sent.is_hidden:
+            continue  # `check_always` has shown that its money is still held.
         assert leg.receipt and leg.receipt.reference == sent.reference, (
             f"{sent.name} is not recorded on its leg"
         )
@@ -76,7 +84,7 @@ def check_in_the_end(world):
 
 def _check_counted_once(world):
     """The ledger has exactly what each provider's books have, and an export adds nothing to that."""
-    state, everything = world.state, world.sent()
+    state, everything = world.state, [sent for sent in world.sent() if not sent.is_hidden]
     recorded, in_the_books = Counter(), Counter()
     for leg in (leg for refund in state.refunds.values() for leg in refund.legs):
         if leg.receipt and leg.holds_money and not leg.is_manual:

@@ -10,7 +10,6 @@ import json
 import random
 from datetime import UTC, datetime, timedelta
 from functools import reduce
-from typing import NamedTuple
 
 import httpx2
 import stripe
@@ -33,6 +32,7 @@ from refund_ledger.providers.stripe.gateway import StripeProvider
 from refund_ledger.providers.stripe.simulator import Simulator
 from refund_ledger.providers.stripe.simulator.in_process import InProcessClient
 from tests.support import documents, payouts
+from tests.support.services import Sent
 
 START = datetime(2026, 1, 5, tzinfo=UTC)
 POLICY = parse_policy(payouts.POLICY + "[review]\nexpire_hours = 48")
@@ -61,23 +61,6 @@ ENDPOINT_ORDERS = [
 ]
 # How the shop's export tells of refunds, if there is one.
 EXPORTS = [None, None, "list", "total"]
-
-
-class Sent(NamedTuple):
-    method: str
-    reference: str
-    payment: str
-    amount: int
-    status: str
-    leg_id: str | None
-
-    @property
-    def name(self):
-        return f"{self.method} {self.reference}"
-
-    @property
-    def is_live(self):
-        return self.status not in ("failed", "canceled")
 
 
 class Process(greenlet):
@@ -121,6 +104,8 @@ class ShopNetwork(httpx2.BaseTransport):
 class World:
     """Also the `Books` that the payment steps write to."""
 
+    lines, customer, service = ("a", "b"), "ann", None
+
     def __init__(self, seed, with_endpoint):
         self.random = random.Random(seed)
         self.now = START
@@ -128,21 +113,8 @@ class World:
             "ledger_1", (PolicyPublished(at=START, policy_version=0, policy=POLICY, source=""),)
         )
         self.stripe = Simulator(clock=lambda: self.now.timestamp())
-        client = stripe.StripeClient("sk_test_1", http_client=Network(self.stripe), max_network_retries=0)
-        self.providers, self.books, self.relay = {"stripe": StripeProvider(client)}, None, payouts.Relay()
-        record = self.random.choice(ENDPOINT_ORDERS if with_endpoint else ORDERS)
-        # Each payment at its own provider, and at any other method that can pay out against it.
-        self.routes = [
-            (p.reference, None) for p in record.payments if with_endpoint or p.provider == "stripe"
-        ]
-        self.export = None
-        if with_endpoint:
-            self.books, self.export = payouts.Books(":memory:", self.clock), self.random.choice(EXPORTS)
-            http = httpx2.Client(transport=ShopNetwork(self))
-            endpoint = ShopEndpoint(http, "http://127.0.0.1/", payouts.KEY, timedelta(hours=1))
-            self.providers |= {method: WebhookProvider(endpoint, method) for method in payouts.METHODS}
-            self.routes += [(payment.reference, "store_credit") for payment in record.payments]
-        self.payer = Payer(self, self.providers)
+        self.books, self.relay, self.export, self.traits = None, payouts.Relay(), None, {}
+        record = self._connect(with_endpoint)
         self.cards = [payment for payment in record.payments if payment.provider == "stripe"]
         for card in self.cards:
             self.stripe.add_payment(card.reference, card.captured, "usd", account=card.account)
@@ -154,9 +126,31 @@ class World:
         self.approved, self.called_unpaid, self.forgotten = {}, set(), set()
         self.exported = set()
 
+    def _connect(self, with_endpoint):
+        """Sets up the providers, and returns the order."""
+        client = stripe.StripeClient("sk_test_1", http_client=Network(self.stripe), max_network_retries=0)
+        self.providers, self.has_credit = {"stripe": StripeProvider(client)}, with_endpoint
+        record = self.random.choice(ENDPOINT_ORDERS if with_endpoint else ORDERS)
+        # Each payment at its own provider, and at any other method that can pay out against it.
+        self.routes = [
+            (p.reference, None) for p in record.payments if with_endpoint or p.provider == "stripe"
+        ]
+        if with_endpoint:
+            self.books, self.export = payouts.Books(":memory:", self.clock), self.random.choice(EXPORTS)
+            http = httpx2.Client(transport=ShopNetwork(self))
+            endpoint = ShopEndpoint(http, "http://127.0.0.1/", payouts.KEY, timedelta(hours=1))
+            self.providers |= {method: WebhookProvider(endpoint, method) for method in payouts.METHODS}
+            self.routes += [(payment.reference, "store_credit") for payment in record.payments]
+        self.payer = Payer(self, self.providers)
+        return record
+
+    def finish_what_is_running(self):
+        self.stripe.complete_stored_errors()
+        self.relay.deliver_late_ones()
+
     @property
     def context(self):
-        return Context(self.admin, self.now, frozenset(self.providers))
+        return Context(self.admin, self.now, frozenset(self.providers), traits=self.traits)
 
     def clock(self):
         return self.now

@@ -20,7 +20,7 @@ def traits(gateway):
     return (StripeProvider if gateway == "stripe" else WebhookProvider).traits
 
 
-def record(state, order, now):
+def record(state, order, now, keep_terms=False):
     """The events that production writes for this version of the order."""
     details = order.contact if state else {}
-    return orders._decide(state, details, order, now)[0]
+    return orders._decide(state, details, order, now, keep_terms)[0]

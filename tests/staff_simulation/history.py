@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ledger.domain.order_stream.invariants import evolve_checked
 from tests.staff_simulation import adapter, moves, storefront
+from tests.staff_simulation.connected import CONNECTED_FORMATS, ConnectedWorld
 from tests.staff_simulation.oracle import check_same_figures
 from tests.staff_simulation.world import Setting, World, describe
 
@@ -17,6 +18,7 @@ PROMISES = {
     "order": "the same facts in another order give the same figures",
     "error": "the ledger raises no error",
 }
+CONNECTED_PROMISES = PROMISES | {"once": "a refund is paid once, and an unanswered send stays held"}
 FORMATS = [
     ("shopify_json",),
     ("shopify_json",),
@@ -36,25 +38,31 @@ class Step(NamedTuple):
     seed: int
 
 
-def plan(seed):
+def plan(seed, connected=False):
     pick = random.Random(seed)
-    setting = Setting(pick.choice(FORMATS), pick.choice(GATEWAYS), pick.choice(TOTALS))
-    chosen = [moves.ask, *pick.choices(list(moves.WEIGHTS), moves.WEIGHTS.values(), k=MOVES), catch_up]
+    if connected:
+        connector = pick.choice(list(CONNECTED_FORMATS))
+        setting = Setting(CONNECTED_FORMATS[connector], connector, pick.choice(TOTALS))
+        weights = moves.CONNECTED_WEIGHTS[connector]
+    else:
+        setting = Setting(pick.choice(FORMATS), pick.choice(GATEWAYS), pick.choice(TOTALS))
+        weights = moves.WEIGHTS
+    chosen = [moves.ask, *pick.choices(list(weights), weights.values(), k=MOVES), catch_up]
     return setting, [Step(move, pick.getrandbits(32)) for move in chosen]
 
 
-def run_history(seed):
+def run_history(seed, connected=False):
     """Returns the world as it ended. Its `faults` hold the first complaint about each promise."""
-    return run(*plan(seed))
+    return run(*plan(seed, connected), connected)
 
 
-def run(setting, steps):
-    world = World(setting)
+def run(setting, steps, connected=False):
+    world = (ConnectedWorld if connected else World)(setting)
     try:
         for step in steps:
             world.random.seed(step.seed)
             world.now += timedelta(minutes=world.random.choice((1, 10, 60, 600)))
-            step.move(world)
+            world.take_step(step.move)
             _check_figures(world)
     except Exception as error:  # noqa: BLE001 - Whatever it is, it is reported with its history.
         world.complain("error", repr(error))
@@ -85,6 +93,4 @@ def _outcome(world, order):
 
 
 def _check_figures(world):
-    legs = (leg for refund in world.state.refunds.values() for leg in refund.legs)
-    open_legs = {leg.plan.leg_id for leg in legs if leg.is_open}
-    world.complain("bounds", world.oracle.check_figures(*adapter.figures(world.state), open_legs))
+    world.complain("bounds", world.oracle.check_figures(*adapter.figures(world.state), world.open_legs))

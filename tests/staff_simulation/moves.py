@@ -77,6 +77,12 @@ def work(world):
         _work_on(world, refund.refund_id)
 
 
+def perhaps_try_again(world):
+    """A workflow comes back to an unanswered send within seconds, often before anyone else has moved."""
+    if (refund := _refund(world, "unknown")) and _often(world, 0.4):
+        _work_on(world, refund.refund_id)
+
+
 def _perhaps_work_on(world, refund_id):
     if world.state.refunds[refund_id].status == "approved" and _often(world, 0.6):
         _work_on(world, refund_id)
@@ -129,7 +135,7 @@ def pay_as_instructed(world):
     plan = next(leg.plan for leg in refund.legs if leg.status == "awaiting_payout")
     if world.payment_for(plan.leg_id):
         return
-    at_provider = _in_the_dashboard(world, plan.amount)
+    at_provider = world.in_the_dashboard(plan.amount)
     money = world.pay_leg(refund.refund_id, plan.leg_id, plan.amount, at_provider=at_provider, by_hand=True)
     if _often(world):
         _list(world, money)
@@ -157,6 +163,23 @@ def record_payout(world):
                 world.told.reversed_by_hand.add(money)
 
 
+def look_into_unknown(world):
+    """Staff look at the gateway for a send that got no clear answer, and say what they find."""
+    if not (refund := _refund(world, "unknown")):
+        return
+    leg_id = next(leg.plan.leg_id for leg in refund.legs if leg.status == "unknown")
+    money = world.payment_for(leg_id)
+    if not (money and money.is_real):
+        world.sign("resolve", refund.refund_id, leg_id=leg_id, outcome="unpaid")
+        _work_on(world, refund.refund_id)
+        return
+    if not world.sign(
+        "resolve", refund.refund_id, leg_id=leg_id, outcome="paid", reference=money.reference
+    ).refusal:
+        world.told.of_payment(money, money.status)
+        world.counts["sends that a person found paid"] += 1
+
+
 def pay_unasked(world):
     goods = world.random.choice(("mug", "mug", "cap", None))
     _staff_pay(world, PRICES[goods] if goods else world.random.choice(AMOUNTS), goods=goods)
@@ -170,14 +193,10 @@ def pay_in_our_place(world):
 def _staff_pay(world, amount, **purpose):
     """In cash or at the provider. A refund made in the shop is one of those that is listed at once."""
     status = "pending" if _often(world, 0.15) else "succeeded"
-    money = world.pay(amount, _in_the_dashboard(world, amount), status=status, **purpose)
+    money = world.pay(amount, world.in_the_dashboard(amount), status=status, **purpose)
     world.say(f"staff pay {amount} as {money.reference}, {status}, {purpose}")
     if _often(world, 0.7):
         _list(world, money)
-
-
-def _in_the_dashboard(world, amount):
-    return world.gateway == "stripe" and world.provider.has_room_for(amount) and _often(world)
 
 
 def record_without_paying(world):
@@ -192,7 +211,7 @@ def record_without_paying(world):
 def pay_what_was_recorded(world):
     unpaid = (entry for entry in world.entries if entry.money.status == "imagined")
     entry = _any(world, (entry for entry in unpaid if entry.money not in world.told.answered))
-    if entry and _in_the_dashboard(world, entry.money.amount):
+    if entry and world.in_the_dashboard(entry.money.amount):
         money = entry.money
         money.status, money.at_provider, money.begun_at = "succeeded", True, world.now
         world.say(f"staff now pay {money.reference} at the provider")
@@ -280,4 +299,20 @@ WEIGHTS = {
     read_provider: 4,
     settle: 2,
     fail_late: 4,
+}
+
+
+def _weights_without(*impossible):
+    weights = WEIGHTS | {work: 12, look_into_unknown: 5}
+    return {move: weight for move, weight in weights.items() if move not in impossible}
+
+
+CONNECTED_WEIGHTS = {
+    # Shopify's list is its payments, so nobody can add to it or take from it.
+    "shopify": _weights_without(
+        record_without_paying, pay_what_was_recorded, copy_into_shop, delete_from_shop
+    ),
+    "paypal": _weights_without(),
+    # A record that exists cannot be sent to the gateway afterwards.
+    "woocommerce": _weights_without(pay_what_was_recorded),
 }

@@ -69,6 +69,19 @@ class Oracle:
             if entry.money is money
         )
 
+    # Whatever became of a send, its refund is paid once, and its money is held until the ledger is told.
+
+    def check_sends(self, open_legs):
+        ours = [money for money in self._payments if money.refund_id and money.is_real]
+        self.checks["sends followed"] += bool(ours)
+        first = {}
+        for money in ours:
+            if first.setdefault(money.refund_id, money) is not money:
+                return f"paid twice, as {first[money.refund_id].reference} and {money.reference}"
+            if not money.by_hand and money not in self._told.confirmed and money.leg_id not in open_legs:
+                return f"released, though {money.reference} had paid it"
+        return None
+
     # The truth lies between `refunded` and `refunded + in_doubt`. Each bound needs only its own premise.
 
     def check_figures(self, refunded, in_doubt, open_legs):

@@ -3,6 +3,8 @@
 import io
 
 from refund_ledger.providers.shopify import order_csv as shopify_csv
+from refund_ledger.providers.woocommerce.routing import Routing
+from refund_ledger.providers.woocommerce.shop import WooShop
 from refund_ledger.shops import to_record
 from tests.shops import exports
 from tests.staff_simulation.truth import PRICES
@@ -10,6 +12,7 @@ from tests.staff_simulation.truth import PRICES
 LINES = {"mug": 1, "cap": 2}
 # An order with a lamp has room for a second payment, so the balance alone cannot stop one.
 TOTAL, LAMP = 5900, 10_000
+_OWN_GATEWAY = "square_credit_card"
 
 
 def read(version, gateway, total):
@@ -19,6 +22,27 @@ def read(version, gateway, total):
     if version.format == "shopify_json":
         return to_record("shopify", _shopify(version, gateway, total))
     return to_record("woocommerce", _woocommerce(version, gateway, total))
+
+
+def read_connected(version, connector, total):
+    """A Shopify shop, or a WooCommerce shop whose gateway is PayPal or one that only it can reach."""
+    if connector == "shopify":
+        order = _shopify(version, connector, total)
+        for entry in version.failed:
+            order["refunds"].append(_shopify_refund(entry, False, connector))
+            order["refunds"][-1]["transactions"][0]["status"] = "failure"
+        return to_record("shopify", order)
+    order = _woocommerce(version, "ppcp-gateway" if connector == "paypal" else _OWN_GATEWAY, total)
+    # The connector fetches whole refunds, oldest first.
+    order["refunds"] = [
+        row | {"refunded_payment": entry.paid_by_shop}
+        for row, entry in zip(reversed(order["refunds"]), version.entries, strict=True)
+    ]
+    if connector == "paypal":
+        meta = {"_ppcp_paypal_order_id": "5O190127TN364715T", "_ppcp_refunds": list(version.copied_ids)}
+        order["meta_data"] = [{"key": key, "value": value} for key, value in meta.items()]
+    routing = Routing(frozenset({"woocommerce", connector}), frozenset(), frozenset({_OWN_GATEWAY}))
+    return WooShop(None, None, routing).record_of(order)
 
 
 def reference_of(entry):
@@ -99,6 +123,8 @@ def _woocommerce_refund(entry, in_full):
 
 
 def _note(entry):
+    if entry.words is not None:
+        return entry.words
     return f"Paid, see {entry.note}" if entry.note else ""
 
 

@@ -40,6 +40,8 @@ class Entry:
     note: str | None = None
     itemised: bool = False
     from_status: bool = False  # WooCommerce made it when staff set the status to Refunded
+    words: str | None = None  # exactly what a connector or a plugin wrote, in place of a person's note
+    paid_by_shop: bool = False  # the shop itself had its gateway pay it
 
 
 @dataclass(eq=False)
@@ -51,6 +53,8 @@ class Version:
     format: str
     entries: tuple[Entry, ...]
     pending: tuple[Entry, ...]
+    failed: tuple[Entry, ...] = ()  # Shopify's API goes on listing these. They are not among `entries`.
+    copied_ids: tuple[str, ...] = ()  # the refunds that PayPal's plugin says it has copied
 
     @property
     def is_total(self):

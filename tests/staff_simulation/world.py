@@ -47,13 +47,15 @@ class Setting(NamedTuple):
 
 
 @cache
-def _new_order(setting):
-    record = storefront.read(Version(0, START, setting.formats[0], (), ()), setting.gateway, setting.total)
+def _new_order(setting, read):
+    record = read(Version(0, START, setting.formats[0], (), ()), setting.gateway, setting.total)
     return reduce(evolve_checked, adapter.record(None, record, START), None)
 
 
 class World:
     """Also the `Books` that the real payment steps write to."""
+
+    read_order = staticmethod(storefront.read)
 
     def __init__(self, setting):
         self.formats, self.gateway, self.total = setting
@@ -64,7 +66,7 @@ class World:
         self.oracle = Oracle(self.payments, self.told)
         self.providers = {self.gateway: self.provider} if self.gateway in ("stripe", "paypal") else {}
         self.payer = Payer(self, self.providers)
-        self.state, self.trace, self.faults = _new_order(setting), [], {}
+        self.state, self.trace, self.faults = _new_order(setting, self.read_order), [], {}
         self.counts, self.doubted, self.questioned = Counter(), set(), set()
         self._numbers, self._records, self._asked_at = count(1), {}, {}
 
@@ -79,7 +81,14 @@ class World:
             self.faults[promise] = complaint
             self.say(f"BROKEN: {complaint}")
 
+    def take_step(self, move):
+        move(self)
+
     # The truth
+
+    def in_the_dashboard(self, amount):
+        """Whether staff pay this at the provider, and not in cash."""
+        return self.gateway == "stripe" and self.provider.has_room_for(amount) and self.random.random() < 0.5
 
     def pay(self, amount, at_provider=False, **facts):
         reference = f"{'re' if at_provider else 'cash'}_{self.number()}"
@@ -113,7 +122,9 @@ class World:
     def export(self):
         pending = tuple(entry for entry in self.entries if entry.money.status == "pending")
         format = self.random.choice(self.formats)
-        version = Version(self.number(), self.now, format, tuple(self.entries), pending)
+        self.publish(Version(self.number(), self.now, format, tuple(self.entries), pending))
+
+    def publish(self, version):
         if self.random.random() < 0.5:
             self.deliver(version)
         else:
@@ -136,15 +147,23 @@ class World:
     def events_for(self, state, news):
         if not isinstance(news, Version):
             return provider_sync.record_snapshot(state, self.provider.reading(news), news.at, self.context)
-        if news not in self._records:
-            self._records[news] = storefront.read(news, self.gateway, self.total)
-        return adapter.record(state, self._records[news], self.now)
+        return adapter.record(state, self.record_of(news), self.now)
+
+    def record_of(self, version):
+        if version not in self._records:
+            self._records[version] = self.read_order(version, self.gateway, self.total)
+        return self._records[version]
 
     # The ledger
 
     @property
     def context(self):
         return Context(self.admin, self.now, frozenset(self.providers))
+
+    @property
+    def open_legs(self):
+        legs = (leg for refund in self.state.refunds.values() for leg in refund.legs)
+        return {leg.plan.leg_id for leg in legs if leg.is_open}
 
     def clock(self):
         return self.now
@@ -184,14 +203,16 @@ class World:
             refund_id, leg = event.refund_id, self.state.refunds[event.refund_id].leg(event.leg_id)
             goods = self.goods[refund_id]
             self._asked_at.setdefault(event.leg_id, self.now)
+            under_its_key = leg.claims > 1 and self.gateway != "woocommerce"  # It has no keys.
             self.complain(
-                "unseen", self.oracle.check_payout(refund_id, leg.plan.amount, goods, leg.claims > 1)
+                "unseen", self.oracle.check_payout(refund_id, leg.plan.amount, goods, under_its_key)
             )
 
 
 def describe(news):
     if isinstance(news, Version):
         entries = [f"{entry.number}{' pending' * (entry in news.pending)}" for entry in news.entries]
+        entries += [f"{entry.number} failed" for entry in news.failed]
         return f"{news.format} version {news.number} with entries [{', '.join(entries)}]"
     refunds = ", ".join(f"{money.reference} {status}" for money, status in news.statuses.items())
     return f"the reading of {news.at:%d %H:%M} [{refunds}]"
