@@ -30,10 +30,10 @@ def frozen_change(state: OrderState, new: Order) -> str | None:
     return None
 
 
-def with_old_names(state: OrderState, new: AnOrder, whoever_paid: bool = False) -> AnOrder:
-    """Connecting a provider renames its payments. One that was refunded only by hand keeps its old name.
+def with_old_names(state: OrderState, new: AnOrder) -> AnOrder:
+    """Connecting a shop renames its payments, and one that a refund drew on keeps its old name.
 
-    If a provider paid, a new name may be a correction that finance must see, unless `whoever_paid`.
+    A new reference at a provider that has paid is a correction, which finance must see.
     """
     old, legs = state.order.payments, [leg for refund in state.refunds.values() for leg in refund.legs]
     if [payment.captured for payment in old] != [payment.captured for payment in new.payments]:
@@ -42,7 +42,7 @@ def with_old_names(state: OrderState, new: AnOrder, whoever_paid: bool = False) 
     by_hand = used - {leg.plan.payment for leg in legs if not leg.is_manual}
     payments = tuple(
         now.model_copy(update={"provider": was.provider, "reference": was.reference})
-        if was.reference in (used if whoever_paid and was.provider != now.provider else by_hand)
+        if was.reference in (used if was.provider != now.provider else by_hand)
         else now
         for was, now in zip(old, new.payments, strict=True)
     )

@@ -14,7 +14,7 @@ from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order import MAX_CLOCK_LEAD, Order, line_part
 from ledger.domain.orders.order_format import ReportedRefund
 from ledger.domain.payments.doubts import settle
-from ledger.domain.shop_updates.frozen_terms import frozen_change, with_old_names, with_old_terms
+from ledger.domain.shop_updates.frozen_terms import frozen_change, with_old_terms
 from ledger.domain.shop_updates.refund_list import is_empty, record_list
 
 
@@ -44,8 +44,6 @@ def record_order(
         if order.has_left and not before.goods_left:
             draft.add([e.DispatchNoticed(at=now)])
     else:
-        if keep_terms and before.is_frozen:
-            order = with_old_names(before, order)
         if before.is_frozen and (change := frozen_change(before, order)):
             if not keep_terms or order.currency != before.order.currency:
                 raise BadInput(change)

@@ -45,7 +45,7 @@ def completed(record: OrderRecord, state: OrderState | None, details: Mapping[st
     new = _with_prices(old, new)
     new = _with(new, payments=_payments(old, new))
     if new.renames_payments:
-        new = with_old_names(state, new, whoever_paid=True)
+        new = with_old_names(state, new)
     new = _without_our_refunds_as_removals(state, new)
     new = _with_progress(old, new, details.get("tracking", ()))
     new = _keeping(old, new, (name for name in _ORDER_FACTS if name not in new.can_clear))

@@ -23,7 +23,7 @@ class Routing:
         """The first payment is the gateway's. Any other is a gift card."""
         first, *others = record.payments
         routed = self._route(order, first)
-        changes: dict[str, object] = {"payments": (routed, *others)}
+        changes: dict[str, object] = {"payments": (routed, *others), "renames_payments": True}
         if routed.reference != first.reference and (guessed := getattr(record, "guessed", None)):
             changes["guessed"] = guessed - {"payments"}  # A made-up reference has given way to a real one.
         return record.model_copy(update=changes)
