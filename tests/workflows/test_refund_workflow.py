@@ -166,7 +166,7 @@ MALFORMED = [
     ([proposal(**{"bad\x00\ud800": 1})], ""),
     ([proposal(customer_message="x" * 20_001)], "customer_message"),
     ([proposal(customer_message="x" * 900_000)], "at most"),
-    ([{"quote_id": 7}], "quote_id"),
+    ([{"quote_id": 7.5}], "quote_id"),
     ([raw(b"[" * 100_000)], "JSON object"),
     ([raw(b'{"amount": ' + b"9" * 5_000 + b"}")], "JSON object"),
     ([raw(b"\xff\xfe", b"binary/unheard-of")], "JSON object"),
