@@ -29,6 +29,7 @@ from refund_ledger.web.console import (
     pausing,
     queues,
     refunds,
+    search,
     signing_in,
 )
 from refund_ledger.web.console.rendering import render
@@ -64,6 +65,7 @@ def create_console(ledger: Ledger, settings: Settings, waker: Waker) -> FastAPI:
         app.include_router(signing_in.router(settings))
         for module in (queues, refunds, handoffs, orders, pausing, finance, audits, dashboard, autonomy):
             app.include_router(module.router)
+        app.include_router(search.router)
         app.add_middleware(
             SessionMiddleware,
             secret_key=hmac.new(key.private_key.encode(), b"cookie", "sha256").hexdigest(),

@@ -1,9 +1,7 @@
-"""Queues, search and claims."""
+"""Queues and claims."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Literal
-from urllib.parse import quote
 
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
@@ -70,24 +68,6 @@ def next_free(visit: Visit, queue: str, after: str) -> str | None:
             if subject_id != after and claimants.get(subject_id, visit.person.name) == visit.person.name:
                 return _path(subject_id)
     return None
-
-
-@router.get("/search")
-def search(visit: Visiting, q: Label = "", before: Label = "") -> Response:
-    ledger, wanted = visit.ledger, q.strip()
-    with suppress(NotFound):
-        if wanted.upper().startswith("RMA-"):
-            wanted = ledger.refunds.by_rma(wanted)
-        if wanted.startswith(("rf_", "case_")):
-            _require(visit, wanted)
-            return RedirectResponse(f"/console{_path(wanted)}", 303)
-    order = None
-    with suppress(NotFound):
-        order = ledger.orders.get(ledger.orders.identify(wanted)).order
-    rows = ledger.queues.latest("customer_id", wanted, before or None, PAGE + 1)
-    if order and not rows:
-        return RedirectResponse(f"/console/order?id={quote(order.order_id, safe='')}", 303)
-    return visit.page("search.html", q=wanted, order=order, rows=rows[:PAGE], more=len(rows) > PAGE)
 
 
 @router.post("/claims/{subject_id}")
