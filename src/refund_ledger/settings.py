@@ -52,6 +52,16 @@ def _shopify_domain(shop: str) -> str:
     return f"{name}.myshopify.com"
 
 
+def _origins(hosts: str) -> str:
+    """They go into a header, so each is held to a host's own characters."""
+    origins = [
+        host if "://" in host else f"https://{host}" for host in hosts.lower().replace(",", " ").split()
+    ]
+    if not all(re.fullmatch(r"https?://[a-z0-9.-]+(:[0-9]{1,5})?/?", origin) for origin in origins):
+        raise ValueError("should list whole host names, such as photos.example.com,cdn.example.com")
+    return ",".join(origin.removesuffix("/") for origin in origins)
+
+
 def host_and_port(address: str) -> str:
     if not (match := re.fullmatch(r"[^\s/]+:([0-9]{1,5})", address)) or int(match[1]) > 65535:
         raise ValueError("should be HOST:PORT, such as 0.0.0.0:9464")
@@ -113,6 +123,7 @@ class Settings(BaseSettings):
 
     web_url: str = "http://127.0.0.1:8000"
     console_key: Path | None = None
+    photo_hosts: Annotated[str, AfterValidator(_origins)] = ""
     oidc_issuer: str | None = None
     oidc_client_id: str | None = None
     oidc_client_secret: SecretStr | None = None
@@ -151,6 +162,10 @@ class Settings(BaseSettings):
         if both := sorted(self.connected & self.webhook_methods):
             raise BadInput(f"REFUND_LEDGER_PAYOUT_METHODS: {both[0]} is connected directly. Take it out.")
         return self
+
+    @property
+    def photo_origins(self) -> list[str]:
+        return self.photo_hosts.replace(",", " ").split()
 
     @property
     def secrets(self) -> dict[str, str]:

@@ -6,7 +6,7 @@ import re
 from playwright.async_api import expect
 
 from refund_ledger.providers.stripe.simulator import Fault
-from tests.console.visitors import asked, handed_off, press, told
+from tests.console.visitors import asked, attempt, handed_off, press, told
 from tests.support.documents import POLICY, gift_card
 from tests.support.waiting import eventually
 
@@ -32,7 +32,7 @@ async def test_a_review_pays_what_was_approved_and_nothing_else(working_site, sh
     await told(page, "Accepted: you approved it.")
 
     await show(page, comma)
-    await press(page, "Approve for less", {"Lower amount": "1,250"})
+    await attempt(page, "Approve for less", {"Lower amount": "1,250"})
     await told(page, "'1,250' is ambiguous")
     await expect(page.get_by_label("Lower amount")).to_have_value("1,250")
     assert shop.now(comma).status == "awaiting_review"

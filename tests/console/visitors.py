@@ -45,6 +45,7 @@ class Visitor(httpx2.Client):
         return {"csrf": csrf, "nonce": secrets.token_hex(8)} | fields
 
     def submit(self, path, **fields):
+        """As if the form had been confirmed."""
         return self.post(path, data=self.form(**fields), follow_redirects=True)
 
     def decide(self, verdict, action, **fields):
@@ -108,12 +109,27 @@ class Browser:
         return page
 
 
-async def press(page, button, fields=None):
-    """Fills fields by their labels, presses the button, and waits for the page that answers."""
+async def attempt(page, button, fields=None):
+    """Fills fields by their labels, and presses the button."""
     for label, text in (fields or {}).items():
         await page.get_by_label(label).fill(text)
+    await page.get_by_role("button", name=button).click()
+
+
+async def press(page, button, fields=None):
+    """The same, for a form that asks no question. It waits for the page that answers."""
     async with page.expect_navigation():
-        await page.get_by_role("button", name=button).click()
+        await attempt(page, button, fields)
+
+
+async def confirm(page, question=""):
+    """Says yes to the dialog, which must ask `question`, and waits for the next page or a refusal."""
+    dialog = page.get_by_role("dialog")
+    await expect(dialog).to_contain_text(question)
+    await page.evaluate("document.querySelector('.problem')?.remove(); document.body.dataset.old = 'yes'")
+    await page.keyboard.press("Control+Enter")
+    await page.locator("body:not([data-old]) main, .problem").first.wait_for()
+    await page.wait_for_load_state()
 
 
 async def key(page, name):

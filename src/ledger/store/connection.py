@@ -16,6 +16,10 @@ DatabaseError = psycopg.Error
 CONNECT_SECONDS = 3
 
 
+class DatabaseDown(Unavailable):
+    pass
+
+
 def connect(url: str) -> Connection:
     try:
         return psycopg.connect(url, autocommit=True, connect_timeout=CONNECT_SECONDS)
@@ -88,4 +92,4 @@ def _configure(connection: Connection) -> None:
 
 def _unreachable(error: psycopg.Error) -> Unavailable:
     cause = str(error).partition("\n")[0]
-    return Unavailable(f"PostgreSQL is not available: {cause}")
+    return DatabaseDown(f"PostgreSQL is not available: {cause}")

@@ -1,6 +1,7 @@
 """Puts the console together, with its cookie, its headers and its error pages."""
 
 import hmac
+import logging
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from starlette.middleware.sessions import SessionMiddleware
 from ledger.domain.common.errors import BadInput, LedgerError, NotFound, Refused
 from ledger.services import Ledger
 from ledger.services.sign_ins import LIFETIME
+from ledger.store.connection import DatabaseDown
 from ledger.tokens import SigningKey
 from refund_ledger.keys import key_path, load_key
 from refund_ledger.runtime.enrolment import CONSOLE
@@ -24,6 +26,7 @@ from refund_ledger.web.console import (
     autonomy,
     dashboard,
     finance,
+    form_answers,
     handoffs,
     orders,
     pausing,
@@ -32,19 +35,21 @@ from refund_ledger.web.console import (
     search,
     signing_in,
 )
-from refund_ledger.web.console.rendering import render
 from refund_ledger.web.console.visit import Console, NotSignedIn
 
+log = logging.getLogger(__name__)
+
+_CONTENT_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'; img-src 'self'"
+)
 _HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
     # Evidence links lead to other sites, and a sign-in link has a token in it.
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
 _STATUSES: dict[type[Exception], int] = {NotFound: 404, BadInput: 400, Refused: 403}
+_DATABASE_DOWN = "The ledger is not answering, so nothing can be shown or confirmed. Try again in a minute."
 
 
 def create_console(ledger: Ledger, settings: Settings, waker: Waker) -> FastAPI:
@@ -81,6 +86,7 @@ def create_console(ledger: Ledger, settings: Settings, waker: Waker) -> FastAPI:
     async def add_headers(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
         response = await answer(request)
         response.headers.update(_HEADERS)
+        response.headers["Content-Security-Policy"] = " ".join([_CONTENT_POLICY, *settings.photo_origins])
         response.headers["Cache-Control"] = "no-cache" if "etag" in response.headers else "no-store"
         return response
 
@@ -96,16 +102,27 @@ def _console_key(ledger: Ledger, settings: Settings) -> SigningKey | None:
 def _add_error_pages(app: FastAPI) -> None:
     @app.exception_handler(NotSignedIn)
     def sign_in_first(request: Request, error: NotSignedIn) -> Response:
+        if form_answers.is_from_script(request):
+            return form_answers.refused(request, 401, "You are signed out. Copy what you typed, and reload.")
+        signing_in.remember_the_address(request)
         return RedirectResponse("/console/sign-in", 303)
+
+    app.exception_handler(form_answers.Unconfirmed)(form_answers.ask)
+
+    @app.exception_handler(DatabaseDown)
+    def database_down(request: Request, error: DatabaseDown) -> Response:
+        log.error("%s", error)
+        return form_answers.refused(request, 503, _DATABASE_DOWN)
 
     @app.exception_handler(LedgerError)
     def refused(request: Request, error: LedgerError) -> Response:
-        return render(request, "error.html", _STATUSES.get(type(error), 503), message=str(error))
+        status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 503)
+        return form_answers.refused(request, status, str(error))
 
     @app.exception_handler(HTTPException)
     def failed(request: Request, error: HTTPException) -> Response:
-        return render(request, "error.html", error.status_code, message=error.detail)
+        return form_answers.refused(request, error.status_code, error.detail)
 
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError) -> Response:
-        return render(request, "error.html", 400, message="That address is malformed.")
+        return form_answers.refused(request, 400, "That address is malformed.")

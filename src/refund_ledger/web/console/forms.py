@@ -4,7 +4,34 @@ from collections.abc import Sequence
 from urllib.parse import unquote
 
 from ledger.domain.common.errors import BadInput
-from ledger.domain.common.money import parse_typed
+from ledger.domain.common.money import parse_typed, show
+from ledger.domain.common.values import MAX_AMOUNT
+
+MAX_NOTE = 2_000
+MAX_REFERENCE = 200
+
+
+def note(form: dict[str, str], required: str | None = None) -> str | None:
+    """`required` is what to say if there is none."""
+    text = form.get("note", "").replace("\r\n", "\n")
+    if required and not text:
+        raise BadInput(required)
+    return _within(text, MAX_NOTE, "note") or None
+
+
+def reference(form: dict[str, str]) -> str | None:
+    text = form.get("reference", "")
+    if not text.isprintable():
+        raise BadInput("The reference has a character that cannot be kept. Type it again.")
+    return _within(text, MAX_REFERENCE, "reference") or None
+
+
+def _within(text: str, limit: int, name: str) -> str:
+    if "\0" in text:
+        raise BadInput(f"The {name} has a character that cannot be kept. Type it again.")
+    if len(text) > limit:
+        raise BadInput(f"The {name} has {len(text):,} characters. Shorten it to {limit:,}.")
+    return text
 
 
 def whole_number(form: dict[str, str], name: str) -> int:
@@ -15,7 +42,12 @@ def whole_number(form: dict[str, str], name: str) -> int:
 
 
 def amount(form: dict[str, str], currency: str) -> int | None:
-    return parse_typed(form["amount"], currency) if "amount" in form else None
+    if "amount" not in form:
+        return None
+    minor = parse_typed(form["amount"], currency)
+    if not 0 < minor <= MAX_AMOUNT:
+        raise BadInput(f"{show(minor, currency)} cannot be refunded. Check the amount.")
+    return minor
 
 
 def answer(form: dict[str, str]) -> dict[str, object]:

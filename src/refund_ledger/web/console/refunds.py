@@ -44,10 +44,7 @@ def show_refund(visit: Visiting, refund_id: Id, page: RecordsPage = 1) -> Respon
 @router.post("/refunds/{refund_id}")
 async def decide(visit: Visiting, refund_id: Id) -> Response:
     view, path = await run_in_threadpool(visit.ledger.refunds.get, refund_id), f"/refunds/{refund_id}"
-    try:
-        command = _command(visit.form, view)
-    except BadInput as error:
-        return await run_in_threadpool(_page, visit, view, str(error))
+    command = _command(visit.form, view)
     try:
         client = RefundClient(await visit.console.waker.client(), ANSWER_SECONDS)
         verdict = await client.decide(view.verdict, visit.sign(command))

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -28,6 +29,11 @@ QUEUE_TITLES = {
 def render(request: Request, template: str, status: int, **values: Any) -> HTMLResponse:
     page = _TEMPLATES.get_template(template).render(simulated=request.app.state.simulated, **values)
     return HTMLResponse(page, status)
+
+
+def _is_picture(address: str, origins: Sequence[str]) -> bool:
+    """The page's content security policy names the same hosts, so the browser checks this again."""
+    return address.lower().startswith(tuple(f"{origin}/" for origin in origins))
 
 
 def _age(since: datetime, now: datetime) -> str:
@@ -59,4 +65,7 @@ _TEMPLATES.filters |= {
     "words": lambda code: code.replace("_", " "),
     "time": lambda moment: f"{moment.day} {moment:%b %Y, %H:%M} UTC",
 }
-_TEMPLATES.tests["web_address"] = lambda text: re.fullmatch(r"https?://\S+", text, re.IGNORECASE) is not None
+_TEMPLATES.tests |= {
+    "web_address": lambda text: re.fullmatch(r"https?://\S+", text, re.IGNORECASE) is not None,
+    "picture": _is_picture,
+}

@@ -3,6 +3,7 @@
 import logging
 import secrets
 from typing import Any
+from urllib.parse import quote
 
 import httpx2
 from authlib.common.errors import AuthlibBaseError
@@ -14,11 +15,14 @@ from starlette.concurrency import run_in_threadpool
 from ledger.domain.common.errors import BadInput, Refused, Unavailable
 from ledger.services.sign_ins import SignIns
 from refund_ledger.settings import Settings
+from refund_ledger.web.console import form_answers
 from refund_ledger.web.console.rendering import render
 from refund_ledger.web.console.visit import Visiting
 
 log = logging.getLogger(__name__)
 
+# It is kept in the cookie, which browsers drop above 4 kB.
+MAX_ADDRESS = 1_000
 # A maintenance page may come with a status of 200, and is then a ValueError.
 _PROVIDER_DOWN = (httpx2.HTTPError, ValueError)
 
@@ -36,7 +40,7 @@ def router(settings: Settings) -> APIRouter:
     def sign_out(visit: Visiting) -> Response:
         visit.ledger.sign_ins.end(visit.request.session["secret"])
         visit.request.session.clear()
-        return RedirectResponse("/console/sign-in", 303)
+        return form_answers.done(visit.request, "/console/sign-in")
 
     if settings.oidc_issuer:
         _add_openid_connect(routes, settings, settings.oidc_issuer)
@@ -94,7 +98,16 @@ def _sign_ins(request: Request) -> SignIns:
     return sign_ins
 
 
+def remember_the_address(request: Request) -> None:
+    """So that a link to a refund still leads there after signing in. It is always a path of the console."""
+    address = f"{quote(request.scope['path'])}?{request.url.query}".removesuffix("?")
+    is_a_page = request.method == "GET" and "x-console-refresh" not in request.headers
+    if is_a_page and address.startswith("/console/") and len(address) <= MAX_ADDRESS:
+        request.session["wanted"] = address
+
+
 def _welcome(request: Request, secret: str) -> Response:
+    wanted = request.session.get("wanted", "/console/queues/review")
     request.session.clear()
     request.session.update(secret=secret, csrf=secrets.token_urlsafe(24))
-    return RedirectResponse("/console/queues/review", 303)
+    return RedirectResponse(wanted, 303)

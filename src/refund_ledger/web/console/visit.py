@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl
 
 from fastapi import Depends, HTTPException, Request, Response
-from fastapi.responses import RedirectResponse
 
 from ledger.autonomy import audits
 from ledger.domain.common.errors import Unavailable
@@ -19,6 +18,7 @@ from ledger.services import Ledger
 from ledger.tokens import SigningKey
 from refund_ledger.runtime.waker import Waker
 from refund_ledger.settings import Settings
+from refund_ledger.web.console import form_answers
 from refund_ledger.web.console.rendering import AUDITS, render
 from refund_ledger.web.requests import bounded_body
 
@@ -52,13 +52,16 @@ class Visit:
 
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
         session = self.request.session
+        # A page that follows something in one tab must not take the notice that another tab is about to show.
+        is_refresh = "x-console-refresh" in self.request.headers
         usual = {
             "person": self.person,
             "form": self.form,
             "csrf": session["csrf"],
             # Makes a form that is sent twice one command.
             "nonce": secrets.token_urlsafe(12),
-            "notice": session.pop("notice", None),
+            "notice": None if is_refresh else session.pop("notice", None),
+            "photo_origins": self.console.settings.photo_origins,
             "depths": self.ledger.queues.depths() | {AUDITS: audits.backlog(self.ledger.store)},
             "paused": self.ledger.admin.state().paused,
             "now": self.ledger.store.clock(),
@@ -70,9 +73,18 @@ class Visit:
         token_id = hashlib.sha256(json.dumps([self.person.name, self.form]).encode()).hexdigest()[:32]
         return self.console.key.sign_for(self.person.name, command, token_id)
 
+    @property
+    def must_ask(self) -> bool:
+        return form_answers.ASK in self.form
+
+    def confirm(self, question: str, button: str) -> None:
+        """Returns only if the person has said yes. The handler then runs for the second time."""
+        if self.must_ask:
+            raise form_answers.Unconfirmed(question, button, self.form)
+
     def go(self, path: str, tone: Literal["good", "bad"], message: str) -> Response:
         self.request.session["notice"] = [tone, message[:500]]
-        return RedirectResponse(f"/console{path}", 303)
+        return form_answers.done(self.request, f"/console{path}")
 
 
 async def _form(request: Request) -> dict[str, str]:
@@ -97,7 +109,7 @@ def _visit(request: Request, form: Annotated[dict[str, str], Depends(_form)]) ->
     if request.method == "POST" and not hmac.compare_digest(
         form.get("csrf", "").encode(), request.session["csrf"].encode()
     ):
-        raise HTTPException(403, "That form did not come from this sign-in. Go back, reload and try again.")
+        raise HTTPException(403, "That form did not come from this sign-in. Copy what you typed, and reload.")
     return Visit(request, console, person, form)
 
 

@@ -9,10 +9,9 @@ if (toggle) {
 }
 
 document.addEventListener("keydown", (event) => {
-  // A stray key in the middle of an answer must not approve the refund.
-  const typing = event.target.closest("input:not([type=checkbox]), select, textarea, .answer");
-  if (typing && event.key === "Escape") event.target.blur();
-  // A key that is held down must not approve whatever page comes next.
+  const typing = event.target.closest("input:not([type=checkbox]), select, textarea, .answer, dialog");
+  if (typing && event.key === "Escape" && !typing.matches("dialog")) event.target.blur();
+  // A key that is held down must not act on whatever page comes next.
   const moving = event.key === "j" || event.key === "k";
   if (!toggle?.checked || typing || event.ctrlKey || event.metaKey || event.altKey || (event.repeat && !moving)) return;
 
@@ -21,6 +20,6 @@ document.addEventListener("keydown", (event) => {
     : [...document.querySelectorAll("[data-key]")].find((element) => element.dataset.key === event.key);
   if (!target) return;
   event.preventDefault();
-  if (moving || target.matches("input")) target.focus();
+  if (moving || target.matches("input, textarea")) target.focus();
   else target.click();
 });
