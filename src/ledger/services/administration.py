@@ -47,10 +47,11 @@ class Administrator:
         with self._store.read() as transaction:
             return transaction.context.admin
 
-    def publish(self, source: str) -> int:
-        """Returns the version that is now in force."""
+    def publish(self, source: str, by: str | None = None, replacing: int | None = None) -> int:
+        """Returns the version that is now in force. `by` must be an admin, and `replacing` still in force."""
         policy = parse_policy(source)
-        return self.change(lambda state, now: rules.publish(state, policy, source, now)).policy_version
+        after = self.change(lambda state, now: rules.publish(state, policy, source, now, by, replacing))
+        return after.policy_version
 
     def register(self, name: str, role: Role, public_key: str) -> None:
         check_name(name)

@@ -10,7 +10,7 @@ from ledger.domain.common.money import show
 from ledger.domain.order_stream.refund import Tier
 
 SHOWN = 10
-_OVERRULINGS: dict[Overruling, str] = {
+OVERRULINGS: dict[Overruling, str] = {
     "pays_rejected": "pays what a person rejected",
     "pays_cut": "pays more than a person cut it to",
     "pays_wrong_in_audit": "pays what an auditor judged wrong",
@@ -31,7 +31,7 @@ def as_data(comparison: Comparison, against: str) -> dict[str, Any]:
         "rules": {name: asdict(pair) for name, pair in sorted(comparison.rules.items())},
         "totals": {
             currency: {tier: asdict(pair) for tier, pair in tiers.items()}
-            for currency, tiers in _totals(comparison).items()
+            for currency, tiers in totals(comparison).items()
         },
         "moves": [
             move._asdict()
@@ -63,7 +63,7 @@ def _lines(comparison: Comparison, against: str) -> Iterator[str]:
         yield f"Blocked as {code}: {_counts(pair)}."
     for name, pair in sorted(comparison.rules.items()):
         yield f"Rule {name!r} applied: {_counts(pair)}."
-    for currency, tiers in _totals(comparison).items():
+    for currency, tiers in totals(comparison).items():
         yield f"\nMoney in {currency}"
         for tier, pair in tiers.items():
             difference = f"{'-' if pair.new < pair.old else '+'}{show(abs(pair.new - pair.old), currency)}"
@@ -82,13 +82,13 @@ def _lines(comparison: Comparison, against: str) -> Iterator[str]:
         fresh = sum(not each.already for each in overruled)
         yield f"\nThe draft overrules a person: {len(overruled):,} in all, {fresh:,} of them new"
         lines = [
-            f"{_trial_text(trial)}; {'still ' if already else ''}{_OVERRULINGS[how]}"
+            f"{_trial_text(trial)}; {'still ' if already else ''}{OVERRULINGS[how]}"
             for trial, how, already in overruled[:SHOWN]
         ]
         yield from _first(lines, len(overruled))
 
 
-def _totals(comparison: Comparison) -> dict[str, dict[Tier, Pair]]:
+def totals(comparison: Comparison) -> dict[str, dict[Tier, Pair]]:
     return {
         currency: {tier: comparison.totals.get((currency, tier), Pair()) for tier in get_args(Tier)}
         for currency in sorted({currency for currency, _ in comparison.totals})

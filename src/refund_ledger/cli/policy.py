@@ -28,22 +28,43 @@ def check(file: File, as_json: Json = False) -> None:
 
 
 @policy.command()
-def publish(file: File, as_json: Json = False) -> None:
-    """Put a policy in force as the next version."""
+def publish(
+    file: File,
+    keep_promotions: Annotated[
+        bool, typer.Option("--keep-promotions", help="Refuse a file that drops or narrows a promotion.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Put a policy in force as the next version. Warns first of any promotion that it takes back."""
+    from ledger.domain.common.errors import Refused
     from refund_ledger.cli import backend
     from refund_ledger.inputs.files import read_policy
 
     source, checked = read_policy(file)
     with backend.ledger() as ledger:
-        version = ledger.admin.publish(source)
-    data = {"policy_version": version, "warnings": _warn_about(checked)}
+        admin = ledger.admin.state()
+        losses = _warn_of_losses(admin.policy, checked)
+        if losses and keep_promotions:
+            raise Refused("promotion_lost", "Nothing was published. Start from `refund-ledger policy show`.")
+        warnings = losses + _warn_about(checked)
+        version = ledger.admin.publish(source, replacing=admin.policy_version if keep_promotions else None)
+    data = {"policy_version": version, "warnings": warnings}
     report(data, f"Policy version {version} is in force.", as_json)
 
 
 def _warn_about(checked: "Policy") -> list[str]:
     from ledger.domain.policy.rule_warnings import rule_warnings
 
-    warnings = rule_warnings(checked)
+    return _warn(rule_warnings(checked))
+
+
+def _warn_of_losses(in_force: "Policy", draft: "Policy") -> list[str]:
+    from refund_ledger.presentation.policy_changes import promotion_warnings
+
+    return _warn(promotion_warnings(in_force, draft))
+
+
+def _warn(warnings: list[str]) -> list[str]:
     for warning in warnings:
         warn(f"Warning: {warning}.")
     return warnings
@@ -125,6 +146,7 @@ def backtest(
             snapshot = stack.enter_context(stack.enter_context(backend.ledger()).store.snapshot())
         if name is None:
             other, name = snapshot.context.policy, f"policy version {snapshot.context.admin.policy_version}"
+            _warn_of_losses(other, draft)
         if orders and proposals and other:
             trials = backtesting.trials_of_files(orders, proposals, draft, other)
         else:

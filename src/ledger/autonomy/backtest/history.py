@@ -1,7 +1,7 @@
 """Walks the record in time order. An order is in memory only from its first proposal to its last."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from heapq import merge
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from ledger.domain.order_stream.evolve import evolve
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.policy.rules import Policy
 from ledger.store.connection import Connection
-from ledger.store.queries import event_log, refunds
+from ledger.store.queries import backtests, event_log, refunds
 from ledger.store.streams import ADMIN, CUSTOMER, ORDER
 from ledger.store.transaction import Transaction
 
@@ -25,6 +25,24 @@ class _News(NamedTuple):
 
 def trials(snapshot: Transaction, draft: Policy, against: Policy | None, until: datetime) -> Iterator[Trial]:
     """Every proposal made before `until`. With no policy `against`, the old rulings are those recorded."""
+    strikes = event_log.strikes_and_unflaggings(snapshot.connection)
+    return _replay(snapshot, draft, against, refunds.proposals_before(snapshot.connection, until), strikes)
+
+
+def latest_trials(snapshot: Transaction, draft: Policy, against: Policy, count: int) -> list[Trial]:
+    """The last `count` proposals. Of earlier ones, only those on the same orders are replayed."""
+    strikes = backtests.strikes_on_latest_customers(snapshot.connection, count)
+    proposals = backtests.proposals_on_latest_orders(snapshot.connection, count)
+    return list(deque(_replay(snapshot, draft, against, proposals, strikes), maxlen=count))
+
+
+def _replay(
+    snapshot: Transaction,
+    draft: Policy,
+    against: Policy | None,
+    proposals: Iterable[tuple[datetime, str, bool]],
+    strikes: Sequence[event_log.Entry],
+) -> Iterator[Trial]:
     connection, ledger_id = snapshot.connection, snapshot.context.admin.ledger_id
     new = Replay(draft, ledger_id)
     old = Replay(against, ledger_id) if against else None
@@ -33,9 +51,9 @@ def trials(snapshot: Transaction, draft: Policy, against: Policy | None, until: 
     for replay in replays:
         replay.administer(opened)
         replay.administer(first_policy)
-    news = _news(connection, administered)
+    news = _news(strikes, administered)
     orders: dict[str, _Order] = {}
-    for at, order_id, is_last in refunds.proposals_before(connection, until):
+    for at, order_id, is_last in proposals:
         while news and news[0].event.at <= at:
             _tell(replays, news.popleft())
         if order_id not in orders:
@@ -83,10 +101,9 @@ def _events(connection: Connection, stream: str) -> list[e.Event]:
     return [entry.event for entry in event_log.entries_of(connection, stream)]
 
 
-def _news(connection: Connection, administered: Sequence[e.Event]) -> deque[_News]:
+def _news(strikes: Sequence[event_log.Entry], administered: Sequence[e.Event]) -> deque[_News]:
     """What bears on a decision and is in no order's stream."""
-    entries = event_log.strikes_and_unflaggings(connection)
-    customers = sorted((_News(entry.stream, entry.event) for entry in entries), key=_time)
+    customers = sorted((_News(entry.stream, entry.event) for entry in strikes), key=_time)
     return deque(merge((_News(ADMIN, event) for event in administered), customers, key=_time))
 
 

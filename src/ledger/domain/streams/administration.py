@@ -25,11 +25,15 @@ class LedgerOpened(Event):
 
 
 class PolicyPublished(Event):
-    """A new version of the policy took effect. `source` is its TOML text."""
+    """A new version of the policy took effect. `source` is its TOML text.
+
+    `by` is the admin who published it in the console.
+    """
 
     policy_version: int
     policy: Policy
     source: str
+    by: str | None = None
 
 
 class KeyRegistered(Event):
@@ -210,11 +214,31 @@ def require_admin(state: Administration, name: str) -> None:
         raise Refused("role_insufficient", f"Only an admin may do this, and {name} is not one.")
 
 
-def publish(state: Administration, policy: Policy, source: str, now: datetime) -> list[Event]:
+def require_in_force(state: Administration, version: int) -> None:
+    """A draft of an earlier version would silently undo whatever was published after it."""
+    if version != state.policy_version:
+        raise Refused(
+            "policy_changed",
+            f"The policy has changed since this draft began: version {state.policy_version} is in force.",
+        )
+
+
+def publish(
+    state: Administration,
+    policy: Policy,
+    source: str,
+    now: datetime,
+    by: str | None = None,
+    replacing: int | None = None,
+) -> list[Event]:
+    if by is not None:
+        require_admin(state, by)
+    if replacing is not None:
+        require_in_force(state, replacing)
     # Version 0 is the built-in policy. Publishing even the same rules makes them the shop's own.
     if state.policy_version > 0 and policy == state.policy:
         return []
-    return [PolicyPublished(at=now, policy_version=len(state.policies), policy=policy, source=source)]
+    return [PolicyPublished(at=now, policy_version=len(state.policies), policy=policy, source=source, by=by)]
 
 
 def register(state: Administration, name: str, role: Role, public_key: str, now: datetime) -> list[Event]:

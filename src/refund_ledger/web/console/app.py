@@ -35,6 +35,7 @@ from refund_ledger.web.console import (
     search,
     signing_in,
 )
+from refund_ledger.web.console.policy import drafting, reading
 from refund_ledger.web.console.visit import Console, NotSignedIn
 
 log = logging.getLogger(__name__)
@@ -71,6 +72,8 @@ def create_console(ledger: Ledger, settings: Settings, waker: Waker) -> FastAPI:
         for module in (queues, refunds, handoffs, orders, pausing, finance, audits, dashboard, autonomy):
             app.include_router(module.router)
         app.include_router(search.router)
+        app.include_router(reading.router)
+        app.include_router(drafting.router)
         app.add_middleware(
             SessionMiddleware,
             secret_key=hmac.new(key.private_key.encode(), b"cookie", "sha256").hexdigest(),

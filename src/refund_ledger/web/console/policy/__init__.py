@@ -1,0 +1,1 @@
+"""The policy: reading it, and changing it."""
