@@ -5,7 +5,7 @@ A missed target is printed as one, and is no failure: these figures depend on th
 
 import sys
 
-from benchmarks import decisions, flows, listing, scale, startup
+from benchmarks import decisions, flows, listing, scale, searching, startup
 from benchmarks.rig import open_rig
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "distant": decisions.distant,
     "scale": scale.at_size,
     "listing": listing.listed_refunds,
+    "search": searching.among_a_million,
     "waiting": flows.waiting,
     "help": startup.help_page,
 }

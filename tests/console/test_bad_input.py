@@ -16,7 +16,12 @@ def test_junk_in_an_address_is_never_a_server_error(site, shop):
     for junk in map(quote, JUNK):
         for path in (
             *("/{}", "/static/{}", "/sign-in?token={}", "/refunds/{}", "/cases/{}", "/order?id={}"),
-            *("/search?q={}", "/search?q=rf_{}", "/search?q=RMA-{}", "/search?q=a&before={}", "/queues/{}"),
+            *("/search?q={}", "/search?q=rf_{}", "/search?q=RMA-{}", "/search?q=a&page={}", "/queues/{}"),
+            *(
+                "/customer?id={}",
+                "/customer?id=customer-1001&before={}",
+                "/customer?id=customer-1001&orders={}",
+            ),
             *("/queues/review?reason={}", "/queues/review?claimed={}", "/queues/handoffs?after={}"),
             *("/queues/review/next?after={}", f"/cases/{case}?order={{}}"),
         ):

@@ -53,8 +53,8 @@ def test_pages_miss_nothing_when_a_row_is_decided_meanwhile(site, shop):
     assert (listed(queue), listed(rest)) == (ids[:PAGE], ids[PAGE:])
     assert rest.url.params["reason"] == "damaged" and "Next page" not in rest.text
 
-    found = admin.get("/search", params={"q": "a&b #1"})
-    assert listed(found) + listed(follow(admin, found, "Older")) == ids[::-1]
+    customer = admin.get("/search", params={"q": "a&b #1"}, follow_redirects=True)
+    assert listed(customer) + listed(follow(admin, customer, "Older")) == ids[::-1]
 
 
 def test_search_finds_an_order_a_customer_a_refund_a_return_and_a_case(site, shop):
@@ -75,8 +75,8 @@ def test_search_finds_an_order_a_customer_a_refund_a_return_and_a_case(site, sho
     assert listed(search(f"customer-{odd}")) == [verdict.refund_id]
     assert search(rma.lower()).url.path == f"/console/refunds/{returning.refund_id}"
     assert search(case).url.path == f"/console/cases/{case}"
-    for text in ("%", "rf_0", "case_0", "RMA-0", ""):
-        assert "No order, refund or customer" in search(text).text
+    for text in ("%", "rf_0", "case_0", "RMA-0"):
+        assert "Nothing matches" in search(text).text
 
 
 def test_every_order_event_has_a_sentence():

@@ -135,6 +135,8 @@ def _check_budget(connection: Connection, report: Report) -> None:
 def _check_personal_data(connection: Connection, report: Report) -> None:
     for customer_id, digest in personal.altered(connection):
         report.add(CUSTOMER + customer_id, f"personal data {digest[:12]} does not match its digest")
+    for customer_id, digest, _ in personal.misindexed(connection):
+        report.add(CUSTOMER + customer_id, f"the search terms of personal data {digest[:12]} differ from it")
 
 
 def _check_closings(connection: Connection, admin: Administration, kept: str | None, report: Report) -> None:

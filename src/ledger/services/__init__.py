@@ -9,6 +9,7 @@ from ledger.services.orders import Orders, OrderSource
 from ledger.services.outcomes import Outcomes
 from ledger.services.queues import Queues
 from ledger.services.refunds import Refunds
+from ledger.services.search import Search
 from ledger.services.sign_ins import SignIns
 from ledger.store.store import Store
 
@@ -23,6 +24,7 @@ class Ledger:
         self.guardrails = Guardrails(store, self.refunds)
         self.outcomes = Outcomes(store)
         self.queues = Queues(store)
+        self.search = Search(store)
         self.sign_ins = SignIns(store)
         self.exceptions = Exceptions(store)
         self.customers = Customers(store)

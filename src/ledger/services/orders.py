@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import reduce
 from itertools import groupby
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from ledger.domain.common.errors import BadInput, Unavailable
 from ledger.domain.order_stream.events import (
@@ -51,6 +51,11 @@ class Orders:
     def get(self, order_id: str) -> OrderState:
         with self._store.read() as transaction:
             return transaction.order(order_id)
+
+    def contact(self, state: OrderState) -> dict[str, Any]:
+        """The name, email address, postcode and tracking numbers, unless they were erased."""
+        with self._store.connection() as connection:
+            return personal.reveal(connection, state.contact)
 
     def identify(self, typed: str) -> str:
         """The id of the order that someone means by `#1001` or `Order 1001`. It may not exist."""

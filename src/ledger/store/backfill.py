@@ -5,11 +5,12 @@ from itertools import groupby
 
 from ledger.domain.order_stream.evolve import evolve
 from ledger.domain.projections.bookings import evolve_and_book
-from ledger.store import projections
+from ledger.store import personal, projections
 from ledger.store.connection import Connection, scan
 from ledger.store.mapper import MAPPER
 from ledger.store.streams import ORDER
 
+_SEARCH = "0010_search.sql"
 _ADDED_BY = {
     "0005_autonomy.sql": (projections.OBSERVATIONS, projections.ORDERS),
     "0009_external_refunds.sql": (
@@ -21,10 +22,13 @@ _ADDED_BY = {
         projections.LISTED_REFUNDS,
         projections.RECEIPTS,
     ),
+    _SEARCH: (projections.ORDERS,),
 }
 
 
 def backfill(connection: Connection, migrations: Collection[str]) -> None:
+    if _SEARCH in migrations:
+        personal.reindex(connection)
     tables = {table for name in migrations for table in _ADDED_BY.get(name, ())}
     if not tables:
         return

@@ -4,27 +4,39 @@ import hashlib
 import json
 import secrets
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any, NamedTuple
 
+from ledger.domain.orders.search_terms import terms_of
 from ledger.store.batch import Write
 from ledger.store.connection import Connection, scan
 
 _KEEP = (
     "INSERT INTO ledger.personal_data SELECT * FROM json_populate_recordset(NULL::ledger.personal_data, $1)"
 )
+_SET_TERMS = (
+    "UPDATE ledger.personal_data AS kept SET terms = made.terms"
+    " FROM json_populate_recordset(NULL::ledger.personal_data, $1) AS made WHERE kept.digest = made.digest"
+)
+_ROWS_PER_WRITE = 2_000
 
 
 class Sealed(NamedTuple):
     digest: str
     salt: str
     content: str
+    terms: str | None = None  # what search finds an order by, as a `tsvector`
 
 
 def seal(content: Mapping[str, object]) -> Sealed | None:
     if not content:
         return None
     salt, text = secrets.token_hex(16), json.dumps(content, sort_keys=True, ensure_ascii=False)
-    return Sealed(digest_of(salt, text), salt, text)
+    return Sealed(digest_of(salt, text), salt, text, _as_vector(terms_of(content)))
+
+
+def _as_vector(terms: set[str]) -> str | None:
+    return " ".join(f"'{term}'" for term in terms) or None
 
 
 def digest_of(salt: str, content: str) -> str:
@@ -56,6 +68,26 @@ def altered(connection: Connection) -> Iterator[tuple[str, str]]:
     for customer_id, digest, salt, content in scan(connection, query):
         if digest_of(salt, content) != digest:
             yield customer_id, digest
+
+
+def misindexed(connection: Connection) -> Iterator[tuple[str, str, set[str]]]:
+    """The customer, digest and right terms of each intact record that has others. It needs a transaction."""
+    query = "SELECT customer_id, digest, salt, content, tsvector_to_array(terms) FROM ledger.personal_data"
+    for customer_id, digest, salt, content, stored in scan(connection, query):
+        if digest_of(salt, content) == digest and (terms := terms_of(json.loads(content))) != set(
+            stored or ()
+        ):
+            yield customer_id, digest, terms
+
+
+def reindex(connection: Connection) -> int:
+    """Returns how many records it put right. It only updates, so nothing that was erased comes back."""
+    rows = ({"digest": digest, "terms": _as_vector(terms)} for _, digest, terms in misindexed(connection))
+    count = 0
+    while some := list(islice(rows, _ROWS_PER_WRITE)):
+        Write(_SET_TERMS, some).run(connection)
+        count += len(some)
+    return count
 
 
 def erase(connection: Connection, customer_id: str) -> int:

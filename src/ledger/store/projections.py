@@ -26,6 +26,8 @@ class OrderRow(NamedTuple):
     placed_at: datetime
     total: int
     outside: int  # refunded without the ledger
+    status: str
+    contact: str | None  # the digest of the name, email address and so on
 
 
 class PaymentRow(NamedTuple):
@@ -160,7 +162,16 @@ def order_rows(state: OrderState) -> Rows:
     outside = sum(refund.amount for refund in state.elsewhere if refund.key not in in_goods)
     return {
         ORDERS: [
-            OrderRow(order_id, order.customer_id, order.currency, order.placed_at, order.total, outside)
+            OrderRow(
+                order_id,
+                order.customer_id,
+                order.currency,
+                order.placed_at,
+                order.total,
+                outside,
+                order.status,
+                state.contact,
+            )
         ],
         OBSERVATIONS: [observe(order, refund) for refund in state.refunds.values()],
         PAYMENTS: [

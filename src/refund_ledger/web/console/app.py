@@ -24,6 +24,7 @@ from refund_ledger.settings import Settings
 from refund_ledger.web.console import (
     audits,
     autonomy,
+    customers,
     dashboard,
     finance,
     form_answers,
@@ -74,6 +75,7 @@ def create_console(ledger: Ledger, settings: Settings, waker: Waker) -> FastAPI:
         app.include_router(search.router)
         app.include_router(reading.router)
         app.include_router(drafting.router)
+        app.include_router(customers.router)
         app.add_middleware(
             SessionMiddleware,
             secret_key=hmac.new(key.private_key.encode(), b"cookie", "sha256").hexdigest(),

@@ -1,4 +1,4 @@
-"""An order: what is paid, held and left, its customer's history, and its timeline."""
+"""An order: whose it is, what is paid, held and left, its customer's history, and its timeline."""
 
 from collections import Counter
 from datetime import datetime
@@ -12,6 +12,7 @@ from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order import SHIPPING, SURPLUS, line_part
 from ledger.finance.replay import replay
 from ledger.services import Ledger
+from ledger.store.projections import refund_row
 from ledger.store.streams import ORDER
 from refund_ledger.presentation.refund_terms import describe_whereabouts
 from refund_ledger.web.console.records import RecordsPage, record_facts
@@ -51,7 +52,16 @@ def show_order(
     order_id = visit.ledger.orders.identify(order_id)
     state, events = visit.ledger.orders.get(order_id), stream_of(visit.ledger, order_id)
     facts = order_facts(visit.ledger, state, events) | record_facts(state, events, page=page)
-    return visit.page("order.html", refund=None, **facts)
+    contact = visit.ledger.orders.contact(state)
+    tracking = dict(enumerate(contact.get("tracking", ())))
+    return visit.page(
+        "order.html",
+        refund=None,
+        contact=contact,
+        refunds=[(refund_row(state, refund), refund) for refund in reversed(state.refunds.values())],
+        parcels=[(parcel, tracking.get(index)) for index, parcel in enumerate(state.order.shipments)],
+        **facts,
+    )
 
 
 def stream_of(ledger: Ledger, order_id: str) -> list[Event]:

@@ -1,0 +1,104 @@
+"""A customer: who they are, and their orders, refunds, cases, strikes and flags."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import reduce
+from typing import Annotated, NamedTuple
+
+from fastapi import APIRouter, Query, Response
+
+from ledger.domain.common.errors import NotFound
+from ledger.domain.common.values import Id, Label
+from ledger.domain.order_stream.events import Event
+from ledger.domain.streams import customer as stream
+from ledger.finance.replay import replay
+from ledger.services import Ledger
+from ledger.services.search import PAGE, page_count
+from ledger.store.streams import CUSTOMER
+from refund_ledger.web.console.search import Page
+from refund_ledger.web.console.visit import Visiting
+
+router = APIRouter()
+
+
+class CaseSummary(NamedTuple):
+    opened: stream.CaseOpened
+    reasons: list[str]
+    closed: stream.CaseClosed | None
+    note: str | None
+
+
+class Mark(NamedTuple):
+    """Something that counts against the customer, or that clears them."""
+
+    at: datetime
+    sentence: str
+    order_id: str | None = None
+    code: str | None = None
+
+
+@router.get("/customer")
+def show_customer(
+    visit: Visiting,
+    customer_id: Annotated[Id, Query(alias="id")],
+    orders: Page = 1,
+    cases: Page = 1,
+    before: Label = "",
+) -> Response:
+    """`orders` and `cases` are page numbers, and `before` is the last refund of the page before."""
+    ledger = visit.ledger
+    who, events = ledger.search.customer(customer_id), _events_of(ledger, customer_id)
+    customer = reduce(stream.evolve, events, stream.Customer())
+    pages = {"orders": page_count(who.order_count), "cases": page_count(len(customer.cases))}
+    orders, cases = min(orders, pages["orders"]), min(cases, pages["cases"])
+    refunds = ledger.queues.latest("customer_id", customer_id, before or None, PAGE + 1)
+    rules = ledger.admin.state().policy.customers
+    return visit.page(
+        "customer.html",
+        who=who,
+        customer=customer,
+        erased_at=max((each.at for each in events if isinstance(each, stream.CustomerErased)), default=None),
+        orders=ledger.search.orders_of(customer_id, orders),
+        refunds=refunds[:PAGE],
+        has_older_refunds=len(refunds) > PAGE,
+        cases=list(_cases(ledger, customer, events, cases)),
+        marks=list(_marks(events))[::-1],
+        recent_strikes=customer.recent_strikes(rules, ledger.store.clock()),
+        rules=rules,
+        position={"id": customer_id, "orders": orders, "cases": cases, "before": before},
+        pages=pages,
+    )
+
+
+def _events_of(ledger: Ledger, customer_id: str) -> list[Event]:
+    with suppress(NotFound):
+        return [entry.event for entry in replay(ledger.store, CUSTOMER + customer_id)]
+    return []
+
+
+def _cases(
+    ledger: Ledger, customer: stream.Customer, events: Sequence[Event], page: int
+) -> Iterator[CaseSummary]:
+    """Those that are open come first, and then the newest."""
+    closings = {each.case_id: each for each in events if isinstance(each, stream.CaseClosed)}
+    ranked = sorted(
+        customer.cases.values(), key=lambda case: (case.case_id not in closings, case.at), reverse=True
+    )
+    for opened in ranked[(page - 1) * PAGE : page * PAGE]:
+        closed = closings.get(opened.case_id)
+        reasons = list(dict.fromkeys(entry.why for entry in customer.history_of(opened.case_id)))
+        yield CaseSummary(
+            opened, reasons, closed, ledger.refunds.reveal(closed.note).get("note") if closed else None
+        )
+
+
+def _marks(events: Sequence[Event]) -> Iterator[Mark]:
+    for event in events:
+        match event:
+            case stream.StrikeRecorded():
+                yield Mark(event.at, "A strike, for a refund that was blocked", event.order_id, event.code)
+            case stream.CustomerFlagged():
+                yield Mark(event.at, "Flagged as a fraud risk, for too many strikes")
+            case stream.CustomerUnflagged():
+                yield Mark(event.at, "The flag was lifted, and the strikes before it no longer count")
