@@ -15,7 +15,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from activities import messages
 from activities.waking import wake
 from ledger.services import Ledger
-from ledger.store import conversations, outbox
+from ledger.store import transcripts, conversations, outbox
 from ledger.store.projections import RefundRow
 from ledger.store.queries import last_runs
 
@@ -58,6 +58,7 @@ class Sweeper:
     def _tidy(self) -> None:
         with self._ledger.store.connection() as connection:
             conversations.drop_expired(connection)
+            transcripts.drop_expired(connection)
             if abandoned := outbox.drop_expired(connection):
                 log.error("Gave up on %d notifications that the shop did not accept in a week.", abandoned)
             last_runs.record_sweep(connection)

@@ -1,16 +1,31 @@
-"""What staff do about a customer: lift a flag, close a case, erase their personal data."""
+"""What staff do about a customer: lift a flag, work on a case, erase their personal data."""
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 from ledger.domain.common.errors import NotFound
+from ledger.domain.common.values import Label, Value, parse
+from ledger.domain.order_stream.events import Event
+from ledger.domain.policy.screening import most_urgent_first
 from ledger.domain.streams import customer as rules
+from ledger.services.case_file import CaseFile, Note, read_case, read_notes
 from ledger.store import personal
 from ledger.store.connection import Connection
-from ledger.store.projections import CaseRow
+from ledger.store.projections import CaseRow, OrderRow
 from ledger.store.queries import cases
 from ledger.store.store import Store
 from ledger.store.streams import CUSTOMER
 from ledger.store.transaction import Transaction
+
+PAGE = 200
+
+# Given the customer, the digest of the note and the time.
+_NotedRule = Callable[[rules.Customer, str | None, datetime], Sequence[Event]]
+
+
+class _Written(Value):
+    note: Label | None
 
 
 class Customers:
@@ -21,44 +36,72 @@ class Customers:
         with self._store.read() as transaction:
             return transaction.customer(customer_id)
 
+    def latest_orders(self, customer_id: str, limit: int) -> list[OrderRow]:
+        with self._store.connection() as connection:
+            return cases.latest_orders(connection, customer_id, limit)
+
     def open_cases(self) -> list[CaseRow]:
         with self._store.connection() as connection:
             return cases.still_open(connection)
 
-    def case(self, case_id: str) -> dict[str, Any]:
-        """The handoff: why a person is needed, and the latest intent, order and steps taken."""
+    def reasons(self, rows: Iterable[CaseRow]) -> dict[str, list[str]]:
+        """Every reason for each case, the most urgent first."""
+        return {
+            row.case_id: most_urgent_first(self.get(row.customer_id).reasons_for(row.case_id)) for row in rows
+        }
+
+    def case_file(self, case_id: str) -> CaseFile:
         with self._store.read() as transaction:
-            row = _case_row(transaction.connection, case_id)
-            customer = transaction.customer(row.customer_id)
-            history = customer.history_of(case_id)
-            handoff: dict[str, Any] = {}
-            for entry in history:
-                handoff |= personal.reveal(transaction.connection, entry.details)
+            return read_case(transaction, case_row(transaction.connection, case_id))
+
+    def case(self, case_id: str) -> dict[str, Any]:
+        """The case's file as plain data."""
+        file = self.case_file(case_id)
         return (
-            row._asdict()
-            | {"conversation_id": customer.cases[case_id].conversation_id}
-            | {"reasons": [entry.why for entry in history], "intent": handoff.pop("topic", None)}
-            | handoff
+            file.row._asdict()
+            | {"conversation_id": file.conversation_id, "reasons": file.reasons, "signals": file.signals}
+            | file.handoff
+            | {
+                "conversation": [
+                    turn.model_dump(exclude={"entry"}, exclude_defaults=True) for turn in file.conversation
+                ],
+                "notes": [note._asdict() for note in file.notes],
+                "refunds": [view.refund_id for view in file.refunds],
+            }
         )
 
-    def unflag(self, customer_id: str) -> None:
-        def work(transaction: Transaction) -> None:
-            customer = _open(transaction, customer_id)
-            transaction.save_customer(customer_id, customer, rules.unflag(customer, transaction.clock()))
+    def notes(self, customer_id: str) -> list[Note]:
+        """All that staff wrote about the customer, on cases and on flags, oldest first."""
+        with self._store.read() as transaction:
+            return list(read_notes(transaction.connection, transaction.customer(customer_id)))
 
-        self._store.write(work)
+    def with_cases_or_notes(self) -> Iterator[str]:
+        """The customers' ids, a page at a time."""
+        after = ""
+        while True:
+            with self._store.connection() as connection:
+                page = cases.customers_with_cases_or_notes(connection, after, PAGE)
+            yield from page
+            if len(page) < PAGE:
+                return
+            after = page[-1]
+
+    def unflag(self, customer_id: str, note: str | None = None, by: str | None = None) -> None:
+        self._write_down(customer_id, note, lambda state, digest, now: rules.unflag(state, now, digest, by))
+
+    def add_note(self, case_id: str, note: str, by: str | None = None) -> None:
+        self._write_down(
+            self._customer_of(case_id),
+            note,
+            lambda state, digest, now: rules.note_case(state, case_id, digest, now, by),
+        )
 
     def close_case(self, case_id: str, note: str | None = None, by: str | None = None) -> None:
-        def work(transaction: Transaction) -> None:
-            customer_id = _case_row(transaction.flush(), case_id).customer_id
-            customer, sealed = _open(transaction, customer_id), personal.seal({"note": note} if note else {})
-            events = rules.close_case(
-                customer, case_id, sealed.digest if sealed else None, transaction.clock(), by
-            )
-            personal.keep(transaction.flush(), customer_id, sealed)
-            transaction.save_customer(customer_id, customer, events)
-
-        self._store.write(work)
+        self._write_down(
+            self._customer_of(case_id),
+            note,
+            lambda state, digest, now: rules.close_case(state, case_id, digest, now, by),
+        )
 
     def erase(self, customer_id: str) -> int:
         """Returns how many records of personal data were deleted."""
@@ -74,13 +117,29 @@ class Customers:
 
         return self._store.write(work)
 
+    def _customer_of(self, case_id: str) -> str:
+        with self._store.connection() as connection:
+            return case_row(connection, case_id).customer_id
+
+    def _write_down(self, customer_id: str, note: str | None, rule: _NotedRule) -> None:
+        text = (parse(_Written, {"note": note}).note or "").strip()
+        sealed = personal.seal({"note": text} if text else {})
+
+        def work(transaction: Transaction) -> None:
+            customer = _open(transaction, customer_id)
+            events = rule(customer, sealed.digest if sealed else None, transaction.clock())
+            personal.keep(transaction.flush(), customer_id, sealed)
+            transaction.save_customer(customer_id, customer, events)
+
+        self._store.write(work)
+
 
 def _open(transaction: Transaction, customer_id: str) -> rules.Customer:
     transaction.lock(CUSTOMER + customer_id)
     return transaction.customer(customer_id)
 
 
-def _case_row(connection: Connection, case_id: str) -> CaseRow:
+def case_row(connection: Connection, case_id: str) -> CaseRow:
     row = cases.find(connection, case_id)
     if row is None:
         raise NotFound(f"No case {case_id!r}.")

@@ -1,15 +1,16 @@
 """A second line behind the ledger's checks: caps, screening, handing off, and checking replies."""
 
 import hmac
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
+from typing import Any
 
 from babel import Locale
 
 from ledger.domain.common import ids
 from ledger.domain.common.errors import Refused
 from ledger.domain.common.values import Value
-from ledger.domain.decisions.reply_check import Record, ReplyFlag, check_reply
+from ledger.domain.decisions.reply_check import Record, ReplyFlag, check_reply, without_card_numbers
 from ledger.domain.decisions.written_sums import Sum
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order_ids import spellings
@@ -19,15 +20,16 @@ from ledger.domain.policy.screening import HANDED_OFF, calling_for_a_person, scr
 from ledger.domain.streams import customer as customers
 from ledger.services.refund_view import RefundView
 from ledger.services.refunds import Refunds
-from ledger.store import conversations, personal
+from ledger.store import conversations, personal, transcripts
 from ledger.store.conversations import Key, Step
 from ledger.store.store import Store
 from ledger.store.streams import CUSTOMER
 from ledger.store.transaction import Transaction
+from ledger.store.transcripts import Kind, Turn
 from ledger.tokens import Session
 
 FAILURES_BEFORE_A_HANDOFF = 2
-GUEST = "guest:"
+GUEST = customers.GUEST
 
 
 class Screened(Value):
@@ -59,12 +61,16 @@ class Guardrails:
         """Returns a case's id if this failure handed the conversation off."""
         with self._store.connection() as connection:
             failures = conversations.add_step(connection, _key(session), step, failed)
+        self._remember(session, "step", **step.model_dump(include={"tool", "outcome", "order_id"}))
         if failures >= FAILURES_BEFORE_A_HANDOFF:
             return self.hand_off(session, "tool_failures")
         return None
 
-    def screen(self, session: Session, text: str, confidence: Decimal | None = None) -> Screened:
-        """Signals stay with the conversation, and send each later proposal in it to review."""
+    def screen(self, session: Session, text: str, confidence: Decimal | None = None, *, quoted: bool = False) -> Screened:
+        """Signals stay with the conversation, and send each later proposal in it to review.
+
+        `quoted` words came by way of the agent, which may have changed them.
+        """
         policy = self._policy()
         signals = screen(text, policy.screening)
         if confidence is not None and confidence < policy.guardrails.min_confidence:
@@ -72,13 +78,21 @@ class Guardrails:
         if signals:
             with self._store.connection() as connection:
                 conversations.add_signals(connection, _key(session), signals)
-        causes = calling_for_a_person(signals)
-        case_id = self.hand_off(session, causes[0], customer_message=text) if causes else None
+        if text:
+            self._remember(session, "quoted" if quoted else "customer", text, signals=signals)
+        case_id = None
+        for cause in calling_for_a_person(signals):
+            case_id = self._hand_off(session, cause, None, {"customer_message": text})
         return Screened(signals=signals, case_id=case_id)
 
     def hand_off(self, session: Session, why: str, order_id: str | None = None, **words: str | None) -> str:
         """Opens the conversation's case, or adds to the one that is open."""
-        key = _key(session)
+        if text := words.get("customer_message"):
+            self._remember(session, "quoted", text)
+        return self._hand_off(session, why, order_id, words)
+
+    def _hand_off(self, session: Session, why: str, order_id: str | None, given: Mapping[str, str | None]) -> str:
+        key, words = _key(session), {name: without_card_numbers(text) for name, text in given.items() if text}
 
         def work(transaction: Transaction) -> str:
             transaction.lock(CUSTOMER + key.customer_id)
@@ -90,7 +104,7 @@ class Guardrails:
                 "steps": [step.model_dump(include={"tool", "outcome", "order_id"}) for step in steps],
                 "evidence": [evidence.model_dump() for evidence in session.evidence],
             }
-            details = personal.seal(handoff | {name: text for name, text in words.items() if text})
+            details = personal.seal(handoff | words)
             opened = customers.CaseOpened(
                 at=context.now,
                 case_id=ids.derive("case", context.admin.ledger_id, *key, str(len(customer.cases))),
@@ -102,6 +116,18 @@ class Guardrails:
             case_id, events = customers.hand_off(customer, opened)
             personal.keep(connection, key.customer_id, details if events else None)
             transaction.save_customer(key.customer_id, customer, events)
+            if events or words.keys() & {"intent", "summary"}:
+                turn = Turn(
+                    kind="handoff",
+                    at=context.now,
+                    text=words.get("summary"),
+                    intent=words.get("intent"),
+                    signals=(why,),
+                    order_id=opened.order_id,
+                    entry=opened.details if events else None,
+                )
+                transcripts.add(connection, key, turn)
+            transcripts.keep(connection, key)
             return case_id
 
         return self._store.write(work)
@@ -130,7 +156,15 @@ class Guardrails:
             return state
 
     def check_reply(self, session: Session, text: str) -> list[ReplyFlag]:
-        return check_reply(text, self._record(_key(session)), self._policy().replies)
+        flags = check_reply(text, self._record(_key(session)), self._policy().replies)
+        self._remember(session, "reply", text, signals=tuple(dict.fromkeys(flag.kind for flag in flags)))
+        return flags
+
+    def _remember(self, session: Session, kind: Kind, text: str | None = None, **more: Any) -> None:
+        """Every turn is kept for a while, since nobody knows yet whether a person will need it."""
+        turn = Turn(kind=kind, at=self._store.clock(), text=text and without_card_numbers(text), **more)
+        with self._store.connection() as connection:
+            transcripts.add(connection, _key(session), turn)
 
     def _record(self, key: Key) -> Record:
         with self._store.connection() as connection:

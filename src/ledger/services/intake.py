@@ -2,14 +2,15 @@
 
 import secrets
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple, TypeVar
 
 from ledger.domain.common.errors import BadInput, Refused
 from ledger.domain.common.values import Id, Value, parse
-from ledger.domain.decisions import proposals, quotes
+from ledger.domain.decisions import proposals, quotes, staff_refunds
 from ledger.domain.decisions.proposals import Decision, Requester
 from ledger.domain.order_stream.customer_messages import refusal
-from ledger.domain.order_stream.events import QuoteIssued, RefundProposed
+from ledger.domain.order_stream.events import Event, QuoteIssued, RefundProposed
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.order_stream.verdict import Quote, Verdict
 from ledger.domain.policy.messages import Wording
@@ -25,7 +26,9 @@ from ledger.domain.streams import customer as customers
 from ledger.domain.streams.administration import Context
 from ledger.services.orders import Freshness, Orders
 from ledger.services.refund_view import RefundView
-from ledger.store import personal
+from ledger.store import personal, transcripts
+from ledger.store.conversations import Key
+from ledger.store.projections import CaseRow
 from ledger.store.queries import refunds
 from ledger.store.store import Store
 from ledger.store.streams import CUSTOMER
@@ -46,6 +49,17 @@ class _Asking(NamedTuple):
     freshness: Freshness
     methods: tuple[str, ...] | None
     lacks_a_session: bool
+
+
+class CaseRefund(NamedTuple):
+    """What a reviewer asks for a case. The caller has established who they are."""
+
+    case: CaseRow
+    inquiry: Inquiry
+    by: str
+    refunds_seen: int  # how many had been started for the case when they looked
+    evidence_added: tuple[str, ...] = ()
+    closes: bool = True
 
 
 class Intake:
@@ -76,6 +90,19 @@ class Intake:
         """A reviewer's own proposal. The caller has established who they are."""
         asking = self._asking(proposal, None, lacks_a_session=False)
         return self._store.write(lambda transaction: _propose(transaction, proposal, asking, workflow_id, by))
+
+    def preview(self, asked: CaseRefund) -> RefundView:
+        """The refund as `start_for_case` would make it now, or its refusal. Nothing is saved."""
+        asking = self._asking(asked.inquiry, None, lacks_a_session=False)
+        return self._store.write(lambda transaction: _for_case(transaction, asked, asking, None))
+
+    def start_for_case(self, asked: CaseRefund, workflow_id: str) -> RefundView:
+        """Makes a new refund, links it to the case and closes that, or raises `Refused` and saves nothing.
+
+        A refund that the policy blocks leaves the case open.
+        """
+        asking = self._asking(asked.inquiry, None, lacks_a_session=False)
+        return self._store.write(lambda transaction: _for_case(transaction, asked, asking, workflow_id))
 
     def quote(self, document: str) -> Quote:
         data: dict[str, object] = {}
@@ -174,6 +201,42 @@ def _propose(
     return _answer(transaction, _save(transaction, state, requester, decision, details), decision)
 
 
+def _for_case(
+    transaction: Transaction, asked: CaseRefund, asking: _Asking, workflow_id: str | None
+) -> RefundView:
+    """Without a workflow, it only decides."""
+    case_id, customer_id = asked.case.case_id, asked.case.customer_id
+    transaction.lock(CUSTOMER + customer_id)  # A guest's stream is not that of the order's customer.
+    customer = transaction.customer(customer_id)
+    customers.require_unchanged(customer, case_id, asked.refunds_seen)
+    state, requester, context = _open(transaction, asked.inquiry, asking)
+    if state is None:
+        raise Refused("order_not_found", "Not started: there is no such order.")
+    details = personal.seal(asked.inquiry.personal)
+    request_id = next(name for n in count() if (name := f"{case_id}-{n}") not in state.requests)
+    request = asked.inquiry.as_request(request_id, context.policy, details.digest if details else None)
+    request = request.model_copy(update={"started_by": asked.by})
+    decision = proposals.propose(state, requester, request, workflow_id or "", _with_review_draw(context))
+    after = staff_refunds.as_started(state, request, decision)
+    view = RefundView(after, after.requests[request_id], context)
+    if workflow_id is not None:
+        events: list[Event] = [
+            customers.CaseRefundStarted(
+                at=context.now,
+                case_id=case_id,
+                refund_id=view.refund_id,
+                order_id=state.order.order_id,
+                by=asked.by,
+                evidence=asked.evidence_added,
+            )
+        ]
+        if asked.closes and view.refund.status != "blocked":
+            events += customers.close_case(customer, case_id, None, context.now, asked.by)
+        transaction.save_customer(customer_id, customer, events)
+        transaction.save_order(state, decision.order_events, details)
+    return view
+
+
 def _confirm(
     transaction: Transaction, confirmation: Confirmation, asking: _Asking, workflow_id: str
 ) -> RefundView | Verdict:
@@ -238,8 +301,11 @@ def _save(
     decision: Decision | quotes.QuoteDecision,
     details: personal.Sealed | None,
 ) -> OrderState | None:
-    if any(isinstance(event, customers.CaseOpened) for event in decision.customer_events):
-        personal.keep(transaction.flush(), requester.customer_id, details)
+    for event in decision.customer_events:
+        if isinstance(event, customers.CaseOpened):
+            personal.keep(transaction.flush(), requester.customer_id, details)
+            if event.conversation_id:
+                transcripts.keep(transaction.flush(), Key(requester.customer_id, event.conversation_id))
     transaction.save_customer(requester.customer_id, requester.customer, decision.customer_events)
     named = any(isinstance(event, RefundProposed | QuoteIssued) for event in decision.order_events)
     return transaction.save_order(state, decision.order_events, details if named else None) if state else None

@@ -87,6 +87,8 @@ CUSTOMER_EVENTS: Names = {
     "CustomerErased": customer.CustomerErased,
     "CaseOpened": customer.CaseOpened,
     "CaseAmended": customer.CaseAmended,
+    "CaseNoted": customer.CaseNoted,
+    "CaseRefundStarted": customer.CaseRefundStarted,
     "CaseClosed": customer.CaseClosed,
 }
 

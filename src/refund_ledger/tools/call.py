@@ -63,9 +63,7 @@ class Call:
         if name not in TOOLS:
             return Failure.of("unknown_tool", self.wording.say("unknown_tool"))
         try:
-            if isinstance(given, dict):  # Models write null for what they mean to leave out.
-                given = {field: value for field, value in given.items() if value is not None}
-            parsed = parse(TOOLS[name].arguments, given)
+            parsed = parse(TOOLS[name].arguments, _without_nulls(given))
             if typed := getattr(parsed, "order_id", None):
                 self.order_id = self._ledger.orders.identify(typed)
             result: Result = getattr(self, name)(parsed)
@@ -120,11 +118,19 @@ class Call:
             message=refunds[0].message if refunds else self.wording.say("no_refunds"),
         )
 
-    def escalate(self, handoff: arguments.Handoff) -> Result:
+    def escalate(self, handoff: arguments.Handoff, why: str = "agent_asked") -> Result:
         self._note_order(handoff.order_id)
         words = handoff.model_dump(exclude={"order_id"})
-        case_id = self._ledger.guardrails.hand_off(self.session, "agent_asked", self.order_id, **words)
+        case_id = self._ledger.guardrails.hand_off(self.session, why, self.order_id, **words)
         return Result(message=self.wording.say("handed_off"), case_id=case_id)
+
+    def escalate_past_a_cap(self, given: object, cap: str) -> Result:
+        """It keeps the agent's words if they can be read, and reaches a person even if not."""
+        try:
+            handoff = parse(arguments.Handoff, _without_nulls(given))
+        except BadInput:
+            handoff = arguments.Handoff(intent="")
+        return self.escalate(handoff, cap)
 
     def _customer_id(self) -> str:
         if self.session.customer_id is None:
@@ -148,7 +154,7 @@ class Call:
     def _as_proposal(self, query: arguments.ReturnQuery) -> dict[str, Any]:
         customer_id, words = self._customer_id(), query.customer_message or ""
         confidence = query.assessment.confidence if query.assessment else None
-        self.case_id = self._ledger.guardrails.screen(self.session, words, confidence).case_id
+        self.case_id = self._ledger.guardrails.screen(self.session, words, confidence, quoted=True).case_id
         return query.model_dump(exclude_none=True) | {"customer_id": customer_id}
 
     def _decide(self, message: Proposal | Confirmation) -> Result:
@@ -161,6 +167,13 @@ class Call:
             self.opened = answer
         self.order_id, self._locale = answer.state.order.order_id, answer.state.order.locale
         return RefundResult.of(_unless_failed(answer.verdict))
+
+
+def _without_nulls(given: object) -> object:
+    """Models write null for what they mean to leave out."""
+    if not isinstance(given, dict):
+        return given
+    return {field: value for field, value in given.items() if value is not None}
 
 
 def _unless_failed(answer: Answered) -> Answered:

@@ -41,7 +41,7 @@ class Toolbox:
         try:
             self._guardrails.admit(call.session)
         except Refused as refusal:
-            return self._past_a_cap(call, name, refusal)
+            return self._past_a_cap(call, name, arguments, refusal)
         result = call.run(name, arguments)
         step = Step(
             tool=name if name in TOOLS else "unknown",
@@ -55,11 +55,10 @@ class Toolbox:
         )
         return result.handed_off(case_id, call.wording) if case_id else result
 
-    def _past_a_cap(self, call: Call, name: str, refusal: Refused) -> Result:
+    def _past_a_cap(self, call: Call, name: str, arguments: object, refusal: Refused) -> Result:
         """A customer can always reach a person."""
         if name == "escalate":
-            case_id = self._guardrails.hand_off(call.session, refusal.code)
-            return Result(message=call.wording.say("handed_off"), case_id=case_id)
+            return call.escalate_past_a_cap(arguments, refusal.code)
         failure = Failure.of(refusal.code, refusal.message)
         if refusal.code == "too_many_calls":
             return failure.handed_off(self._guardrails.hand_off(call.session, refusal.code), call.wording)

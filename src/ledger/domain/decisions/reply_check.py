@@ -107,6 +107,17 @@ def _personal_flags(text: str, record: Record, rules: Replies) -> Iterator[Reply
             yield ReplyFlag(kind="personal_data", detail=f"The reply holds {name}.")
 
 
+def without_card_numbers(text: str) -> str:
+    """For words that are to be stored. The last four digits stay, as on a receipt."""
+
+    def masked(run: re.Match[str]) -> str:
+        digits = re.sub("[ -]", "", run[0])
+        return f"•••• {digits[-4:]}" if len(digits) >= 15 and _passes_luhn(digits) else run[0]
+
+    # Shorter runs are far more often a shop's order or line ids, one in ten of which passes the check.
+    return _DIGIT_RUN.sub(masked, text)
+
+
 def _passes_luhn(digits: str) -> bool:
     return (
         sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(reversed(digits)))

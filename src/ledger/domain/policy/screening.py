@@ -7,6 +7,8 @@ from ledger.domain.policy.rules import Screening
 
 SUSPICIOUS = frozenset({"injection", "off_topic"})
 THREATS = frozenset({"chargeback", "legal"})
+# Somebody may have been hurt.
+URGENT = ("safety", "medical")
 # Not a phrase list: it marks a conversation that has been handed to a person for any reason.
 HANDED_OFF = "handed_off"
 
@@ -17,4 +19,8 @@ def screen(text: str, screening: Screening) -> tuple[str, ...]:
 
 
 def calling_for_a_person(signals: Iterable[str]) -> list[str]:
-    return [signal for signal in signals if signal not in SUSPICIOUS]
+    return most_urgent_first(signal for signal in signals if signal not in SUSPICIOUS)
+
+
+def most_urgent_first(signals: Iterable[str]) -> list[str]:
+    return sorted(signals, key=lambda signal: URGENT.index(signal) if signal in URGENT else len(URGENT))

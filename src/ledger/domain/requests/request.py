@@ -35,6 +35,12 @@ class Request(Value):
     refund_to: str | None = None
     refund_to_vouched: bool = False
 
+    @property
+    def case_id(self) -> str | None:
+        """Staff start a refund from a case, and its request is named after that."""
+        name = self.request_id.rpartition("-")[0]
+        return name if self.started_by and name.startswith("case_") else None
+
     def with_signals(self, more: Iterable[str]) -> "Request":
         return self.model_copy(update={"signals": tuple(sorted({*self.signals, *more}))})
 

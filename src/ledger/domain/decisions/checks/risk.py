@@ -140,7 +140,8 @@ def value_unknown(given: CheckInput) -> str | None:
 
 
 def additional_refund(given: CheckInput) -> str | None:
-    return "The agent says that this is another refund, not a repeat." if given.request.additional else None
+    who = given.request.started_by or "The agent"
+    return f"{who} says that this is another refund, not a repeat." if given.request.additional else None
 
 
 def fact_missing(given: CheckInput) -> str | None:
