@@ -15,7 +15,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from activities import messages
 from activities.waking import wake
 from ledger.services import Ledger
-from ledger.store import transcripts, conversations, outbox
+from ledger.store import conversations, outbox, transcripts
 from ledger.store.projections import RefundRow
 from ledger.store.queries import last_runs
 

@@ -73,7 +73,7 @@ def test_a_form_sent_twice_counts_once_and_a_late_one_is_told_why(working_site, 
     assert kim.decide(verdict, "approve").startswith("Not accepted: sam approved it first.")
 
     started = twice(f"/cases/{case}/refund", reason="damaged", **{"units-0": 1})
-    assert said(started).startswith("The refund is started")
+    assert said(started) == "You had already started this refund of $30.00. No second one was made."
     assert "You started this refund" in said(sam.submit(started.url, action="approve", shown=3000))
     late = kim.submit(f"/cases/{case}/refund", reason="goodwill", amount="30")
     assert (shop.balance("2").held, shop.events("order:2").count("RefundProposed")) == (3000, 1)
@@ -83,18 +83,16 @@ def test_a_form_sent_twice_counts_once_and_a_late_one_is_told_why(working_site, 
 def test_two_people_starting_refunds_for_one_case_start_one(site, shop):
     case, people = handed_off(shop), [site.sign_in(name, "senior") for name in ("sam", "kim")]
     path = f"/cases/{case}/refund"
-    assert "blocked" in said(people[0].submit(path, reason="goodwill", amount="999"))
-    assert 'name="attempt" value="1"' in people[1].get(f"/cases/{case}").text
     forms = [
-        people[0].form(attempt=1, reason="goodwill", amount="30"),
-        people[1].form(attempt=1, reason="damaged", **{"units-0": 1}),
+        people[0].form(reason="goodwill", amount="30", keep_open="on"),
+        people[1].form(reason="damaged", keep_open="on", **{"units-0": 1}),
     ]
 
     with ThreadPoolExecutor() as threads:
         pages = threads.map(lambda who, form: who.post(path, data=form, follow_redirects=True), people, forms)
-        loser, winner = sorted(map(said, pages))
+        winner, loser = sorted(map(said, pages))
 
-    assert loser.startswith("Not started") and winner.startswith("The refund is started")
+    assert loser.startswith("Not started") and winner.startswith("A refund of $30.00 is started")
     assert shop.balance().held == 3000
 
 
@@ -104,10 +102,9 @@ def test_repeating_the_agents_refund_leaves_the_case_open_for_another(site, shop
 
     repeat = admin.submit(f"/cases/{case}/refund", reason="damaged", **{"units-1": 1})
 
-    assert said(repeat) == "Not started: this refund had already been asked for."
-    assert 'name="attempt" value="1"' in admin.get(f"/cases/{case}").text
-    other = admin.submit(f"/cases/{case}/refund", attempt=1, reason="damaged", **{"units-0": 1})
-    assert said(other).startswith("The refund is started")
+    assert said(repeat).startswith("Not started: the same refund, of $70.00, was asked for")
+    other = admin.submit(f"/cases/{case}/refund", reason="damaged", **{"units-0": 1})
+    assert said(other).startswith("A refund of $30.00 is started")
 
 
 def test_a_case_cannot_refund_another_customers_order(site, shop):

@@ -18,7 +18,9 @@ from ledger.store.transaction import Transaction
 from ledger.store.transcripts import Turn
 
 T = TypeVar("T")
-_ACTS: dict[type, Literal["noted", "closed", "unflagged"]] = {
+Act = Literal["noted", "started", "closed", "unflagged"]
+_ACTS: dict[type, Act] = {
+    rules.CaseRefundStarted: "started",
     rules.CaseNoted: "noted",
     rules.CaseClosed: "closed",
     rules.CustomerUnflagged: "unflagged",
@@ -30,8 +32,9 @@ class Note(NamedTuple):
 
     at: datetime
     by: str | None
-    act: Literal["noted", "closed", "unflagged"]
+    act: Act
     case_id: str | None
+    refund_id: str | None
     text: str | None
     is_erased: bool
 
@@ -61,7 +64,9 @@ class CaseFile:
     @property
     def orders_looked_up(self) -> list[str]:
         """A guest can look an order up only by giving its email address and postal code."""
-        found = (turn for turn in self.conversation if (turn.tool, turn.outcome) == ("get_order_status", "ok"))
+        found = (
+            turn for turn in self.conversation if (turn.tool, turn.outcome) == ("get_order_status", "ok")
+        )
         return _once(turn.order_id for turn in found)
 
 
@@ -79,12 +84,13 @@ def read_case(transaction: Transaction, row: CaseRow) -> CaseFile:
     ]
     stored = [transcripts.read(connection, Key(row.customer_id, each)) for each in conversation_ids]
     told = {turn.entry for turns in stored for turn in turns if turn.entry}
-    untold = [
-        turn
-        for entry, words in zip(history, details, strict=True)
-        if entry.details not in told
-        for turn in _turns_of(entry.at, words, "handoff", signals=(entry.why,), order_id=entry.order_id)
-    ]
+    untold: list[Turn] = []
+    if not any(stored):  # A case from before transcripts has only the steps that its last handoff listed.
+        listed = next((words["steps"] for words in reversed(details) if "steps" in words), [])
+        untold += [Turn(kind="step", at=row.opened_at, **step) for step in listed]
+    for entry, words in zip(history, details, strict=True):
+        if entry.details not in told:
+            untold += _turns_of(entry.at, words, "handoff", signals=(entry.why,), order_id=entry.order_id)
     turns = merge(*stored, untold, _proposals(connection, refunds), key=lambda turn: turn.at)
     conversation = list(_without_repeated_quotes(turns))
     return CaseFile(
@@ -106,7 +112,10 @@ def read_notes(connection: Connection, customer: rules.Customer) -> Iterator[Not
     for event in customer.notes:
         text = personal.reveal(connection, event.note).get("note")
         case_id = None if isinstance(event, rules.CustomerUnflagged) else event.case_id
-        yield Note(event.at, event.by, _ACTS[type(event)], case_id, text, bool(event.note and not text))
+        refund_id = event.refund_id if isinstance(event, rules.CaseRefundStarted) else None
+        yield Note(
+            event.at, event.by, _ACTS[type(event)], case_id, refund_id, text, bool(event.note and not text)
+        )
 
 
 def _turns_of(

@@ -66,7 +66,9 @@ class Guardrails:
             return self.hand_off(session, "tool_failures")
         return None
 
-    def screen(self, session: Session, text: str, confidence: Decimal | None = None, *, quoted: bool = False) -> Screened:
+    def screen(
+        self, session: Session, text: str, confidence: Decimal | None = None, *, quoted: bool = False
+    ) -> Screened:
         """Signals stay with the conversation, and send each later proposal in it to review.
 
         `quoted` words came by way of the agent, which may have changed them.
@@ -91,7 +93,9 @@ class Guardrails:
             self._remember(session, "quoted", text)
         return self._hand_off(session, why, order_id, words)
 
-    def _hand_off(self, session: Session, why: str, order_id: str | None, given: Mapping[str, str | None]) -> str:
+    def _hand_off(
+        self, session: Session, why: str, order_id: str | None, given: Mapping[str, str | None]
+    ) -> str:
         key, words = _key(session), {name: without_card_numbers(text) for name, text in given.items() if text}
 
         def work(transaction: Transaction) -> str:

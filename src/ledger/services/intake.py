@@ -62,6 +62,11 @@ class CaseRefund(NamedTuple):
     closes: bool = True
 
 
+class Started(NamedTuple):
+    view: RefundView
+    is_new: bool  # False if the same person had just asked for the same, as with a double click.
+
+
 class Intake:
     def __init__(self, store: Store, orders: Orders | None = None) -> None:
         self._store = store
@@ -94,9 +99,9 @@ class Intake:
     def preview(self, asked: CaseRefund) -> RefundView:
         """The refund as `start_for_case` would make it now, or its refusal. Nothing is saved."""
         asking = self._asking(asked.inquiry, None, lacks_a_session=False)
-        return self._store.write(lambda transaction: _for_case(transaction, asked, asking, None))
+        return self._store.write(lambda transaction: _for_case(transaction, asked, asking, None)).view
 
-    def start_for_case(self, asked: CaseRefund, workflow_id: str) -> RefundView:
+    def start_for_case(self, asked: CaseRefund, workflow_id: str) -> Started:
         """Makes a new refund, links it to the case and closes that, or raises `Refused` and saves nothing.
 
         A refund that the policy blocks leaves the case open.
@@ -203,12 +208,11 @@ def _propose(
 
 def _for_case(
     transaction: Transaction, asked: CaseRefund, asking: _Asking, workflow_id: str | None
-) -> RefundView:
+) -> Started:
     """Without a workflow, it only decides."""
     case_id, customer_id = asked.case.case_id, asked.case.customer_id
     transaction.lock(CUSTOMER + customer_id)  # A guest's stream is not that of the order's customer.
     customer = transaction.customer(customer_id)
-    customers.require_unchanged(customer, case_id, asked.refunds_seen)
     state, requester, context = _open(transaction, asked.inquiry, asking)
     if state is None:
         raise Refused("order_not_found", "Not started: there is no such order.")
@@ -216,25 +220,39 @@ def _for_case(
     request_id = next(name for n in count() if (name := f"{case_id}-{n}") not in state.requests)
     request = asked.inquiry.as_request(request_id, context.policy, details.digest if details else None)
     request = request.model_copy(update={"started_by": asked.by})
+    unseen = [each.refund_id for each in customer.refunds_of(case_id)[asked.refunds_seen :]]
+    if workflow_id and (first := staff_refunds.sent_before(state, request, unseen)):
+        return Started(RefundView(state, first, context), is_new=False)
+    customers.require_unchanged(customer, case_id, asked.refunds_seen)
     decision = proposals.propose(state, requester, request, workflow_id or "", _with_review_draw(context))
     after = staff_refunds.as_started(state, request, decision)
     view = RefundView(after, after.requests[request_id], context)
-    if workflow_id is not None:
-        events: list[Event] = [
-            customers.CaseRefundStarted(
-                at=context.now,
-                case_id=case_id,
-                refund_id=view.refund_id,
-                order_id=state.order.order_id,
-                by=asked.by,
-                evidence=asked.evidence_added,
-            )
-        ]
-        if asked.closes and view.refund.status != "blocked":
-            events += customers.close_case(customer, case_id, None, context.now, asked.by)
-        transaction.save_customer(customer_id, customer, events)
+    if workflow_id:
+        _link(transaction, asked, customer, view)
         transaction.save_order(state, decision.order_events, details)
-    return view
+    return Started(view, is_new=True)
+
+
+def _link(
+    transaction: Transaction, asked: CaseRefund, customer: customers.Customer, view: RefundView
+) -> None:
+    case, now = asked.case, view.context.now
+    note = personal.seal({"note": asked.inquiry.summary} if asked.inquiry.summary else {})
+    events: list[Event] = [
+        customers.CaseRefundStarted(
+            at=now,
+            case_id=case.case_id,
+            refund_id=view.refund_id,
+            order_id=view.state.order.order_id,
+            by=asked.by,
+            note=note.digest if note else None,
+            evidence=asked.evidence_added,
+        )
+    ]
+    if asked.closes and view.refund.status != "blocked":
+        events += customers.close_case(customer, case.case_id, None, now, asked.by)
+    personal.keep(transaction.flush(), case.customer_id, note)
+    transaction.save_customer(case.customer_id, customer, events)
 
 
 def _confirm(

@@ -52,7 +52,7 @@ def add(connection: Connection, key: Key, turn: Turn) -> None:
 
 
 def keep(connection: Connection, key: Key) -> None:
-    """The conversation has a case, so neither these turns nor its later ones expire. It needs a transaction."""
+    """The conversation has a case, so its turns never expire, nor do later ones. It needs a transaction."""
     _lock(connection, key)
     connection.execute(
         f"UPDATE ledger.turns SET is_kept = true WHERE {_OF_THE_CONVERSATION} AND NOT is_kept", key

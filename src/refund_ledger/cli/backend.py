@@ -46,6 +46,17 @@ def key_of(opened: Ledger, name: str) -> SigningKey:
     return load_key(key_path(settings().folder, opened.admin.state().ledger_id, check_name(name)))
 
 
+def author(opened: Ledger, name: str | None) -> str | None:
+    """A note is not signed, so its author is checked here: they must hold their registered key."""
+    if name is None:
+        return None
+    key = key_of(opened, name)
+    signer = opened.admin.state().signers.get(key.name)
+    if signer is None or signer.revoked or signer.public_key != key.public_key:
+        raise Refused("token_invalid", f"That is not the key that is registered for {key.name}.")
+    return key.name
+
+
 def admin_named(opened: Ledger, name: str) -> str:
     """Whoever says `--as NAME` must hold the key that is registered under that name now."""
     key, admin = key_of(opened, name), opened.admin.state()

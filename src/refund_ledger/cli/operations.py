@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from refund_ledger.cli.options import Json, group
+from refund_ledger.cli.options import Author, Json, Note, group
 from refund_ledger.cli.output import report
 
 app = typer.Typer()
@@ -65,12 +65,12 @@ def recover(
 
 
 @customers.command()
-def unflag(customer_id: CustomerId, as_json: Json = False) -> None:
+def unflag(customer_id: CustomerId, note: Note = None, name: Author = None, as_json: Json = False) -> None:
     """Lift a customer's fraud flag and clear their strikes."""
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        ledger.customers.unflag(customer_id)
+        ledger.customers.unflag(customer_id, note, backend.author(ledger, name))
     report({"customer_id": customer_id, "flagged": False}, f"{customer_id} is no longer flagged.", as_json)
 
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from refund_ledger.cli.options import Amount, As, Json, Leg, Note, RefundId, group
-from refund_ledger.cli.output import in_use, report, report_table
+from refund_ledger.cli.options import Amount, As, Author, Json, Leg, Note, Output, RefundId, group
+from refund_ledger.cli.output import in_use, report, report_table, write_out
 
 app = typer.Typer()
 review = group(app, "review", "Decide what waits for a person.")
@@ -28,6 +28,7 @@ class Answer(StrEnum):
     paid_refund = "paid_refund"
 
 
+CaseId = Annotated[str, typer.Argument(metavar="CASE_ID")]
 Seen = Annotated[
     int | None,
     typer.Option(
@@ -234,32 +235,56 @@ def list_cases(as_json: Json = False) -> None:
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        rows = [case._asdict() for case in ledger.customers.open_cases()]
+        waiting = ledger.customers.open_cases()
+        reasons = ledger.customers.reasons(waiting)
+    rows = [case._asdict() | {"reasons": reasons[case.case_id]} for case in waiting]
     report_table(
-        rows, ["case_id", "customer_id", "order_id", "why", "opened_at"], "No case is open.", as_json
+        rows, ["case_id", "customer_id", "order_id", "reasons", "opened_at"], "No case is open.", as_json
     )
 
 
 @cases.command()
-def show(case_id: Annotated[str, typer.Argument(metavar="CASE_ID")], as_json: Json = False) -> None:
-    """Print a case's handoff: why, the intent, the order and the steps taken."""
-    import json
+def show(case_id: CaseId, as_json: Json = False) -> None:
+    """Print a case: why it was opened, the conversation, its refunds and its notes."""
+    from refund_ledger.cli import backend
+    from refund_ledger.presentation.cases import describe_case
 
+    with backend.ledger() as ledger:
+        report(ledger.customers.case(case_id), describe_case(ledger.customers.case_file(case_id)), as_json)
+
+
+@cases.command("note")
+def add_note(
+    case_id: CaseId, text: Annotated[str, typer.Argument(metavar="TEXT")], name: As, as_json: Json = False
+) -> None:
+    """Add a note to a case, without closing it."""
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        case = ledger.customers.case(case_id)
-    lines = [f"{name}: {json.dumps(value, default=str, ensure_ascii=False)}" for name, value in case.items()]
-    report(case, "\n".join(lines), as_json)
+        ledger.customers.add_note(case_id, text, backend.author(ledger, name))
+    report({"case_id": case_id, "by": name}, f"Added the note to {case_id}.", as_json)
 
 
 @cases.command()
-def close(
-    case_id: Annotated[str, typer.Argument(metavar="CASE_ID")], note: Note = None, as_json: Json = False
-) -> None:
+def close(case_id: CaseId, note: Note = None, name: Author = None, as_json: Json = False) -> None:
     """Close a case."""
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        ledger.customers.close_case(case_id, note)
+        ledger.customers.close_case(case_id, note, backend.author(ledger, name))
     report({"case_id": case_id, "is_open": False}, f"Closed {case_id}.", as_json)
+
+
+@cases.command()
+def export(
+    customer: Annotated[str | None, typer.Option(metavar="CUSTOMER_ID", help="Only theirs.")] = None,
+    output: Output = None,
+    as_json: Json = False,
+) -> None:
+    """Write every case and note as CSV, with the notes on lifted flags."""
+    from refund_ledger.cli import backend
+    from refund_ledger.presentation.cases import as_csv, as_json_list, case_records
+
+    with backend.ledger() as ledger:
+        records = case_records(ledger.customers, customer)
+        write_out(as_json_list(records) if as_json else as_csv(records), output)

@@ -1,5 +1,6 @@
-"""A refund that a person starts for a case. They are there to be told, so what cannot be paid is not recorded."""
+"""A refund that a person starts for a case. What could never be paid is refused, and not recorded."""
 
+from collections.abc import Iterable
 from functools import reduce
 
 from ledger.domain.common.errors import Refused
@@ -13,8 +14,18 @@ from ledger.domain.orders.order import line_part
 from ledger.domain.requests.request import Request
 
 
+def sent_before(state: OrderState, request: Request, refund_ids: Iterable[str]) -> str | None:
+    """Which of these refunds, if any, the same person started with the same request."""
+    for refund in filter(None, map(state.refunds.get, refund_ids)):
+        first = refund.request
+        is_same = (first.started_by, first.amount) == (request.started_by, request.amount)
+        if is_same and first.is_about_the_same(request):
+            return refund.refund_id
+    return None
+
+
 def as_started(state: OrderState, request: Request, decision: Decision) -> OrderState:
-    """The order with the new refund. Raises `Refused` if the decision makes none that anyone could approve."""
+    """The order with the new refund. Raises `Refused` if there is none that anyone could approve."""
     if isinstance(decision.answer, Verdict):
         raise Refused(decision.answer.reasons[0], "Not started: this order can take no more requests.")
     if twin := state.refunds.get(decision.answer):

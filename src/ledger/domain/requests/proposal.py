@@ -28,6 +28,7 @@ from ledger.domain.policy.screening import THREATS, screen
 from ledger.domain.requests.request import AgentDecision, Assessment, Request
 
 MAX_PROPOSAL_CHARACTERS = 500_000
+MAX_EVIDENCE = 50
 
 AcceptedAssessment = Annotated[
     Assessment,
@@ -56,7 +57,7 @@ class Inquiry(Value):
     amount: PositiveAmount | None = None
     additional: Flag = False
     refund_to: Method | None = None
-    evidence: Annotated[tuple[Evidence, ...], Field(max_length=50)] = ()
+    evidence: Annotated[tuple[Evidence, ...], Field(max_length=MAX_EVIDENCE)] = ()
     conversation_id: Id | None = None
     summary: Text | None = None
     customer_message: Text | None = None

@@ -83,6 +83,7 @@ class CaseRefundStarted(Event):
     refund_id: str
     order_id: str
     by: str
+    note: str | None = None
     evidence: tuple[str, ...] = ()
 
 
@@ -102,8 +103,7 @@ class Customer:
     cases: dict[str, CaseOpened] = field(default_factory=dict)
     amendments: tuple[CaseAmended, ...] = ()
     closed_cases: frozenset[str] = frozenset()
-    notes: tuple[CaseNoted | CaseClosed | CustomerUnflagged, ...] = ()
-    case_refunds: tuple[CaseRefundStarted, ...] = ()
+    notes: tuple[CaseNoted | CaseRefundStarted | CaseClosed | CustomerUnflagged, ...] = ()
 
     def turned_away_on(self, day: date) -> int:
         return self.turned_away[1] if self.turned_away[0] == day else 0
@@ -115,7 +115,14 @@ class Customer:
         return list(dict.fromkeys(entry.why for entry in self.history_of(case_id)))
 
     def refunds_of(self, case_id: str) -> list[CaseRefundStarted]:
-        return [each for each in self.case_refunds if each.case_id == case_id]
+        return [
+            each for each in self.notes if isinstance(each, CaseRefundStarted) and each.case_id == case_id
+        ]
+
+    def case_of(self, conversation_id: str) -> str | None:
+        """The latest, if the conversation was handed off more than once."""
+        entries = (*self.amendments, *self.cases.values())
+        return next((e.case_id for e in reversed(entries) if e.conversation_id == conversation_id), None)
 
     def recent_strikes(self, rules: Customers, now: datetime) -> int:
         return sum(strike.at > now - timedelta(days=rules.window_days) for strike in self.strikes)
@@ -136,10 +143,8 @@ def evolve(state: Customer | None, event: Event) -> Customer:
             return replace(state, cases=state.cases | {event.case_id: event})
         case CaseAmended():
             return replace(state, amendments=(*state.amendments, event))
-        case CaseNoted():
+        case CaseNoted() | CaseRefundStarted():
             return replace(state, notes=(*state.notes, event))
-        case CaseRefundStarted():
-            return replace(state, case_refunds=(*state.case_refunds, event))
         case CaseClosed():
             closed = state.closed_cases | {event.case_id}
             return replace(state, closed_cases=closed, notes=(*state.notes, event))
@@ -197,18 +202,21 @@ def note_case(state: Customer, case_id: str, note: str | None, now: datetime, by
     """A closed case takes notes too, so that a wrong one can be put right."""
     if note is None:
         raise BadInput("The note is empty.")
-    if sum(isinstance(old, CaseNoted) and old.case_id == case_id for old in state.notes) >= MAX_NOTES_PER_CASE:
+    if (
+        sum(isinstance(old, CaseNoted) and old.case_id == case_id for old in state.notes)
+        >= MAX_NOTES_PER_CASE
+    ):
         raise Refused("too_many_notes", f"A case can have at most {MAX_NOTES_PER_CASE} notes.")
     return [CaseNoted(at=now, case_id=case_id, note=note, by=by)]
 
 
 def require_unchanged(state: Customer, case_id: str, refunds_seen: int) -> None:
     """Two people who start a refund for one case at once start one."""
+    if case_id in state.closed_cases:
+        raise Refused("wrong_status", "Not started: the case is already closed.")
     if unseen := state.refunds_of(case_id)[refunds_seen:]:
         message = f"Not started: {unseen[-1].by} has just started a refund for this case. Reload to see it."
         raise Refused("request_conflict", message)
-    if case_id in state.closed_cases:
-        raise Refused("wrong_status", "Not started: the case is already closed.")
 
 
 def close_case(

@@ -45,6 +45,7 @@ def show_queue(
         rows=rows[:PAGE],
         more=len(rows) > PAGE,
         claimants=visit.ledger.queues.claimants([row[0] for row in rows]),
+        case_reasons=visit.ledger.customers.reasons(row for row in rows if isinstance(row, CaseRow)),
         goods=_goods_to_send(visit, rows[:PAGE]) if queue == "payout" else {},
         reasons=[] if queue == HANDOFFS else list(policy.reasons),
         wanted={"reason": reason, "claimed": claimed},

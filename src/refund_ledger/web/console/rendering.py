@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ledger.autonomy.metrics.words import duration, percent
 from ledger.domain.common.money import show, to_minor
+from refund_ledger.presentation import cases
 from refund_ledger.web.console.factors import describe_factor
 
 AUDITS = "audits"
@@ -53,6 +54,9 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals["queue_titles"] = QUEUE_TITLES
 _TEMPLATES.filters |= {
+    "signal": cases.describe_signal,
+    "turn": cases.describe_turn,
+    "note": cases.describe_note,
     "money": show,
     "age": _age,
     "percent": percent,
@@ -67,5 +71,6 @@ _TEMPLATES.filters |= {
 }
 _TEMPLATES.tests |= {
     "web_address": lambda text: re.fullmatch(r"https?://\S+", text, re.IGNORECASE) is not None,
+    "urgent": cases.is_urgent,
     "picture": _is_picture,
 }
