@@ -17,7 +17,7 @@ MUGS = {
     "lines": [{"line_id": "13579246801002", "name": "Blue mug", "quantity": 4, "unit_price": 1200}],
     "payments": [card("pi_mugs", 4800)],
 }
-INJURY = "The handle broke off and I was injured. I want to speak to a human."
+INJURY = "It is dangerous: the handle broke off and I was injured. I want to speak to a human."
 
 
 async def tool(shop, session, name, **arguments):
@@ -84,8 +84,8 @@ async def test_a_case_shows_the_whole_conversation_and_every_note(missing, site,
     looks = list(product((1280, 375), ("light", "dark")))
 
     await page.goto("queues/handoffs")
-    await expect(page.locator("tbody .tag")).to_contain_text(["safety", "wants a person", "asked for help"])
-    await expect(page.locator("tbody .tag.bad")).to_contain_text("safety")
+    await expect(page.locator("tbody .tag")).to_contain_text(["safety", "medical", "wants a person"])
+    await expect(page.locator("tbody .tag.bad").first).to_contain_text("safety")
     await page.get_by_role("link", name="ann").click()
     await expect(page.locator("#conversation blockquote")).to_have_text(
         [
@@ -145,7 +145,6 @@ async def test_the_approver_of_a_guests_refund_is_told_that_nobody_vouched(missi
     [row] = shop.ledger.refunds.find()
     origin = origin_facts(shop.ledger, shop.ledger.refunds.get(row.refund_id))["origin"]
     assert (row.status, origin.case.is_guest, origin.knew_the_order) == ("awaiting_review", True, False)
-    # ORIGIN
     await page.goto(f"cases/{asked.case_id}")
     await expect(page.locator("#refunds a")).to_have_attribute("href", f"/console/refunds/{row.refund_id}")
     assert await serious_problems(page, missing) == []

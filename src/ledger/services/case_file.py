@@ -86,7 +86,7 @@ def read_case(transaction: Transaction, row: CaseRow) -> CaseFile:
     told = {turn.entry for turns in stored for turn in turns if turn.entry}
     untold: list[Turn] = []
     if not any(stored):  # A case from before transcripts has only the steps that its last handoff listed.
-        listed = next((words["steps"] for words in reversed(details) if "steps" in words), [])
+        listed = _latest(details, []).get("steps", [])
         untold += [Turn(kind="step", at=row.opened_at, **step) for step in listed]
     for entry, words in zip(history, details, strict=True):
         if entry.details not in told:

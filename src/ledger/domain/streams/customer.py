@@ -121,7 +121,7 @@ class Customer:
 
     def case_of(self, conversation_id: str) -> str | None:
         """The latest, if the conversation was handed off more than once."""
-        entries = (*self.amendments, *self.cases.values())
+        entries: list[CaseOpened | CaseAmended] = [*self.amendments, *self.cases.values()]
         return next((e.case_id for e in reversed(entries) if e.conversation_id == conversation_id), None)
 
     def recent_strikes(self, rules: Customers, now: datetime) -> int:
