@@ -11,7 +11,7 @@ from refund_ledger.tools.toolbox import Toolbox
 from refund_ledger.web.console.refund_origin import origin_facts
 from tests.console.accessibility import serious_problems
 from tests.console.visitors import attempt, confirm, handed_off, markup, press, said, told
-from tests.support.documents import POLICY, card
+from tests.support.documents import POLICY, card, proposal
 
 MUGS = {
     "lines": [{"line_id": "13579246801002", "name": "Blue mug", "quantity": 4, "unit_price": 1200}],
@@ -167,3 +167,16 @@ def test_what_can_only_be_blocked_is_refused_and_what_the_policy_blocks_leaves_t
     assert list(shop.ledger.refunds.find()) == []
     assert start(order="old") == "The policy blocks this refund of $30.00. The case stays open."
     assert shop.ledger.customers.case(case)["is_open"]
+
+
+def test_the_note_on_a_lifted_flag_is_on_the_customers_page_and_in_their_download(site, shop):
+    shop.ledger.admin.publish(POLICY + "[customers]\nmax_failed_proposals = 1")
+    shop.add_order()
+    shop.propose(proposal(customer_id="bob"))
+    shop.ledger.customers.unflag("bob", "A typing slip", "kim")
+    admin = site.sign_in()
+
+    page = admin.get("/customer?id=bob").text
+
+    assert "lifted by kim" in page and "A typing slip" in page
+    assert '"kim","lifted the flag","","A typing slip"' in admin.get("/cases.csv?customer=bob").text

@@ -12,7 +12,7 @@ from ledger.store.transcripts import Turn
 Record = dict[str, str | None]
 
 _SIGNALS = {
-    "agent_asked": "the agent asked for help",
+    "agent_asked": "escalated",
     "chargeback": "chargeback threat",
     "disputes_return": "disputes a return",
     "injection": "tried to instruct the agent",
@@ -50,6 +50,21 @@ def describe_signal(code: str) -> str:
 
 def is_urgent(code: str) -> bool:
     return code in URGENT
+
+
+def condensed(conversation: Iterable[Turn]) -> list[Turn]:
+    """One message can hand off for several reasons, and `escalate` is both a handoff and a step."""
+    shown: list[Turn] = []
+    for turn in conversation:
+        last = shown[-1] if shown and shown[-1].kind == "handoff" else None
+        if last and (turn.kind, turn.tool, turn.outcome) == ("step", "escalate", "ok"):
+            continue
+        is_wordless = last and not (last.text or last.intent or turn.text or turn.intent)
+        if last and is_wordless and (turn.kind, turn.order_id) == ("handoff", last.order_id):
+            shown[-1] = last.model_copy(update={"signals": last.signals + turn.signals})
+        else:
+            shown.append(turn)
+    return shown
 
 
 def describe_turn(turn: Turn) -> str:
@@ -92,7 +107,7 @@ def describe_case(file: CaseFile) -> str:
         *(f"Refund: {view.refund_id}, {view.refund.status}" for view in file.refunds),
         "\nConversation",
     ]
-    for turn in file.conversation:
+    for turn in condensed(file.conversation):
         lines += _entry(f"{turn.at:%Y-%m-%d %H:%M}  {describe_turn(turn)}", turn.intent, turn.text)
     lines.append("\nNotes" if file.notes else "\nNo notes.")
     for note in file.notes:

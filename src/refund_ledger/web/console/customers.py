@@ -36,6 +36,7 @@ class Mark(NamedTuple):
     sentence: str
     order_id: str | None = None
     code: str | None = None
+    note: str | None = None
 
 
 @router.get("/customer")
@@ -63,7 +64,7 @@ def show_customer(
         refunds=refunds[:PAGE],
         has_older_refunds=len(refunds) > PAGE,
         cases=list(_cases(ledger, customer, events, cases)),
-        marks=list(_marks(events))[::-1],
+        marks=list(_marks(ledger, events))[::-1],
         recent_strikes=customer.recent_strikes(rules, ledger.store.clock()),
         rules=rules,
         position={"id": customer_id, "orders": orders, "cases": cases, "before": before},
@@ -93,7 +94,7 @@ def _cases(
         )
 
 
-def _marks(events: Sequence[Event]) -> Iterator[Mark]:
+def _marks(ledger: Ledger, events: Sequence[Event]) -> Iterator[Mark]:
     for event in events:
         match event:
             case stream.StrikeRecorded():
@@ -101,4 +102,6 @@ def _marks(events: Sequence[Event]) -> Iterator[Mark]:
             case stream.CustomerFlagged():
                 yield Mark(event.at, "Flagged as a fraud risk, for too many strikes")
             case stream.CustomerUnflagged():
-                yield Mark(event.at, "The flag was lifted, and the strikes before it no longer count")
+                by = f" by {event.by}" if event.by else ""
+                sentence = f"The flag was lifted{by}, and the strikes before it no longer count"
+                yield Mark(event.at, sentence, note=ledger.refunds.reveal(event.note).get("note"))

@@ -20,7 +20,7 @@ from ledger.services.case_file import CaseFile
 from ledger.services.intake import CaseRefund, Started
 from ledger.services.refund_view import RefundView
 from ledger.store.projections import OrderRow
-from refund_ledger.presentation.cases import as_csv, case_records
+from refund_ledger.presentation.cases import as_csv, case_records, condensed
 from refund_ledger.web.console import forms
 from refund_ledger.web.console.orders import order_facts, stream_of
 from refund_ledger.web.console.visit import Visit, Visiting
@@ -58,6 +58,7 @@ def show_case(visit: Visiting, case_id: Id, order: Label = "") -> Response:
     return visit.page(
         "case.html",
         file=file,
+        conversation=condensed(file.conversation),
         asked_order=asked,
         choices=choices,
         has_other_orders=bool(state and set(unsettled) - {state.order.order_id}),
