@@ -143,3 +143,20 @@ def test_a_bound_just_short_of_the_target_is_not_shown_as_reaching_it():
     proof = Proof(source="audits", target=0.95, risk=0.0125, lower_bound=0.9498, **counts)
 
     assert "above 94.9%, and the target is 95.0%" in describe_proof(proof)
+
+
+def test_the_evidence_accounts_for_every_case():
+    def told(cases):
+        step = steps(shop(), cases)["position"]
+        return describe_proof(step.proofs[0]), step.too_young
+
+    record = audited(181) + audited(1, reversal=True, complaint=True)
+    said, _ = told(record + audited(2, agreed=None) + audited(3, agreed=False, chargeback=True))
+    assert said.startswith("187 audits: 181 right, 3 judged wrong, 1 later reversed, 2 not judged. ")
+
+    bad_month = audited(1, days=5) + audited(4, days=5, agreed=False) + audited(2, days=5, complaint=True)
+    said, too_young = told(record + bad_month)
+    assert said.startswith(
+        "7 audits in the last 30 days: 1 right, 4 judged wrong, 2 later complained about. "
+    )
+    assert "sets aside 182 other cases" in said and too_young == 0

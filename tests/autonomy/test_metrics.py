@@ -33,6 +33,7 @@ def test_every_figure_of_a_small_history(shop, cli):
         "audits": 2,
         "wrong": 1,
         "waiting": 1,
+        "later": {},
     }
     assert total.time_to_refund["auto"].refunds == 2
     assert dict(total.time_to_refund["review"]) == pytest.approx(
@@ -64,7 +65,7 @@ def test_every_figure_of_a_small_history(shop, cli):
 
     assert cli("metrics", "--json").json == found.model_dump(mode="json")
     printed = " ".join(cli("metrics").out.split())
-    assert "Audited accuracy 83.3% 2 audited, 1 wrong, 1 waiting" in printed
+    assert "weighted 83.3% 1 judged right, 1 judged wrong, 1 not yet judged" in printed
     assert "USD $5.00 over 2 $40.00 over 5 +700.0%" in printed
     assert "less time to be refunded" in printed
 

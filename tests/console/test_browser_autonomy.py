@@ -1,13 +1,17 @@
 """The dashboard, audits and promotions, in Chromium."""
 
+import re
+from datetime import date
+
 from playwright.async_api import expect
 
 from ledger.autonomy import audits, demotion
 from ledger.domain.requests.scoring import Model, Term
 from ledger.domain.requests.segments import Segment
 from ledger.domain.streams.autonomy import ModelActivated, ModelTrained, Validation
+from refund_ledger.web.console.dashboard import quick_periods
 from tests.console.accessibility import serious_problems
-from tests.console.visitors import asked, key, markup, press, said, told
+from tests.console.visitors import asked, attempt, confirm, key, markup, press, said, told
 from tests.support.documents import POLICY
 from tests.support.three_weeks import day, drawn, followed_by, three_weeks
 
@@ -44,7 +48,7 @@ def with_a_classifier(shop):
 
 async def test_the_dashboard_shows_a_known_history(missing, site, shop, browser):
     page = await browser.open(site.link())
-    await page.goto("dashboard")
+    await page.goto("dashboard/trends")
     await expect(page.locator(".figure")).to_have_text(["no data"] * 10)
     await expect(page.get_by_role("img", name="by week")).to_have_count(0)
 
@@ -57,7 +61,6 @@ async def test_the_dashboard_shows_a_known_history(missing, site, shop, browser)
     await expect(page.get_by_role("region", name="Refund cost")).to_contain_text(
         "$5.002 orders$40.005 orders"
     )
-    await expect(page.locator("#classifier")).to_contain_text("That proves a recall of 95.0%.")
     await expect(page.get_by_role("img", name="by week")).to_have_count(6)
     chart = page.get_by_role("img", name="Automatic: from 25% to 50%, most recently 25%.")
     dots = await chart.locator(".series-1 circle").all()
@@ -71,6 +74,8 @@ async def test_the_dashboard_shows_a_known_history(missing, site, shop, browser)
     await page.get_by_role("textbox", name="From").fill(str(day(14)))
     await press(page, "Show")
     await expect(page.locator(".notice.warn").first).to_contain_text("The escalation rate is zero")
+    await page.get_by_role("link", name="Autonomy").click()
+    await expect(page.locator("#classifier")).to_contain_text("it catches at least 95.0% of them.")
 
 
 async def test_audits_are_judged_one_after_another(missing, site, shop, browser):
@@ -120,7 +125,7 @@ async def test_only_an_admin_promotes_and_reinstates_and_a_name_stays_text(missi
         reviewed(shop, str(number))
     page = await browser.open(site.link("rita", "reviewer"))
     categories, version = page.locator("#categories"), shop.ledger.admin.state().policy_version
-    await page.goto("dashboard")
+    await page.goto("dashboard/autonomy")
     await expect(categories).to_contain_text("1 more case needed")
     reviewed(shop, "last")
     await page.reload()
@@ -129,25 +134,103 @@ async def test_only_an_admin_promotes_and_reinstates_and_a_name_stays_text(missi
     await expect(categories.get_by_role("button")).to_have_count(0)
 
     await page.goto(site.link())
-    await page.goto("dashboard")
+    await page.goto("dashboard/autonomy")
     form = {
         name: await categories.locator(f"[name={name}]").input_value() for name in ("segment", "step", "seen")
     }
     assert site.sign_in("rita").submit("/autonomy/accept", **form).status_code == 403
     assert shop.ledger.admin.state().policy_version == version
-    await press(page, "Accept")
-    await told(page, f"{HOSTILE} is promoted.")
+    assert await serious_problems(page, missing, [(375, "dark")]) == []
+    box = await page.get_by_role("button", name="Accept").bounding_box()
+    assert box["x"] + box["width"] <= 375
+    await attempt(page, "Accept")
+    await expect(page.get_by_role("dialog")).to_be_visible()
+    assert shop.ledger.admin.state().policy_version == version
+    await confirm(page, "automatic up to $50.00, closely audited")
+    await told(page, f"{HOSTILE.product} · USD is promoted: automatic up to $50.00")
     assert "has changed since" in said(site.sign_in().submit("/autonomy/accept", **form))
     assert shop.ledger.admin.state().policy_version == version + 1
 
     demotion.demote(shop.ledger, HOSTILE, "admin")
     await page.reload()
-    async with page.expect_navigation():
-        await categories.get_by_role("link").click()
-    for place in ("h1", ".notice.bad", "#categories", "#changes"):
-        await expect(page.locator(place)).to_contain_text(str(HOSTILE))
+    for place in (".notice.bad", "#categories", "#changes"):
+        await expect(page.locator(place)).to_contain_text(HOSTILE.product)
     await expect(page.locator("main :is(img, script, em)")).to_have_count(0)
-    assert await serious_problems(page, missing, [(375, "light")]) == []
-    await press(page, "Reinstate now")
-    await expect(page.locator("#changes .tag")).to_have_text(["reinstated", "demoted", "promoted"])
+    await attempt(page, "Reinstate now")
+    await confirm(page, "without evidence?")
     assert shop.ledger.admin.state().autonomy.demoted == {}
+
+    shop.ledger.admin.publish(LAX)
+    await page.reload()
+    await expect(page.locator("#changes .tag")).to_have_text(
+        ["promotion dropped", "reinstated", "demoted", "promoted"]
+    )
+    await expect(page.locator("#changes li").first).to_contain_text('to "a person approves each"')
+    assert not re.search("hitl|hotl", await page.locator("main").inner_text())
+    await categories.get_by_role("link").click()
+    await expect(page.locator("h1")).to_contain_text(HOSTILE.product)
+    await expect(page.locator("main :is(img, script, em)")).to_have_count(0)
+
+
+async def test_a_lead_asks_about_last_week(missing, site, shop, browser):
+    shop.ledger.admin.publish(POLICY + "[autonomy]\nmature_days = 0")
+    shop.clock.skip(days=-7)
+    right, reversed_later, _ = (shop.pay(asked(shop, name, "a", {"days_ago": 10})) for name in "123")
+    for verdict in (right, reversed_later):
+        shop.command(drawn(shop, verdict), "audit", agrees=True)
+    larger = asked(shop, "4", "b", {"days_ago": 10})
+    shop.command(larger, "approve")
+    shop.pay(larger)
+    shop.stripe.move_refund(shop.stripe.refunds("pi_2")[0]["id"], "failed")
+    shop.payer.read("2", shop.ledger.orders.get("2").order.payments[0], thorough=True)
+    shop.clock.skip(days=7)
+    shop.pay(asked(shop, "this-week", "a"))
+    page = await browser.open(site.link("rita", "reviewer"))
+    await page.goto("dashboard")
+    await page.get_by_role("link", name="Last week").click()
+
+    sums = page.locator("#refunded-USD")
+    await expect(sums.locator(".figure")).to_have_text(["$160.00", "$90.00", "$70.00", "$0.00"])
+    await expect(sums).to_contain_text(
+        "$30.00 came back from failed or reversed refunds, which leaves $130.00."
+    )
+    await expect(sums.get_by_role("row", name="admin")).to_contain_text("$70.00")
+    await expect(page.locator(".basis")).to_contain_text(f"{day(-8):%b %Y}, in UTC time. Sums go by")
+    await expect(page.locator("#accuracy")).to_contain_text(
+        "2 judged right (1 later reversed), 0 judged wrong"
+    )
+    await press(page, "Work it out", {"Minutes": "90"})
+    await expect(page.locator("#work .figure")).to_have_text(["1 of 4", "about 1.5 h"])
+    assert await serious_problems(page, missing) == []
+    assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    await page.get_by_role("textbox", name="From").fill(str(day(30)))
+    await press(page, "Show")
+    await told(page, f"The period from {day(30)} to {day(-8)} is empty.")
+    await expect(page.get_by_role("textbox", name="From")).to_have_value(str(day(30)))
+    await page.get_by_role("link", name="Autonomy").click()
+    await expect(page.locator("#categories")).to_contain_text(
+        "2 audits: 1 right, 0 judged wrong, 1 later reversed."
+    )
+
+
+def test_a_bad_filter_is_named_on_the_dashboard_itself(site):
+    admin = site.sign_in()
+    for address, problem in [
+        ("?until=" + "9" * 3000, "is not a date"),
+        ("?minutes=0", "from 1 to 600"),
+        ("?minutes=²", "from 1 to 600"),
+        ("?category=%00", "Choose one from the list"),
+        ("/trends?category=none", "Choose one from the list"),
+    ]:
+        answer = admin.get(f"/dashboard{address}")
+        assert (answer.status_code, problem in said(answer), "Last week" in answer.text) == (400, True, True)
+
+
+def test_the_quick_periods_cross_a_new_year():
+    assert list(quick_periods(date(2027, 1, 3)).values())[:4] == [
+        ("2026-12-28", ""),
+        ("2026-12-21", "2026-12-27"),
+        ("2027-01-01", ""),
+        ("2026-12-01", "2026-12-31"),
+    ]

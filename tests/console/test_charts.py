@@ -3,12 +3,13 @@
 import random
 from datetime import date, timedelta
 
+from ledger.domain.common.money import show
 from refund_ledger.web.console.charts import BOTTOM, LEFT, RIGHT, TOP, Chart
 
 
-def drawn(values, **options):
+def drawn(values, write=str, **options):
     weeks = [date(2026, 1, 5) + timedelta(weeks=number) for number in range(len(values))]
-    return Chart("Title", "Unit", weeks, {"Series": values}, str, **options).draw()
+    return Chart("Title", "Unit", weeks, {"Series": values}, write, **options).draw()
 
 
 def test_every_value_lies_between_the_axes():
@@ -28,3 +29,10 @@ def test_every_value_lies_between_the_axes():
 def test_a_week_without_data_is_a_gap_and_a_zero_is_not():
     [line] = drawn([1, 0, None, 1])["lines"]
     assert (line.path.count("M"), [y for _, y in line.dots]) == (2, [TOP, BOTTOM, TOP])
+
+
+def test_an_axis_of_money_steps_by_whole_cents():
+    for most in range(12):
+        levels = drawn([0, most], lambda minor: show(round(minor), "USD"), grain=1)["levels"]
+        labels = [level.label for level in levels]
+        assert len(set(labels)) == len(labels) and labels[0] == "$0.00", labels

@@ -46,7 +46,7 @@ def test_the_demo_tells_the_story():
         " 0 problems",
         "holds 4 refunds",
         "not yet.*Needs at least .* READY",
-        r"promoted from autonomous up to \$50.00 to autonomous up to \$100.00.* auto +approved",
+        r"promoted from .automatic up to \$50.00, .* to .automatic up to \$100.00.* auto +approved",
         r"demoted +damaged/kitchen/USD.*complaint.* awaiting_review \(demoted\)",
     ]
     assert re.search(".*".join(beats), story, re.DOTALL), story

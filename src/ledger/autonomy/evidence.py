@@ -1,5 +1,6 @@
 """Each category's next steps, and whether what people decided is enough to take them."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -13,7 +14,7 @@ from ledger.domain.policy.rules import AutonomyRules, Level
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.domain.requests.segments import MIXED, Segment
 from ledger.domain.streams.administration import Administration
-from ledger.domain.streams.autonomy import CategoryDemoted, Proof
+from ledger.domain.streams.autonomy import MISHAPS, CategoryDemoted, Mishap, Proof
 
 Step = Literal["restore", "position", "limit"]
 
@@ -53,6 +54,8 @@ class _Tally:
     too_young: int = 0
     judged_lately: int = 0
     wrong_lately: int = 0
+    later: Counter[Mishap] = field(default_factory=Counter)
+    later_lately: Counter[Mishap] = field(default_factory=Counter)
 
 
 @dataclass
@@ -111,6 +114,10 @@ def _dossier(admin: Administration, segment: Segment) -> _Dossier | None:
 
 
 def _count(tally: _Tally, case: DecisionOutcome, mature_by: datetime, lately: datetime) -> None:
+    if case.went_wrong and case.agreed is not False:
+        mishap = next(kind for kind in MISHAPS if getattr(case, kind))
+        tally.later[mishap] += 1
+        tally.later_lately[mishap] += case.proposed_at > lately
     if case.proposed_at > lately and (case.agreed or case.went_wrong):
         tally.judged_lately += 1
         tally.wrong_lately += case.went_wrong
@@ -135,7 +142,8 @@ def _steps(
     def step(name: Step, changes: dict[str, object], *tallies: _Tally) -> Recommendation:
         proofs = tuple(_proof(t, t is dossier.audits, rules, risk) for t in tallies)
         becomes = level.model_copy(update=changes)
-        return Recommendation(segment, name, level, becomes, proofs, sum(t.too_young for t in tallies))
+        young = (t.too_young for t, proof in zip(tallies, proofs, strict=True) if proof.set_aside is None)
+        return Recommendation(segment, name, level, becomes, proofs, sum(young))
 
     if segment in admin.autonomy.demoted:
         yield step("restore", {}, dossier.within)
@@ -152,11 +160,12 @@ def _steps(
 
 
 def _proof(tally: _Tally, is_audit: bool, rules: AutonomyRules, risk: float) -> Proof:
-    accuracy = float(rules.accuracy)
+    accuracy, set_aside = float(rules.accuracy), None
     # A long good record would outweigh a bad month, and no alarm watches reviews. So that month stands alone.
     cases, wrong, tolerated = tally.judged_lately, tally.wrong_lately, 1 - accuracy
     if wrong > cases * tolerated and bounds.chance_of_at_least(wrong, cases, tolerated) <= rules.alarm_level:
-        tally = _Tally(cases, wrong)
+        set_aside = tally.cases + tally.too_young - cases
+        tally = _Tally(cases, wrong, later=+tally.later_lately)
     return Proof(
         source="audits" if is_audit else "reviews",
         cases=tally.cases,
@@ -166,4 +175,6 @@ def _proof(tally: _Tally, is_audit: bool, rules: AutonomyRules, risk: float) -> 
         risk=risk,
         lower_bound=bounds.anytime_lower_bound(tally.wrong, tally.cases, risk),
         more_needed=bounds.more_needed(tally.wrong, tally.cases, accuracy, risk),
+        later=dict(tally.later),
+        set_aside=set_aside,
     )

@@ -3,28 +3,68 @@
 import math
 from typing import Any
 
+from ledger.autonomy.changes import PolicyChange
 from ledger.autonomy.evidence import Recommendation
+from ledger.autonomy.metrics import words
 from ledger.domain.common.money import show, to_minor
 from ledger.domain.policy.rules import Level
+from ledger.domain.requests.segments import Segment
 from ledger.domain.streams.autonomy import CategoryDemoted, CategoryPromoted, Change, Proof
 
+_POSITIONS = {
+    "assisted": "a person handles each",
+    "hitl": "a person approves each",
+    "hotl": "automatic up to {}, closely audited",
+    "autonomous": "automatic up to {}, lightly audited",
+}
 
-def describe_level(level: Level, currency: str) -> str:
-    return f"{level.position} up to {show(to_minor(level.auto, currency), currency)}"
+
+def describe_category(segment: Segment) -> str:
+    return f"{words.reason_name(segment.reason)} · {words.product_name(segment.product)} · {segment.currency}"
 
 
-def describe_step(step: Recommendation | CategoryPromoted) -> str:
-    was, becomes = (describe_level(level, step.segment.currency) for level in (step.was, step.becomes))
-    return f"from {'demoted' if step.was == step.becomes else was} to {becomes}"
+def describe_level(level: Level | None, currency: str) -> str:
+    if level is None:
+        return "never automatic"
+    return _POSITIONS[level.position].format(_limit(level, currency))
+
+
+def describe_step(step: Recommendation | CategoryPromoted | PolicyChange) -> str:
+    currency = step.segment.currency
+    was, becomes = (describe_level(level, currency) for level in (step.was, step.becomes))
+    if step.was == step.becomes:
+        return f'from demoted to "{becomes}"'
+    if was == becomes and step.was and step.becomes:
+        limits = f"from {_limit(step.was, currency)} to {_limit(step.becomes, currency)}"
+        return f"{was} still, and the limit for when it is automatic goes {limits}"
+    return f'from "{was}" to "{becomes}"'
+
+
+def describe_cases(proof: Proof) -> str:
+    """Its parts add up to the whole, so that no case seems to be missing."""
+    if not proof.cases:
+        return f"No {proof.source} count yet"
+    judged_wrong = proof.wrong - proof.unjudged - sum((proof.later or {}).values())
+    wrong = "judged wrong" if proof.source == "audits" else "rejected or lowered"
+    parts = [
+        f"{proof.cases - proof.wrong:,} right",
+        f"{judged_wrong:,} {'wrong, at once or later' if proof.later is None else wrong}",
+        *words.what_followed(proof.later or {}),
+        *([f"{proof.unjudged:,} not judged"] if proof.unjudged else []),
+    ]
+    cases = words.counted(proof.cases, proof.source.removesuffix("s"))
+    return f"{cases}{' in the last 30 days' * (proof.set_aside is not None)}: {', '.join(parts)}"
 
 
 def describe_proof(proof: Proof) -> str:
-    unjudged = f" ({proof.unjudged:,} unjudged)" if proof.unjudged else ""
     bound = math.floor(proof.lower_bound * 1_000) / 1_000  # Rounding up would claim more than is proved.
-    return (
-        f"{proof.cases - proof.wrong:,} of {proof.cases:,} {proof.source} agree{unjudged}:"
-        f" accuracy is above {bound:.1%}, and the target is {proof.target:.1%}"
-    )
+    sentences = [describe_cases(proof)]
+    if proof.set_aside:
+        others = words.counted(proof.set_aside, "other case")
+        sentences.append(f"So bad a month is judged alone, which sets aside {others}")
+    if bound:
+        sentences.append(f"That proves accuracy above {bound:.1%}, and the target is {proof.target:.1%}")
+    return ". ".join(sentences)
 
 
 def describe_recommendation(step: Recommendation) -> str:
@@ -56,12 +96,21 @@ def recommendation_as_json(step: Recommendation) -> dict[str, Any]:
     }
 
 
-def change_as_json(change: Change) -> dict[str, Any]:
+def describe_change(change: Change | PolicyChange) -> tuple[str, str]:
+    """Its kind, and the detail."""
     if isinstance(change, CategoryDemoted):
-        kind, detail = "demoted", change.detail
-    elif isinstance(change, CategoryPromoted):
-        kind, detail = "promoted", f"{describe_step(change)}, in policy version {change.policy_version}"
-    else:
-        kind, detail = "reinstated", "on evidence" if change.proofs else "without evidence"
+        return "demoted", change.detail
+    if isinstance(change, CategoryPromoted | PolicyChange):
+        kind = change.kind if isinstance(change, PolicyChange) else "promoted"
+        return kind, f"{describe_step(change)}, in policy version {change.policy_version}"
+    return "reinstated", "on evidence" if change.proofs else "without evidence"
+
+
+def change_as_json(change: Change | PolicyChange) -> dict[str, Any]:
+    kind, detail = describe_change(change)
     told = {"at": change.at, "category": str(change.segment), "change": kind, "detail": detail}
-    return change.model_dump(include={"by", "cause", "proofs"}) | told
+    return {"by": None} | change.model_dump(include={"by", "cause", "proofs"}) | told
+
+
+def _limit(level: Level, currency: str) -> str:
+    return show(to_minor(level.auto, currency), currency)

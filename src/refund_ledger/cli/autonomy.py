@@ -96,10 +96,11 @@ def reinstate(category: Category, name: As, as_json: Json = False) -> None:
 
 @autonomy.command()
 def history(as_json: Json = False) -> None:
-    """List every promotion, demotion and reinstatement."""
+    """List every promotion, demotion and reinstatement, and each level that a new policy changed."""
+    from ledger.autonomy.changes import history as all_changes
     from refund_ledger.autonomy.describing import change_as_json
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        changes = [change_as_json(change) for change in ledger.admin.state().autonomy.changes]
+        changes = [change_as_json(change) for change in all_changes(ledger.store)]
     report_table(changes, ["at", "category", "change", "by", "detail"], "Nothing has changed yet.", as_json)

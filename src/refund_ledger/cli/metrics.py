@@ -35,13 +35,17 @@ def metrics(
     ] = None,
     baseline_until: Annotated[str | None, typer.Option(metavar="DATE", help="Its last day.")] = None,
     as_json: Json = False,
+    minutes_per_refund: Annotated[
+        int | None, typer.Option(help="How long a person takes over a refund, for the time saved.")
+    ] = None,
 ) -> None:
-    """Show accuracy, rates, time to refund and cost, in total and by week."""
-    from ledger.autonomy.metrics.measuring import measure
+    """Show what was refunded, by whom and for what, the work saved, and the rates by week."""
+    from ledger.autonomy.metrics.measuring import MINUTES_PER_REFUND, measure
     from refund_ledger.cli import backend
 
+    minutes = MINUTES_PER_REFUND if minutes_per_refund is None else minutes_per_refund
     with backend.ledger() as ledger:
-        found = measure(ledger.store, since, until, category, baseline_since, baseline_until)
+        found = measure(ledger.store, since, until, category, baseline_since, baseline_until, minutes)
     report(found.model_dump(mode="json"), "\n\n".join(filter(None, _paragraphs(found))), as_json)
 
 
@@ -50,7 +54,19 @@ def _paragraphs(found: "Metrics") -> Iterator[str]:
     from ledger.domain.common.money import show
 
     yield "\n".join(f"Warning: {warning}" for warning in found.warnings)
+    yield "\n".join((words.period(found), words.SUMS_GO_BY, words.RATES_GO_BY))
+    for code, refunded in found.refunded.items():
+        total = refunded.total
+        said = f"Refunded in {code}: {show(total.paid, code)}, in {words.counted(total.refunds, 'refund')}."
+        yield "\n".join((said, *words.remarks(refunded, code)))
+        for title, parts in words.breakdowns(refunded).items():
+            sums = [
+                (name, f"{s.refunds:,}", show(s.paid, code), show(s.came_back, code)) for name, s in parts
+            ]
+            yield _table((title.upper(), "REFUNDS", "PAID", "CAME BACK"), sums)
+    yield aligned(words.work_saved(found.work_saved)) if found.refunded else "Nothing was refunded."
     yield aligned(words.headlines(found.total))
+    yield words.WEIGHTED if found.total.audited_accuracy.audits else ""
     waits = [
         (tier, words.duration(wait.median_seconds), words.duration(wait.p90_seconds), f"{wait.refunds:,}")
         for tier, wait in found.total.time_to_refund.items()

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from pydantic import Field
 
 from ledger.domain.common.values import Value
+from ledger.domain.streams.autonomy import Mishap
 
 
 class Ratio(Value):
@@ -24,6 +25,7 @@ class Accuracy(Value):
     audits: int = 0
     wrong: int = 0
     waiting: int = 0
+    later: dict[Mishap, int] = Field(default_factory=dict)  # what followed those that were judged right
 
 
 class Wait(Value):
@@ -75,12 +77,59 @@ class Baseline(Value):
     currencies: dict[str, Comparison]
 
 
-class Metrics(Value):
+class Sum(Value):
+    """In minor units. What `came_back` in a period may have been `paid` before it."""
+
+    refunds: int = 0
+    paid: int = 0
+    came_back: int = 0
+
+
+class Refunded(Value):
+    """In one currency, `automatic + reviewed + outside = total`. No provider confirms what is `listed`."""
+
+    total: Sum
+    automatic: Sum
+    reviewed: Sum
+    outside: Sum
+    by_reviewer: dict[str, Sum]
+    by_reason: dict[str, Sum]
+    by_product: dict[str, Sum]
+    listed: int
+    listed_in_doubt: int
+
+
+class WorkSaved(Value):
+    """Of the `refunds` that the ledger paid, `automatic - handled - audited = untouched`."""
+
+    refunds: int
+    automatic: int
+    handled: int
+    audited: int
+    untouched: int
+    minutes_per_refund: int
+    hours: float
+
+
+class Report(Value):
     since: datetime | None
     until: datetime | None
     time_zone: str
     category: str | None
+
+
+class Overview(Report):
+    refunded: dict[str, Refunded]  # by currency
+    work_saved: WorkSaved
+    audited_accuracy: Accuracy
+
+
+class Trends(Report):
     warnings: tuple[str, ...]
     total: Figures
     baseline: Baseline | None
     weeks: dict[date, Figures]  # by Monday
+
+
+class Metrics(Trends, Overview):
+    """Both, from one snapshot."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, timedelta
 from itertools import takewhile
@@ -14,10 +15,16 @@ from ledger.autonomy.metrics.figures import (
     Cost,
     Figures,
     Metrics,
+    Overview,
     Ratio,
+    Report,
+    Trends,
     Wait,
 )
+from ledger.autonomy.metrics.refunded import refunds_and_work
 from ledger.domain.common.errors import BadInput, NotFound
+from ledger.domain.streams.administration import Administration
+from ledger.domain.streams.autonomy import MISHAPS
 from ledger.finance import periods
 from ledger.finance.periods import BEGINNING, END, Period
 from ledger.store.queries import metrics
@@ -26,6 +33,9 @@ from ledger.store.store import Store
 
 # A quiet Monday morning with no review is no news.
 PROPOSALS_WITHOUT_REVIEW = 50
+# An assumption, which every figure in hours states. The ledger cannot see how long people take.
+MINUTES_PER_REFUND = 5
+MAX_MINUTES_PER_REFUND = 600
 
 _Found = defaultdict[date | None, dict[str, Any]]
 
@@ -37,36 +47,71 @@ def measure(
     category: str | None = None,
     baseline_since: str | None = None,
     baseline_until: str | None = None,
+    minutes_per_refund: int = MINUTES_PER_REFUND,
 ) -> Metrics:
     """Dates are days in the shop's time zone, and both ends are included."""
     if category and (baseline_since or baseline_until):
         raise BadInput("An order has no category, so a category has no baseline. Leave one of them out.")
+    with _measuring(store, since, until, category) as (scope, admin):
+        human_only = periods.days(baseline_since, baseline_until, scope.zone)
+        return Metrics(**dict(_overview(scope, admin, minutes_per_refund)) | dict(_trends(scope, human_only)))
+
+
+def overview(store: Store, since: str, until: str, category: str, minutes_per_refund: int) -> Overview:
+    """The part of `measure` that is quick, because it needs no order and no other period."""
+    with _measuring(store, since, until, category) as (scope, admin):
+        return _overview(scope, admin, minutes_per_refund)
+
+
+def trends(store: Store, since: str, until: str, category: str) -> Trends:
+    with _measuring(store, since, until, category) as (scope, _):
+        return _trends(scope, Period())
+
+
+@contextmanager
+def _measuring(
+    store: Store, since: str | None, until: str | None, category: str | None
+) -> Iterator[tuple[Scope, Administration]]:
     with store.snapshot() as transaction:
-        zone = periods.zone_of(transaction.context.admin)
-        period = periods.days(since, until, zone)
-        scope = Scope(transaction.connection, zone, period.start, period.end, category or None)
-        human_only = periods.days(baseline_since, baseline_until, zone)
-        if category and not metrics.category_is_known(scope):
+        admin = transaction.context.admin
+        zone = periods.zone_of(admin)
+        scope = Scope(transaction.connection, zone, *periods.days(since, until, zone), category or None)
+        if category and ("\0" in category or not metrics.category_is_known(scope)):
             raise NotFound(f"Nothing was ever proposed in {category[:200]!r}. Write REASON/PRODUCT/CURRENCY.")
         metrics.tune_for_aggregates(transaction.connection)
-        found: _Found = defaultdict(dict)
-        _add_proposals(scope, found)
-        _add_results(scope, found)
-        if not category:
-            _add_orders(scope, found)
-        baseline = None if category else _baseline(scope, human_only)
+        yield scope, admin
+
+
+def _report(scope: Scope) -> Report:
+    return Report(
+        since=None if scope.start == BEGINNING else scope.start,
+        until=None if scope.end == END else scope.end,
+        time_zone=scope.zone.key,
+        category=scope.category,
+    )
+
+
+def _overview(scope: Scope, admin: Administration, minutes_per_refund: int) -> Overview:
+    if not 1 <= minutes_per_refund <= MAX_MINUTES_PER_REFUND:
+        raise BadInput(f"Give the minutes for a refund as a whole number from 1 to {MAX_MINUTES_PER_REFUND}.")
+    refunded, work_saved = refunds_and_work(scope, admin, minutes_per_refund)
+    accuracy = _accuracy_by_week(scope)[None]
+    return Overview(
+        **dict(_report(scope)), refunded=refunded, work_saved=work_saved, audited_accuracy=accuracy
+    )
+
+
+def _trends(scope: Scope, human_only: Period) -> Trends:
+    found: _Found = defaultdict(dict)
+    _add_proposals(scope, found)
+    _add_results(scope, found)
+    if not scope.category:
+        _add_orders(scope, found)
+    baseline = None if scope.category else _baseline(scope, human_only)
     total = Figures(**found.pop(None))
     weeks = {monday: Figures(**found[monday]) for monday in _mondays([week for week in found if week])}
-    return Metrics(
-        since=period.start if since else None,
-        until=period.end if until else None,
-        time_zone=zone.key,
-        category=scope.category,
-        warnings=tuple(_warnings(total, weeks, baseline)),
-        total=total,
-        baseline=baseline,
-        weeks=weeks,
-    )
+    warnings = tuple(_warnings(total, weeks, baseline))
+    return Trends(**dict(_report(scope)), warnings=warnings, total=total, baseline=baseline, weeks=weeks)
 
 
 def _add_proposals(scope: Scope, found: _Found) -> None:
@@ -87,13 +132,21 @@ def _add_proposals(scope: Scope, found: _Found) -> None:
 
 
 def _add_results(scope: Scope, found: _Found) -> None:
-    for week, rate, audits, wrong, waiting in metrics.audits_by_week(scope):
-        found[week]["audited_accuracy"] = Accuracy(rate=rate, audits=audits, wrong=wrong, waiting=waiting)
+    for week, accuracy in _accuracy_by_week(scope).items():
+        found[week]["audited_accuracy"] = accuracy
     for week, contained, conversations in metrics.conversations_by_week(scope):
         found[week]["containment"] = Ratio.between(contained, conversations)
     for week, tier, refunds, (median, p90) in metrics.waits_by_week(scope):
         wait = Wait(refunds=refunds, median_seconds=median, p90_seconds=p90)
         found[week].setdefault("time_to_refund", {})[tier] = wait
+
+
+def _accuracy_by_week(scope: Scope) -> dict[date | None, Accuracy]:
+    found = {}
+    for week, rate, audits, wrong, waiting, *mishaps in metrics.audits_by_week(scope):
+        later = {kind: count for kind, count in zip(MISHAPS, mishaps, strict=True) if count}
+        found[week] = Accuracy(rate=rate, audits=audits, wrong=wrong, waiting=waiting, later=later)
+    return found
 
 
 def _add_orders(scope: Scope, found: _Found) -> None:
@@ -148,6 +201,6 @@ def _warnings(total: Figures, weeks: dict[date, Figures], baseline: Baseline | N
             "Check that the limits and risk checks still catch anything."
         )
     if total.auto.count and not total.audited_accuracy.audits:
-        yield "None of these auto refunds has been audited, so their accuracy is unknown."
+        yield "None of these automatic refunds has been audited, so their accuracy is unknown."
     if baseline and baseline.auto_refunds:
-        yield f"The baseline is not human-only: auto refunds on its orders number {baseline.auto_refunds:,}."
+        yield f"The baseline is not human-only: {baseline.auto_refunds:,} of its refunds had no review."

@@ -1,13 +1,22 @@
 """The figures in words, as both the command and the dashboard show them."""
 
-from datetime import timedelta
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from ledger.autonomy.metrics.figures import Figures, Metrics, Ratio
+from ledger.autonomy.metrics.figures import Accuracy, Figures, Ratio, Refunded, Report, Sum, Trends, WorkSaved
+from ledger.domain.common.money import show
+from ledger.domain.requests.segments import MIXED, NO_PRODUCT
+from ledger.domain.streams.autonomy import MISHAPS, Mishap
 
 NO_DATA = "no data"
 TIERS = {"auto": "Automatic", "review": "Reviewed", "block": "By exception"}
+OUTSIDE = "Outside the ledger"
+SUMS_GO_BY = "Sums go by the day on which the books record the payment, not the day of the request."
+RATES_GO_BY = "Rates go by the day of the request, and costs and customers by the day of the order."
+WEIGHTED = "Weighted by each audit's chance of being drawn: one drawn at 2% stands for 50 refunds."
+_LATER = {"reversal": "reversed", "chargeback": "charged back", "complaint": "complained about"}
 
 
 class Headline(NamedTuple):
@@ -30,11 +39,85 @@ def duration(seconds: float) -> str:
     return f"{round(seconds, 1):g} s"
 
 
-def headlines(figures: Figures) -> list[Headline]:
-    accuracy, each = figures.audited_accuracy, figures.refunds_per_customer
-    audits = f"{accuracy.audits:,} audited, {accuracy.wrong:,} wrong, {accuracy.waiting:,} waiting"
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
+def reason_name(reason: str) -> str:
+    return _capitalised(reason.replace("_", " "))
+
+
+def product_name(product: str) -> str:
+    return {NO_PRODUCT: "No product category", MIXED: "Several categories"}.get(
+        product, _capitalised(product)
+    )
+
+
+def period(report: Report) -> str:
+    def day(moment: datetime) -> str:
+        local = moment.astimezone(ZoneInfo(report.time_zone))
+        return f"{local.day} {local:%b %Y}"
+
+    first = day(report.since) if report.since else "The beginning"
+    last = day(report.until - timedelta.resolution) if report.until else "today"
+    return f"{first} to {last}, in {report.time_zone.replace('_', ' ')} time."
+
+
+def breakdowns(refunded: Refunded) -> dict[str, list[tuple[str, Sum]]]:
+    """Each of them adds up to the total."""
+    outside = [(OUTSIDE, refunded.outside)] if refunded.outside != Sum() else []
+    reviewers = [(name or "No approval on record", each) for name, each in refunded.by_reviewer.items()]
+    return {
+        "By whom": [("Automatically", refunded.automatic), *reviewers, (OUTSIDE, refunded.outside)],
+        "By reason": [(reason_name(name), each) for name, each in refunded.by_reason.items()] + outside,
+        "By product": [(product_name(name), each) for name, each in refunded.by_product.items()] + outside,
+    }
+
+
+def remarks(refunded: Refunded, currency: str) -> Iterator[str]:
+    if back := refunded.total.came_back:
+        net = show(refunded.total.paid - back, currency)
+        yield f"{show(back, currency)} came back from failed or reversed refunds, which leaves {net}."
+    if refunded.listed:
+        yield f"Not counted: {show(refunded.listed, currency)} that the shop lists and no provider confirms."
+    if refunded.listed_in_doubt:
+        doubted = show(refunded.listed_in_doubt, currency)
+        yield f"Not counted: {doubted} in the shop's list that may be a copy of another refund, or unpaid."
+
+
+def work_saved(work: WorkSaved) -> list[Headline]:
+    less = f"{work.audited:,} drawn for audit and {work.handled:,} that needed staff for goods or payment"
     return [
-        Headline("Audited accuracy", percent(accuracy.rate), audits),
+        Headline(
+            "Refunds that nobody touched",
+            f"{work.untouched:,} of {work.refunds:,}",
+            f"{work.automatic:,} automatic, less {less}",
+        ),
+        Headline(
+            "Time saved",
+            f"about {round(work.hours, 1):,} h".replace(".0 ", " ") if work.untouched else "none",
+            f"Assumes that each would have taken a person {counted(work.minutes_per_refund, 'minute')}",
+        ),
+    ]
+
+
+def what_followed(later: Mapping[Mishap, int]) -> list[str]:
+    return [f"{later[kind]:,} later {_LATER[kind]}" for kind in MISHAPS if later.get(kind)]
+
+
+def audited_accuracy(accuracy: Accuracy) -> Headline:
+    later = f" ({', '.join(what_followed(accuracy.later))})" if accuracy.later else ""
+    basis = (
+        f"{accuracy.audits - accuracy.wrong:,} judged right{later}, {accuracy.wrong:,} judged wrong,"
+        f" {accuracy.waiting:,} not yet judged"
+    )
+    return Headline("Audited accuracy, weighted", percent(accuracy.rate), basis)
+
+
+def headlines(figures: Figures) -> list[Headline]:
+    each = figures.refunds_per_customer
+    return [
+        audited_accuracy(figures.audited_accuracy),
         _share("Auto rate", figures.auto, "proposals"),
         _share("Escalation rate", figures.escalation, "proposals"),
         _share("Failed validation", figures.failed_validation, "proposals"),
@@ -51,7 +134,7 @@ def headlines(figures: Figures) -> list[Headline]:
     ]
 
 
-def baseline_caveat(metrics: Metrics) -> str:
+def baseline_caveat(metrics: Trends) -> str:
     if metrics.baseline is None:
         return ""
     since, zone = metrics.baseline.since, ZoneInfo(metrics.time_zone)
@@ -62,6 +145,10 @@ def baseline_caveat(metrics: Metrics) -> str:
         "seasons, prices and products move it too. Young orders have had less time to be refunded, "
         "which makes the later cost look lower."
     )
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def _share(title: str, ratio: Ratio, what: str) -> Headline:

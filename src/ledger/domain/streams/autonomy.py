@@ -11,6 +11,9 @@ from ledger.domain.requests.scoring import Model
 from ledger.domain.requests.segments import Segment
 
 Cause = Literal["chargeback", "complaint", "reversal", "disagreement", "drift", "staff"]
+Mishap = Literal["reversal", "chargeback", "complaint"]
+# A case that had several is counted under the first.
+MISHAPS: tuple[Mishap, ...] = ("reversal", "chargeback", "complaint")
 
 
 class Stratum(Value):
@@ -43,6 +46,9 @@ class Proof(Value):
     risk: float
     lower_bound: float
     more_needed: int | None  # if all of them are right; None if that is out of reach
+    # Among the wrong, those that nobody judged wrong, by what followed. Earlier releases did not record it.
+    later: dict[Mishap, int] | None = None
+    set_aside: int | None = None  # the other cases, if a bad month stands alone
 
 
 class CategoryPromoted(Event):

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from ledger.domain.requests.segments import Segment
 from ledger.store.connection import Connection
 
 Rows = list[tuple[Any, ...]]
@@ -21,7 +22,7 @@ class Scope:
     category: str | None
 
 
-def _rows(scope: Scope, query: str, **more: object) -> Rows:
+def rows(scope: Scope, query: str, **more: object) -> Rows:
     values = {"zone": scope.zone.key, "category": scope.category, "start": scope.start, "end": scope.end}
     return scope.connection.execute(query.encode(), values | more, prepare=False).fetchall()
 
@@ -35,10 +36,11 @@ def _within(moment: str) -> str:
 
 
 # A category is a reason, a product and a currency. Its first part, or first two, name all that share them.
-_IN_CATEGORY = """(%(category)s::text IS NULL OR
+IN_CATEGORY = """(%(category)s::text IS NULL OR
     starts_with(lower(concat(o.reason, '/', o.product, '/', o.currency, '/')), lower(%(category)s) || '/'))"""
 
 # No projection has the requests that never became a refund, or the conversation that a case came from.
+# A partial index lists these events by name, and one that is added here belongs in it too.
 _UNPROJECTED = """unprojected AS MATERIALIZED (
     SELECT name, substr(stream, strpos(stream, ':') + 1) AS subject,
            data::json AS data, (data::json ->> 'at')::timestamptz AS at
@@ -67,8 +69,17 @@ def tune_for_aggregates(connection: Connection) -> None:
 
 
 def category_is_known(scope: Scope) -> bool:
-    [(known,)] = _rows(scope, f"SELECT EXISTS (SELECT FROM ledger.observations o WHERE {_IN_CATEGORY})")
+    [(known,)] = rows(scope, f"SELECT EXISTS (SELECT FROM ledger.observations o WHERE {IN_CATEGORY})")
     return bool(known)
+
+
+def first_proposals(connection: Connection) -> dict[Segment, datetime]:
+    """When each category had its first eligible request."""
+    found = connection.execute(
+        "SELECT min(proposed_at), reason, product, currency FROM ledger.observations"
+        " WHERE tier <> 'block' GROUP BY 2, 3, 4"
+    )
+    return {Segment(*segment): first for first, *segment in found}
 
 
 def decisions_by_week(scope: Scope) -> Rows:
@@ -79,9 +90,9 @@ def decisions_by_week(scope: Scope) -> Rows:
            count(*) FILTER (WHERE chargeback), count(*) FILTER (WHERE complaint),
            count(paid_at), count(paid_at) FILTER (WHERE reversal)
     FROM (SELECT {_week("proposed_at")}, * FROM ledger.observations o LEFT JOIN ({_PAID}) p USING (refund_id)
-          WHERE {_within("proposed_at")} AND {_IN_CATEGORY}) decisions
+          WHERE {_within("proposed_at")} AND {IN_CATEGORY}) decisions
     GROUP BY ROLLUP (week)"""
-    return _rows(scope, query)
+    return rows(scope, query)
 
 
 def turned_away_by_week(scope: Scope) -> list[tuple[date | None, int]]:
@@ -93,18 +104,24 @@ def turned_away_by_week(scope: Scope) -> list[tuple[date | None, int]]:
     FROM (SELECT {_week("at")} FROM unprojected WHERE {_within("at")} AND %(category)s::text IS NULL
           AND data -> 'codes' ->> 0 IS DISTINCT FROM 'already_requested') requests
     GROUP BY ROLLUP (week)"""
-    return _rows(scope, query)
+    return rows(scope, query)
 
 
 def audits_by_week(scope: Scope) -> Rows:
-    """The weighted share that auditors agreed with, and counts of judged, wrong and waiting."""
+    """The weighted share that auditors agreed with, and counts of judged, wrong and waiting.
+
+    Then, of those judged right, the counts that later had a reversal, else a chargeback, else a complaint.
+    """
     query = f"""
     SELECT week, sum(agreed::int / chance) / sum(1 / chance) FILTER (WHERE agreed IS NOT NULL),
-           count(agreed), count(*) FILTER (WHERE NOT agreed), count(*) - count(agreed)
-    FROM (SELECT {_week("proposed_at")}, chance, agreed FROM ledger.observations o
-          WHERE tier = 'auto' AND chance > 0 AND {_within("proposed_at")} AND {_IN_CATEGORY}) drawn
+           count(agreed), count(*) FILTER (WHERE NOT agreed), count(*) - count(agreed),
+           count(*) FILTER (WHERE agreed AND reversal),
+           count(*) FILTER (WHERE agreed AND chargeback AND NOT reversal),
+           count(*) FILTER (WHERE agreed AND complaint AND NOT (reversal OR chargeback))
+    FROM (SELECT {_week("proposed_at")}, * FROM ledger.observations o
+          WHERE tier = 'auto' AND chance > 0 AND {_within("proposed_at")} AND {IN_CATEGORY}) drawn
     GROUP BY ROLLUP (week)"""
-    return _rows(scope, query)
+    return rows(scope, query)
 
 
 def conversations_by_week(scope: Scope) -> Rows:
@@ -115,7 +132,7 @@ def conversations_by_week(scope: Scope) -> Rows:
         SELECT r.customer_id, coalesce(conversation_id, refund_id), r.proposed_at,
                r.tier = 'review' OR refund_id IN (
                    SELECT data ->> 'refund_id' FROM unprojected WHERE name = 'RefundEscalated'),
-               {_IN_CATEGORY}
+               {IN_CATEGORY}
         FROM ledger.refunds r JOIN ledger.observations o USING (refund_id)
         UNION ALL
         SELECT subject COLLATE "default", coalesce(data ->> 'conversation_id', data ->> 'case_id'), at, true,
@@ -129,7 +146,7 @@ def conversations_by_week(scope: Scope) -> Rows:
     FROM (SELECT {_week("min(at)")}, NOT bool_or(needed_a_person) AS contained FROM contacts
           WHERE {_within("at")} GROUP BY customer_id, conversation_id HAVING bool_or(counts)) conversations
     GROUP BY ROLLUP (week)"""
-    return _rows(scope, query)
+    return rows(scope, query)
 
 
 def waits_by_week(scope: Scope) -> Rows:
@@ -139,9 +156,9 @@ def waits_by_week(scope: Scope) -> Rows:
     FROM (SELECT {_week("o.proposed_at")}, o.tier, date_part('epoch', paid_at - o.proposed_at) AS seconds
           FROM ledger.observations o JOIN ledger.refunds r USING (refund_id)
           JOIN ({_PAID}) p USING (refund_id)
-          WHERE status = 'succeeded' AND {_within("o.proposed_at")} AND {_IN_CATEGORY}) paid
+          WHERE status = 'succeeded' AND {_within("o.proposed_at")} AND {IN_CATEGORY}) paid
     GROUP BY tier, ROLLUP (week) ORDER BY tier"""
-    return _rows(scope, query)
+    return rows(scope, query)
 
 
 def customers_by_week(scope: Scope) -> Rows:
@@ -151,7 +168,7 @@ def customers_by_week(scope: Scope) -> Rows:
     FROM (SELECT week, sum(refunds) AS refunds FROM {_ORDERS} WHERE {_within("placed_at")}
           GROUP BY customer_id, ROLLUP (week)) customers
     GROUP BY week"""
-    return _rows(scope, query)
+    return rows(scope, query)
 
 
 def costs_by_week(scope: Scope) -> Rows:
@@ -159,7 +176,7 @@ def costs_by_week(scope: Scope) -> Rows:
     query = f"""
     SELECT week, currency, count(*), sum(refunded) FROM {_ORDERS} WHERE {_within("placed_at")}
     GROUP BY currency, ROLLUP (week) ORDER BY currency"""
-    return _rows(scope, query)
+    return rows(scope, query)
 
 
 def costs_before_and_after(scope: Scope, baseline_start: datetime, baseline_end: datetime) -> Rows:
@@ -171,16 +188,16 @@ def costs_before_and_after(scope: Scope, baseline_start: datetime, baseline_end:
           WHERE placed_at >= %(baseline_start)s
             AND (placed_at < %(baseline_end)s OR {_within("placed_at")})) compared
     GROUP BY currency HAVING bool_or(before) AND bool_or(NOT before) ORDER BY currency"""
-    return _rows(scope, query, baseline_start=baseline_start, baseline_end=baseline_end)
+    return rows(scope, query, baseline_start=baseline_start, baseline_end=baseline_end)
 
 
 def oldest_auto_refunded_order(scope: Scope) -> datetime | None:
     """When it was placed, whatever the scope's period."""
-    oldest: datetime | None = _rows(scope, f"SELECT min(placed_at) FROM {_AUTO_REFUNDED}")[0][0]
+    oldest: datetime | None = rows(scope, f"SELECT min(placed_at) FROM {_AUTO_REFUNDED}")[0][0]
     return oldest
 
 
 def count_auto_refunds(scope: Scope) -> int:
     """On the orders that were placed in the scope's period."""
-    [(count,)] = _rows(scope, f"SELECT count(*) FROM {_AUTO_REFUNDED} AND {_within('placed_at')}")
+    [(count,)] = rows(scope, f"SELECT count(*) FROM {_AUTO_REFUNDED} AND {_within('placed_at')}")
     return int(count)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from fastapi import APIRouter, Response
 from pydantic import Json
 
-from ledger.autonomy import demotion, promotion
+from ledger.autonomy import changes, demotion, promotion
 from ledger.autonomy.evidence import Recommendation, Step
-from ledger.domain.common.errors import Refused
+from ledger.domain.common.errors import BadInput, Refused
 from ledger.domain.common.values import Value, parse
 from ledger.domain.decisions.autonomy_levels import level_of
 from ledger.domain.policy.rules import Level
@@ -17,6 +17,7 @@ from ledger.domain.streams.administration import Administration, require_admin
 from ledger.domain.streams.autonomy import CategoryDemoted
 from ledger.services import Ledger
 from ledger.store.queries import decision_outcomes
+from refund_ledger.autonomy import describing
 from refund_ledger.web.console.visit import Visit, Visiting
 
 router = APIRouter(prefix="/autonomy")
@@ -55,41 +56,60 @@ def autonomy_facts(ledger: Ledger) -> dict[str, Any]:
         "autonomy": admin.autonomy,
         "rules": admin.policy.autonomy,
         "seen": _edition(admin),
+        "changes": changes.history(ledger.store)[::-1],
+        "describe_category": describing.describe_category,
+        "describe_change": describing.describe_change,
+        "describe_level": describing.describe_level,
+        "describe_proof": describing.describe_proof,
     }
 
 
 @router.post("/accept")
 def accept(visit: Visiting) -> Response:
     choice = _choice(visit)
-    try:
-        _require_unchanged(visit, choice)
-        taken = promotion.accept(visit.ledger, choice.segment, choice.step, visit.person.name)
-    except Refused as refusal:
-        return visit.go("/dashboard", "bad", f"Not accepted. {refusal}")
-    done = "reinstated" if taken.step == "restore" else "promoted"
-    return visit.go("/dashboard", "good", f"{choice.segment} is {done}.")
+    name, currency = describing.describe_category(choice.segment), choice.segment.currency
+    steps = (each for each in promotion.assess(visit.ledger) if each.segment == choice.segment)
+    step = next((each for each in steps if each.is_ready and choice.step in (None, each.step)), None)
+    if step is None:
+        raise Refused("not_earned", f"The evidence does not support that step for {name}. Reload the page.")
+    level = describing.describe_level(step.becomes, currency)
+    visit.confirm(f"Accept this step for {name}? From now on it will be: {level}.", "Accept the step")
+    taken = promotion.accept(visit.ledger, choice.segment, step.step, visit.person.name)
+    return _done(visit, choice.segment, "reinstated" if taken.step == "restore" else "promoted")
 
 
 @router.post("/reinstate")
 def reinstate(visit: Visiting) -> Response:
-    choice = _choice(visit)
-    try:
-        _require_unchanged(visit, choice)
-        demotion.reinstate(visit.ledger, choice.segment, visit.person.name)
-    except Refused as refusal:
-        return visit.go("/dashboard", "bad", f"Not accepted. {refusal}")
-    return visit.go("/dashboard", "good", f"{choice.segment} is reinstated.")
+    segment = _choice(visit).segment
+    name = describing.describe_category(segment)
+    if segment not in visit.ledger.admin.state().autonomy.demoted:
+        raise Refused("not_demoted", f"{name} is not demoted.")
+    question = f"Reinstate {name} without evidence? From now on it will be: {_level_now(visit, segment)}."
+    visit.confirm(question, "Reinstate it")
+    demotion.reinstate(visit.ledger, segment, visit.person.name)
+    return _done(visit, segment, "reinstated")
 
 
 def _choice(visit: Visit) -> _Choice:
-    require_admin(visit.ledger.admin.state(), visit.person.name)
-    return parse(_Choice, {name: visit.form.get(name) for name in _Choice.model_fields})
+    admin = visit.ledger.admin.state()
+    require_admin(admin, visit.person.name)
+    try:
+        choice = parse(_Choice, {name: visit.form.get(name) for name in _Choice.model_fields})
+    except BadInput:
+        raise BadInput("That form names no category or step. Reload the page.") from None
+    # Or a form sent twice could take two steps, and an old one undo a demotion that it never showed.
+    if choice.seen != _edition(admin):
+        raise Refused("evidence_changed", "The policy or a category has changed since that page. Reload it.")
+    return choice
 
 
-def _require_unchanged(visit: Visit, choice: _Choice) -> None:
-    """Or a form sent twice could take two steps, and an old one undo a demotion that it never showed."""
-    if choice.seen != _edition(visit.ledger.admin.state()):
-        raise Refused("evidence_changed", "The policy or a category has changed since that page. Look again.")
+def _done(visit: Visit, segment: Segment, what: str) -> Response:
+    said = f"{describing.describe_category(segment)} is {what}: {_level_now(visit, segment)}."
+    return visit.go("/dashboard/autonomy", "good", said)
+
+
+def _level_now(visit: Visit, segment: Segment) -> str:
+    return describing.describe_level(level_of(visit.ledger.admin.state().policy, segment), segment.currency)
 
 
 def _edition(admin: Administration) -> str:

@@ -27,7 +27,10 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Chart:
-    """Each series has a value for each week, and None leaves a gap. `guide` is a named level."""
+    """Each series has a value for each week, and None leaves a gap. `guide` is a named level.
+
+    `grain` is the least that `write` can tell apart, such as a cent. The axis has no finer step.
+    """
 
     title: str
     unit: str
@@ -37,6 +40,7 @@ class Chart:
     guide: tuple[str, float] | None = None
     most: float = math.inf
     from_zero: bool = True
+    grain: float = 0.01
 
     @property
     def is_empty(self) -> bool:
@@ -77,11 +81,11 @@ class Chart:
         values = [value for each in self.series.values() for value in each if value is not None]
         values += self.guide[1:] if self.guide else ()
         low = 0 if self.from_zero or min(values) == max(values) else min(values)
-        high = max(values) or 1
-        power = 10 ** math.floor(math.log10((high - low) / 4))
+        high = max(values) or 100 * self.grain
+        power = max(10 ** math.floor(math.log10((high - low) / 4)), self.grain)
         step = next(power * size for size in (1, 2, 5, 10) if power * size * 5 >= high - low)
         first, last = math.floor(round(low / step, 9)), math.ceil(round(high / step, 9))
-        return [min(step * number, self.most) for number in range(first, last + 1)]
+        return [min(round(step * number, 9), self.most) for number in range(min(first, last - 1), last + 1)]
 
     def _across(self, week: int) -> float:
         return round(LEFT + (RIGHT - LEFT) * (week + 0.5) / len(self.weeks), 1)
