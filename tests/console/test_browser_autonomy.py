@@ -73,7 +73,7 @@ async def test_the_dashboard_shows_a_known_history(missing, site, shop, browser)
     await page.get_by_role("combobox").select_option("goodwill/-/USD")
     await page.get_by_role("textbox", name="From").fill(str(day(14)))
     await press(page, "Show")
-    await expect(page.locator(".notice.warn").first).to_contain_text("The escalation rate is zero")
+    await expect(page.locator("p.notice.warn").first).to_contain_text("The escalation rate is zero")
     await page.get_by_role("link", name="Autonomy").click()
     await expect(page.locator("#classifier")).to_contain_text("it catches at least 95.0% of them.")
 

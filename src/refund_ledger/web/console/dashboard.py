@@ -99,7 +99,7 @@ def _for_a_period(
     else:
         if wanted.category:
             choices.setdefault(wanted.category, wanted.category_name)
-        return visit.page(template, **frame, **found)
+        return visit.page(template, 200, **frame, **found)
     return visit.page(template, 400, **frame, metrics=None, notice=["bad", problem])
 
 
