@@ -70,8 +70,8 @@ def _work_saved(ours: list[Payments], minutes_per_refund: int) -> WorkSaved:
     return WorkSaved(
         refunds=sum(each.refunds for each in ours),
         automatic=sum(each.refunds for each in automatic),
-        handled=sum(each.refunds for each in automatic if each.handled),
-        audited=sum(each.refunds for each in automatic if each.audited and not each.handled),
+        handled=sum(each.refunds for each in automatic if each.handled and not each.audited),
+        audited=sum(each.refunds for each in automatic if each.audited),
         untouched=untouched,
         minutes_per_refund=minutes_per_refund,
         hours=untouched * minutes_per_refund / 60,

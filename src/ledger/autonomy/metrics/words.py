@@ -86,12 +86,13 @@ def remarks(refunded: Refunded, currency: str) -> Iterator[str]:
 
 
 def work_saved(work: WorkSaved) -> list[Headline]:
-    less = f"{work.audited:,} drawn for audit and {work.handled:,} that needed staff for goods or payment"
+    automatic = counted(work.automatic, "automatic refund")
+    handled = f"{work.handled:,} more that needed staff for goods or payment"
     return [
         Headline(
-            "Refunds that nobody touched",
+            "Nobody touched",
             f"{work.untouched:,} of {work.refunds:,}",
-            f"{work.automatic:,} automatic, less {less}",
+            f"{automatic}, less {work.audited:,} drawn for audit and {handled}",
         ),
         Headline(
             "Time saved",

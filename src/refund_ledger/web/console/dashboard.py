@@ -131,7 +131,7 @@ def _charts(metrics: Trends, policy: Policy) -> Iterator[Chart]:
     yield shares("Where proposals went", "Share of proposals", series=tiers)
     yield shares(
         "Audited accuracy",
-        "Automatic refunds judged right, weighted by their chance of audit",
+        "Weighted share judged right",
         series={"Accuracy": rates("audited_accuracy")},
         guide=("Target", float(policy.autonomy.accuracy)),
         from_zero=False,
