@@ -26,6 +26,7 @@ class PolicyChange(Value):
     was: Level | None
     becomes: Level | None
     policy_version: int
+    by: str | None
 
 
 def history(store: Store) -> list[Change | PolicyChange]:
@@ -59,6 +60,7 @@ def _by_policy(admin: Administration, first_asked: Mapping[Segment, datetime]) -
                     was=was,
                     becomes=becomes,
                     policy_version=after.policy_version,
+                    by=after.by,
                 )
 
 

@@ -109,7 +109,7 @@ def describe_change(change: Change | PolicyChange) -> tuple[str, str]:
 def change_as_json(change: Change | PolicyChange) -> dict[str, Any]:
     kind, detail = describe_change(change)
     told = {"at": change.at, "category": str(change.segment), "change": kind, "detail": detail}
-    return {"by": None} | change.model_dump(include={"by", "cause", "proofs"}) | told
+    return change.model_dump(include={"by", "cause", "proofs"}) | told
 
 
 def _limit(level: Level, currency: str) -> str:
