@@ -115,9 +115,7 @@ def test_roles_and_limits_apply_whatever_form_is_sent(working_site, shop):
     rae = working_site.sign_in("rae", "reviewer")
 
     assert "Grant an exception" not in rae.get(f"/refunds/{late.refund_id}").text
-    assert (
-        rae.decide(late, "exception", note="Why not") == "Not accepted. A reviewer may not use 'exception'."
-    )
+    assert rae.decide(late, "exception", note="Why not") == "Not accepted. That takes a senior reviewer."
     assert rae.decide(large, "approve") == "Not accepted. A reviewer may approve up to $60.00."
     assert rae.decide(large, "reject") == "Give the reason for rejecting it."
     assert (shop.now(late).status, shop.now(large).status) == ("blocked", "awaiting_review")

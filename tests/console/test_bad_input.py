@@ -68,7 +68,7 @@ def test_a_form_sent_twice_counts_once_and_a_late_one_is_told_why(working_site, 
         return last
 
     approved = twice(f"/refunds/{verdict.refund_id}", action="approve", shown=7000, amount="10")
-    assert said(approved) == "Accepted: you approved it."
+    assert said(approved) == "You approved $10.00."
     assert [name for name in shop.events("order:1") if name.startswith("Command")] == ["CommandAccepted"]
     assert kim.decide(verdict, "approve").startswith("Not accepted: sam approved it first.")
 
@@ -119,5 +119,5 @@ def test_a_case_cannot_refund_another_customers_order(site, shop):
 def test_without_temporal_a_decision_is_not_confirmed(site, shop):
     verdict = asked(shop)
 
-    assert site.sign_in().decide(verdict, "approve").startswith("Not confirmed.")
+    assert site.sign_in().decide(verdict, "approve").startswith("Not confirmed:")
     assert shop.now(verdict).status == "awaiting_review"

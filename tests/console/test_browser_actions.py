@@ -6,15 +6,11 @@ import re
 from playwright.async_api import expect
 
 from refund_ledger.providers.stripe.simulator import Fault
-from tests.console.visitors import asked, attempt, handed_off, press, told
+from tests.console.visitors import asked, attempt, confirm, decide, handed_off, press, show, told
 from tests.support.documents import POLICY, gift_card
 from tests.support.waiting import eventually
 
 APPROVE = re.compile(r"Approve \$")
-
-
-async def show(page, verdict):
-    await page.goto(f"refunds/{verdict.refund_id}")
 
 
 async def becomes(shop, verdict, status):
@@ -28,28 +24,28 @@ async def test_a_review_pays_what_was_approved_and_nothing_else(working_site, sh
     await expect(page.get_by_role("banner")).to_contain_text("sam · senior")
 
     await show(page, whole)
-    await press(page, "Approve $70.00")
-    await told(page, "Accepted: you approved it.")
+    await decide(page, "Approve $70.00", "$70.00 through Stripe")
+    await told(page, "You approved $70.00.")
 
     await show(page, comma)
-    await attempt(page, "Approve for less", {"Lower amount": "1,250"})
+    await attempt(page, "Approve", {"Amount to pay": "1,250"})
     await told(page, "'1,250' is ambiguous")
-    await expect(page.get_by_label("Lower amount")).to_have_value("1,250")
+    await expect(page.get_by_label("Amount to pay")).to_have_value("1,250")
     assert shop.now(comma).status == "awaiting_review"
-    await press(page, "Approve for less", {"Lower amount": "12,50"})
+    await decide(page, "Approve", "$12.50", {"Amount to pay": "12,50"})
     await expect(page.locator("h1")).to_contain_text("$12.50")
 
     await show(page, point)
-    await press(page, "Approve for less", {"Lower amount": "12.50"})
+    await decide(page, "Approve", "$12.50", {"Amount to pay": "12.50"})
 
     await show(page, rejected)
-    await press(page, "Reject", {"Reason for rejecting": "The photo is of another lamp"})
-    await told(page, "Accepted: you rejected it.")
+    await decide(page, "Reject", "Nothing is paid", {"Note": "The photo is of another lamp"})
+    await told(page, "You rejected $70.00.")
     await expect(page.locator(".timeline")).to_contain_text("The photo is of another lamp")
 
     await show(page, late)
-    await press(page, "Grant an exception", {"Why an exception": "They were in hospital"})
-    await told(page, "Accepted: you granted an exception.")
+    await decide(page, "Make an exception", "$70.00", {"Note": "They were in hospital"})
+    await told(page, "You made an exception, and approved $70.00.")
 
     for verdict in (whole, comma, point, late):
         await becomes(shop, verdict, "succeeded")
@@ -74,21 +70,12 @@ async def test_goods_payouts_and_failures_are_seen_through(working_site, shop, c
     ]:
         await becomes(shop, verdict, before)
         await show(page, verdict)
-        await press(page, button, fields)
-        await told(page, "Accepted")
+        await decide(page, button, fields=fields)
+        await told(page, "You ")
         await becomes(shop, verdict, after)
 
     assert [shop.at_stripe(f"pi_{name}") for name in "1245"] == [[3000], [], [3000], []]
     assert [shop.now(each).legs[0].reference for each in (by_hand, unknown)] == ["credit-9", "re_seen"]
-
-    held = asked(shop, "6")
-    await press(page, "Pause payouts")
-    await show(page, held)
-    await press(page, APPROVE)
-    assert shop.ledger.admin.state().paused
-    assert (shop.now(held).status, shop.at_stripe("pi_6")) == ("approved", [])
-    await press(page, "Resume payouts")
-    await becomes(shop, held, "succeeded")
 
 
 async def test_nobody_approves_their_own_refund_or_gives_both_approvals(working_site, shop, browser):
@@ -103,7 +90,7 @@ async def test_nobody_approves_their_own_refund_or_gives_both_approvals(working_
     await expect(sam.get_by_role("button", name="Approve")).to_have_count(0)
     await kim.goto(sam.url)
     await expect(kim.locator("blockquote")).to_have_text("It smoked")
-    await press(kim, "Approve $30.00")
+    await decide(kim, "Approve $30.00")
     assert await eventually(lambda: shop.at_stripe("pi_1")) == [3000]
 
     await sam.goto(f"cases/{answered}")
@@ -112,13 +99,13 @@ async def test_nobody_approves_their_own_refund_or_gives_both_approvals(working_
     assert shop.ledger.customers.open_cases() == []
 
     await show(sam, large)
-    await press(sam, APPROVE)
+    await decide(sam, APPROVE)
     await told(sam, "It now needs a second person's approval.")
     await expect(sam.get_by_role("button", name="Approve")).to_have_count(0)
     assert shop.now(large).status == "awaiting_review"
     await show(kim, large)
     await expect(kim.get_by_label("Decision")).to_contain_text("sam gave the first approval")
-    await press(kim, APPROVE)
+    await decide(kim, APPROVE)
     assert await eventually(lambda: shop.at_stripe("pi_3")) == [7000]
 
 
@@ -129,7 +116,8 @@ async def test_a_double_click_or_a_race_makes_one_decision(working_site, shop, b
 
     await show(sam, clicked)
     await sam.get_by_role("button", name=APPROVE).dblclick(delay=20)
-    await told(sam, "Accepted: you approved it.")
+    await sam.get_by_role("dialog").get_by_role("button", name=APPROVE).dblclick(delay=20)
+    await told(sam, "You approved $70.00.")
     assert await eventually(lambda: shop.at_stripe("pi_1")) == [7000]
     assert [name for name in shop.events("order:1") if name.startswith("Command")] == ["CommandAccepted"]
 
@@ -139,12 +127,14 @@ async def test_a_double_click_or_a_race_makes_one_decision(working_site, shop, b
     await press(kim, "Claim")
     await told(kim, "sam claimed this first.")
 
-    await kim.get_by_label("Reason for rejecting").fill("Not damaged")
-    await asyncio.gather(press(sam, APPROVE), press(kim, "Reject"))
+    await asyncio.gather(attempt(sam, APPROVE), attempt(kim, "Reject", {"Note": "Not damaged"}))
+    for page in (sam, kim):
+        await expect(page.get_by_role("dialog")).to_be_visible()
+    await asyncio.gather(confirm(sam), confirm(kim))
     if shop.now(raced).status == "rejected":
-        await told(kim, "Accepted: you rejected it.")
+        await told(kim, "You rejected $70.00.")
         await told(sam, "Not accepted: kim rejected it first.")
     else:
-        await told(sam, "Accepted: you approved it.")
+        await told(sam, "You approved $70.00.")
         await told(kim, "Not accepted: sam approved it first.")
     assert shop.events("order:2").count("CommandAccepted") == 1

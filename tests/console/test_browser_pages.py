@@ -8,7 +8,7 @@ from playwright.async_api import expect
 
 from refund_ledger.providers.stripe.simulator import Fault
 from tests.console.accessibility import serious_problems
-from tests.console.visitors import asked, handed_off, key, markup, press, told
+from tests.console.visitors import asked, attempt, confirm, decide, handed_off, key, markup, press, told
 from tests.support.documents import gift_card
 from tests.support.stack import COMMAND, stack_in
 from tests.support.waiting import eventually
@@ -50,15 +50,18 @@ async def test_the_keyboard_moves_through_a_queue_and_typing_decides_nothing(wor
         await page.keyboard.press(name)
         await expect(page.locator(":focus")).to_have_text(row)
     await key(page, "Enter")
-    await key(page, "a")
-    await told(page, "Accepted: you approved it.")
+    await page.keyboard.press("a")
+    await confirm(page)
+    await told(page, "You approved $70.00.")
 
     await key(page, "n")
-    assert page.url.endswith(third.refund_id)
+    assert third.refund_id in page.url
     await page.keyboard.type("ra banana")
-    await expect(page.get_by_label("Reason for rejecting")).to_have_value("a banana")
-    await key(page, "Enter")
-    await told(page, "Accepted: you rejected it.")
+    await expect(page.get_by_label("Note")).to_have_value("a banana")
+    await page.keyboard.press("Tab")
+    await page.keyboard.press("Enter")
+    await confirm(page)
+    await told(page, "You rejected $70.00.")
 
     await key(page, "n")
     await page.get_by_label("Keyboard shortcuts").uncheck()
@@ -69,7 +72,7 @@ async def test_the_keyboard_moves_through_a_queue_and_typing_decides_nothing(wor
     assert (shop.now(first).status, shop.now(third).status) == ("awaiting_review", "rejected")
 
 
-async def test_the_sample_prints_a_link_to_filled_queues_and_two_keys_decide(tmp_path, browser):
+async def test_the_sample_prints_a_link_to_filled_queues_and_the_keyboard_decides(tmp_path, browser):
     output = tmp_path / "output"
     with stack_in(tmp_path / "home") as stack, output.open("w") as printed:
         stack.process = await eventually(
@@ -82,15 +85,16 @@ async def test_the_sample_prints_a_link_to_filled_queues_and_two_keys_decide(tmp
 
         # The last two queues fill once the worker has tried to pay.
         for _ in range(200):
-            counts = await page.locator("nav a:not([href$=audits]) .count").all_inner_texts()
+            counts = await page.locator("nav a:not([href$=audits], [href$=sending]) .count").all_inner_texts()
             if "0" not in counts:
                 break
             await page.reload()
         assert len(counts) == 6 and "0" not in counts, counts
 
         await key(page, "Enter")
-        await key(page, "a")
-        await told(page, "Accepted: you approved it.")
+        await page.keyboard.press("a")
+        await confirm(page)
+        await told(page, "You approved $")
         await expect(page.locator("nav .count").first).to_have_text(str(int(counts[0]) - 1))
 
 
@@ -107,10 +111,11 @@ async def test_no_page_has_a_serious_accessibility_problem(missing, site, shop, 
     async def examine():
         problems.extend(await serious_problems(page, missing, product((1280, 375), ("light", "dark"))))
 
-    await press(page, "Pause payouts")
+    await decide(page, "Pause payouts")
     await examine()
     await page.goto(f"refunds/{review.refund_id}")
-    await press(page, "Approve for less", {"Lower amount": "1,250"})
+    await attempt(page, "Approve", {"Amount to pay": "1,250"})
+    await told(page, "ambiguous")
     await examine()
     for path in (
         f"refunds/{failed.refund_id}",

@@ -104,7 +104,7 @@ def test_only_a_senior_answers_and_only_on_a_refunds_page(working_site, shop):
 
     for page in (reviewer.get(path), senior.get("/order?id=1001")):
         assert "shop:9" in keys(page) and "$15.00 in doubt" in page.text and "<fieldset" not in page.text
-    assert "may not use" in reviewer.decide(verdict, "answer", **entry, answer="separate")
+    assert "takes a senior" in reviewer.decide(verdict, "answer", **entry, answer="separate")
     assert senior.decide(verdict, "answer", **entry) == "Choose an answer."
     assert "Tick the payment" in senior.decide(verdict, "answer", **entry, answer="same")
     assert "has no record" in senior.decide(verdict, "answer", record="shop:8", answer="separate", seen=1)

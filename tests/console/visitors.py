@@ -85,6 +85,8 @@ class Browser:
     def __init__(self, chromium):
         self._chromium = chromium
         self.problems = []
+        self.expects_outages = False
+        self.other_hosts = []
 
     async def open(self, link):
         """A tab with cookies of its own."""
@@ -94,12 +96,13 @@ class Browser:
 
         def logged(message):
             # Chromium logs a page's own 4xx status, which is how the console refuses.
-            is_refusal = "status of 4" in message.text and "/static/" not in message.location["url"]
+            is_status = "status of 4" in message.text or (self.expects_outages and "of 503" in message.text)
+            is_refusal = is_status and "/static/" not in message.location["url"]
             if message.type == "error" and not is_refusal:
                 self.problems.append(message.text)
 
         def requested(request):
-            if not request.url.startswith(f"{origin}/"):
+            if not request.url.startswith(tuple(f"{host}/" for host in (origin, *self.other_hosts))):
                 self.problems.append(request.url)
 
         page.on("console", logged)  # A breach of the content security policy is logged as an error.
@@ -130,6 +133,15 @@ async def confirm(page, question=""):
     await page.keyboard.press("Control+Enter")
     await page.locator("body:not([data-old]) main, .problem").first.wait_for()
     await page.wait_for_load_state()
+
+
+async def decide(page, button, question="", fields=None):
+    await attempt(page, button, fields)
+    await confirm(page, question)
+
+
+async def show(page, verdict):
+    await page.goto(f"refunds/{verdict.refund_id}")
 
 
 async def key(page, name):

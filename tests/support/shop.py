@@ -1,10 +1,12 @@
 """A ledger on real PostgreSQL, paying through the real SDK and the simulator, driven by hand."""
 
 import json
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from activities.payout import Payer
 from activities.sync import Sync
+from ledger.domain.common.errors import Unavailable
 from ledger.domain.order_stream.verdict import Verdict
 from ledger.domain.orders.order_format import parse_order
 from ledger.domain.requests.commands import Command
@@ -110,6 +112,11 @@ class Shop:
         return [
             r["amount"] for r in self.stripe.refunds(payment) if r["status"] not in ("failed", "canceled")
         ]
+
+    def reconnects(self):
+        """After an outage, the first query finds the old connections dead."""
+        with suppress(Unavailable):
+            return self.sql("SELECT true") == [(True,)]
 
     def sql(self, statement, *parameters):
         with self.ledger.store.connection() as connection:

@@ -12,6 +12,7 @@ from ledger.domain.streams import administration as rules
 from ledger.domain.streams.administration import Administration, Role
 from ledger.store.connection import connect
 from ledger.store.migrate import migrate
+from ledger.store.queries import queues
 from ledger.store.store import Store, utc_now
 from ledger.store.transaction import Transaction
 from ledger.tokens import load_public_key
@@ -60,6 +61,8 @@ class Administrator:
 
     def revoke(self, name: str) -> None:
         self.change(lambda state, now: rules.revoke(state, name, now))
+        with self._store.connection() as connection:
+            queues.drop_claims_of(connection, name)
 
     def pause(self, by: str | None = None) -> None:
         self.change(lambda state, now: rules.pause(state, now, by))

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import chain
 from typing import Any, Literal, NamedTuple
@@ -13,7 +14,9 @@ from ledger.domain.order_stream.refund import Outcome
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.provider import MANUAL, NamedItem
 from ledger.domain.payments import deadlines, replacements, sending
+from ledger.domain.requests.commands import Command
 from ledger.domain.review import signed_commands
+from ledger.domain.streams.administration import Signer
 from ledger.services.orders import Orders
 from ledger.services.refund_view import RefundView
 from ledger.store import personal
@@ -133,6 +136,10 @@ class Refunds:
             return RefundView(transaction.save_order(state, events), refund_id, transaction.context)
 
         return self._store.write(work)
+
+    def rehearse(self, view: RefundView, signer: Signer, command: Command) -> RefundView:
+        """What the command would do, so that the person can be asked first."""
+        return replace(view, state=signed_commands.rehearse(view.state, signer, command, view.context))
 
     def present(self, refund_id: str, token: str) -> tuple[Outcome, RefundView]:
         seen = None

@@ -50,13 +50,14 @@ def judge(
     name: As,
     right: Annotated[bool, typer.Option("--right/--wrong", help="Whether you would have paid it in full.")],
     note: Note = None,
+    corrects: Annotated[bool, typer.Option("--correct", help="Change a judgement. It needs --note.")] = False,
     as_json: Json = False,
 ) -> None:
     """Say whether a drawn refund was right. It moves no money."""
     from ledger.domain.common.errors import Refused
     from refund_ledger.cli import backend
 
-    _, key, command = backend.prepare(refund_id, name, "audit", agrees=right, note=note)
+    _, key, command = backend.prepare(refund_id, name, "audit", agrees=right, note=note, corrects=corrects)
     with backend.ledger() as ledger:
         outcome, _ = ledger.refunds.present(refund_id, key.sign(command))
     if outcome.refusal:

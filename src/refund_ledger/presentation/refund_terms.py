@@ -22,6 +22,8 @@ def describe_terms(view: RefundView) -> Iterator[tuple[str, str]]:
         yield "fees", _describe_fees(refund, order.currency)
     if items := to_return(view):
         yield "to come back", describe_goods(named(order, items))
+    if refund.received:
+        yield "came back", describe_goods(named(order, refund.received))
     if goods := replacements.to_send(order, refund):
         yield "to send", describe_goods(goods)
     if needs_an_amount(refund):

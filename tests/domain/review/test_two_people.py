@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from ledger.domain.decisions import proposals
+from ledger.domain.review import audits
 from ledger.domain.streams import administration
 from tests.domain.harness import Shop
 from tests.domain.samples import items, order
@@ -182,3 +183,55 @@ def test_a_block_is_a_strike_only_when_the_agent_asked():
     assert shop.customer_events == []
     shop.propose(amount=9998)
     assert [strike.code for strike in shop.customer.strikes] == ["exceeds_refundable"]
+
+
+@pytest.mark.parametrize("both_wait", [False, True])
+def test_the_threshold_is_on_the_orders_sum(both_wait):
+    shop = in_review("30.00")
+    first = shop.refund_id
+    if not both_wait:
+        shop.by("kim")
+    shop.propose(reason="checked", additional=True)
+    second = shop.refund_id
+    if both_wait:
+        shop.refund_id = first
+        shop.by("kim")
+    assert shop.state.refunds[first].stage == "approved"
+    shop.refund_id = second
+    shop.by("sam")
+    shop.expect("CommandAccepted", FIRST)
+
+
+def test_a_rejected_refund_adds_nothing_to_the_orders_sum():
+    shop = in_review("30.00")
+    shop.by("kim", "reject")
+    shop.propose(reason="checked", additional=True)
+    shop.by("kim")
+    shop.expect("CommandAccepted", APPROVED)
+
+
+def test_a_roles_limit_counts_what_that_person_has_approved_on_the_order():
+    shop = Shop(review={"limits": {"senior": {"USD": "30.00"}}})
+    shop.propose(reason="checked")
+    assert shop.sign("approve", role="senior") is None
+    shop.propose(reason="checked", additional=True)
+    assert shop.sign("approve", role="senior", approved=841) == "over_reviewer_limit"
+    assert shop.sign("approve", role="senior", approved=840) is None
+
+
+def test_a_judgement_is_corrected_by_its_auditor_or_a_senior_with_a_note():
+    shop = Team("1000.00")
+    for name in ("rita", "rae"):
+        shop.administer(administration.register(shop.admin, name, "reviewer", f"{name}-key", shop.now))
+    shop.propose()
+    shop.given(audits.draw(shop.refund_id, 1.0, shop.state, shop.context))
+    correction = {"corrects": True, "agrees": False, "note": "No photo"}
+    assert shop.by("rita", "audit", **correction) == "wrong_status"
+    shop.by("rita", "audit", agrees=True)
+
+    assert shop.by("rae", "audit", **correction) == "role_insufficient"
+    assert shop.by("rita", "audit", **correction | {"note": None}) == "incomplete"
+    shop.by("rita", "audit", **correction)
+    shop.expect("CommandAccepted", ("AuditJudged", {"agrees": False, "by": "rita"}))
+    shop.by("kim", "audit", **correction | {"agrees": True})
+    shop.expect("CommandAccepted", ("AuditJudged", {"agrees": True, "by": "kim"}))

@@ -53,7 +53,7 @@ def reasons(findings: Sequence[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.kind != "risk"] or list(findings)
 
 
-def blocked_message(finding: Finding, wording: Wording, maximum: str = "") -> str:
+def blocked_message(finding: Finding, wording: Wording, maximum: str = "", is_upheld: bool = False) -> str:
     if finding.code == "exceeds_refundable" and (excess := _MORE_THAN_BOUGHT.fullmatch(finding.detail)):
         return wording.say("more_than_bought", **excess.groupdict())
     message = wording.say(
@@ -62,6 +62,8 @@ def blocked_message(finding: Finding, wording: Wording, maximum: str = "") -> st
         maximum=maximum,
         evidence=finding.detail.removeprefix(_MISSING_EVIDENCE).removesuffix("."),
     )
+    if is_upheld:
+        return f"{message} {wording.say('rejected')}"
     return f"{message} {wording.say('offer_a_person')}" if finding.kind == "policy" else message
 
 
@@ -109,7 +111,10 @@ def verdict_of(state: OrderState, refund_id: str, policy: Policy | None = None) 
 def _message(refund: Refund, currency: str, wording: Wording) -> str:
     status = refund.status
     if status == "blocked":
-        return blocked_message(reasons(refund.findings)[0], wording, wording.sum(refund.maximum, currency))
+        finding, maximum = reasons(refund.findings)[0], wording.sum(refund.maximum, currency)
+        return blocked_message(finding, wording, maximum, is_upheld=refund.closed)
+    if refund.closed and refund.unpaid_legs and not (refund.is_open or refund.paid_elsewhere):
+        return _closed_message(refund, currency, wording)
     if refund.is_replacement:
         name = "settled_elsewhere" if refund.paid_elsewhere else _REPLACEMENT_MESSAGES[status]
         return wording.say(name, rma=refund.rma)
@@ -123,6 +128,15 @@ def _message(refund: Refund, currency: str, wording: Wording) -> str:
         amount = wording.sum(refund.amount, currency, refund.request.refund_to)
         news = wording.say(status, amount=amount, rma=refund.rma)
     return " ".join([news, *Fees.of(refund.shares).sentences(currency, wording)])
+
+
+def _closed_message(refund: Refund, currency: str, wording: Wording) -> str:
+    """Nobody is looking into it any more, so the customer must not be told to wait."""
+    if refund.is_replacement:
+        return wording.say("replacement_closed")
+    paid = refund.amount - refund.unpaid
+    amount = wording.sum(paid or refund.amount, currency, refund.request.refund_to)
+    return wording.say("closed_after_part" if paid else "closed", amount=amount)
 
 
 def _leg_status(refund: Refund, leg: Leg) -> Status:

@@ -137,10 +137,12 @@ def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
         case e.RefundCut():
             return replace(_resize(refund, event), was_cut=True, reviewer_agrees=False)
         case e.FirstApprovalGiven():
-            return replace(refund, first_approver=event.by, first_approver_key=event.public_key)
+            refund = replace(refund, first_approver=event.by, first_approver_key=event.public_key)
+            return replace(refund, approvers=refund.approvers | {event.by})
         case e.RefundApproved():
-            if event.by and refund.reviewer_agrees is None:
-                refund = replace(refund, reviewer_agrees=True)
+            if event.by:
+                agrees = refund.reviewer_agrees is not False
+                refund = replace(refund, reviewer_agrees=agrees, approvers=refund.approvers | {event.by})
             return _enter(refund, "approved", event)
         case e.ReturnRequested():
             refund = replace(refund, rma=event.rma, rma_expires_at=event.expires_at)
@@ -179,7 +181,7 @@ def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
         case e.AuditDrawn():
             return replace(refund, audit_chance=event.chance)
         case e.AuditJudged():
-            return replace(refund, audit_agrees=event.agrees)
+            return replace(refund, audit_agrees=event.agrees, auditor=event.by)
         case e.OutcomeRecorded():
             return _with_mishap(refund, event.kind, event.reference or "")
         case e.RefundReversed():

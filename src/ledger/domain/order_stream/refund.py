@@ -164,6 +164,7 @@ class Refund:
     legs: tuple[Leg, ...] = ()
     first_approver: str | None = None
     first_approver_key: str | None = None
+    approvers: frozenset[str] = frozenset()
     was_cut: bool = False
     reminded_at: datetime | None = None
     rma: str | None = None
@@ -183,6 +184,7 @@ class Refund:
     reviewer_agrees: bool | None = None
     audit_chance: float = 0.0
     audit_agrees: bool | None = None
+    auditor: str | None = None
     mishaps: frozenset[tuple[str, str]] = frozenset()  # each a kind and a reference
 
     def leg(self, leg_id: str) -> Leg:

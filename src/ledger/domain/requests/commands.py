@@ -41,6 +41,7 @@ class Command(Value):
     outcome: Resolution | None = None
     manual: Flag = False
     agrees: Flag | None = None
+    corrects: Flag = False
     seen: Amount | None = None
     record: Label | None = None
     answer: DoubtAnswer | None = None

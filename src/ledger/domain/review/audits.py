@@ -32,13 +32,23 @@ def draw(refund_id: str, chance: float, state: OrderState, context: Context) -> 
 
 
 def judge(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:
-    """Only what was drawn can be judged, and only once. Cases that people pick would prove nothing."""
+    """Only what was drawn can be judged, and only once. Cases that people pick would prove nothing.
+
+    A correction must say that it is one, so that a second auditor never overrules the first unawares.
+    """
     if not refund.audit_chance:
         raise Refused("not_drawn", "That refund was not drawn for audit.")
-    if refund.audit_agrees is not None:
+    if refund.audit_agrees is not None and not command.corrects:
         raise Refused("already_judged", "That refund has been judged.")
     if command.agrees is None:
         raise Refused("incomplete", "Say whether the refund was right.")
+    if command.corrects:
+        if refund.audit_agrees in (None, command.agrees):
+            raise Refused("wrong_status", "That refund has no such judgement to correct.")
+        if by != refund.auditor and not context.admin.signers[by].is_senior:
+            raise Refused("role_insufficient", "Only its auditor or a senior reviewer may correct it.")
+        if not command.note:
+            raise Refused("incomplete", "Say why the judgement changes, in a note.")
     return [e.AuditJudged(at=context.now, refund_id=refund.refund_id, by=by, agrees=command.agrees)]
 
 

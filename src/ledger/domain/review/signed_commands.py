@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 
 from ledger.domain.common.errors import Refused
-from ledger.domain.common.money import show, to_minor
+from ledger.domain.common.money import show
 from ledger.domain.decisions import returns
 from ledger.domain.decisions.check_input import History
 from ledger.domain.decisions.checks import consider
@@ -21,7 +21,7 @@ from ledger.domain.orders.shares import Share
 from ledger.domain.payments import corrections, doubts
 from ledger.domain.payments.sending import require_no_obstacle
 from ledger.domain.requests.commands import Action, Command
-from ledger.domain.review import audits
+from ledger.domain.review import approval_limits, audits
 from ledger.domain.streams.administration import Context, Signer
 from ledger.domain.streams.customer import Customer
 
@@ -66,6 +66,14 @@ def present(
     return Outcome(), [accepted, *effects]
 
 
+def rehearse(state: OrderState, signer: Signer, command: Command, context: Context) -> OrderState:
+    """The order as the command would leave it. It raises `Refused`, and records nothing."""
+    token = Token("rehearsal", signer, datetime.max.replace(tzinfo=UTC), command)
+    refund = state.refunds[command.refund_id]
+    _authorise(state, refund, token, context)
+    return evolve_all(state, _ACTIONS[command.action](state, refund, command, signer.name, context))
+
+
 def refuse(
     refund: Refund, token_id: str, by: str | None, refusal: Refused, context: Context
 ) -> tuple[Outcome, list[e.Event]]:
@@ -96,18 +104,14 @@ def _authorise(state: OrderState, refund: Refund, token: Token, context: Context
         raise Refused("role_insufficient", f"A {signer.role} may not use {command.action!r}.")
     if command.amount != refund.amount:
         signed, actual = show(command.amount, currency), show(refund.amount, currency)
-        raise Refused("amount_changed", f"The token was signed for {signed}; the refund is for {actual}.")
+        raise Refused(
+            "amount_changed", f"The decision was made on {signed}, and the refund is now for {actual}."
+        )
     if command.action in (*_PAYS, "answer") and command.seen not in (None, state.external.revision):
         raise Refused("records_changed", "There is news of refunds made elsewhere. Look at the order again.")
-    limits = next((sums for role, sums in context.policy.review.limits.items() if role == signer.role), None)
-    if limits is not None and command.action in _PAYS:
-        # A role that has limits, and none in this currency, may approve nothing in it.
-        limit = to_minor(limits[currency], currency) if currency in limits else 0
+    if command.action in _PAYS:
         amount = refund.amount if command.action == "retry" else command.approved or refund.amount
-        if amount > limit:
-            raise Refused(
-                "over_reviewer_limit", f"A {signer.role} may approve up to {show(limit, currency)}."
-            )
+        approval_limits.require_room(signer, state, refund, amount, context)
 
 
 def _require_status(refund: Refund, *statuses: Status) -> None:
@@ -119,7 +123,8 @@ def _approve(state: OrderState, refund: Refund, command: Command, by: str, conte
     _require_status(refund, "awaiting_review")
     if by == refund.request.started_by:
         raise Refused("own_refund", "You started this refund, so someone else must approve it.")
-    if by == _first_approver(refund, context):
+    first = approval_limits.first_approver(refund, context)
+    if by == first:
         raise Refused(
             "second_person_needed", "You gave the first approval, so someone else must give the second."
         )
@@ -144,7 +149,7 @@ def _approve(state: OrderState, refund: Refund, command: Command, by: str, conte
     require_no_obstacle(held, refund.refund_id)
     naming_it = doubts.unanswered(held, refund, known=held.external)
     doubts.require_answers(held, held.refunds[refund.refund_id], naming_it)
-    if _needs_a_second_person(refund, amount, state.order.currency, context):
+    if first is None and approval_limits.needs_two_people(state, refund, amount, context):
         key = context.admin.signers[by].public_key
         return [*events, e.FirstApprovalGiven(at=now, refund_id=refund.refund_id, by=by, public_key=key)]
     if refund.received is not None:  # It was recalled after its goods came back.
@@ -164,22 +169,6 @@ def _cut(others: OrderState, refund: Refund, amount: int) -> tuple[Share, ...]:
     return whole + scale(others, [share for share in refund.shares if share.part not in fixed], rest)
 
 
-def _needs_a_second_person(refund: Refund, amount: int, currency: str, context: Context) -> bool:
-    thresholds = context.policy.review.two_people_above
-    # A shop that wants two people, and has no threshold in this currency, gets two for every amount.
-    if not thresholds or (currency in thresholds and amount <= to_minor(thresholds[currency], currency)):
-        return False
-    return _first_approver(refund, context) is None
-
-
-def _first_approver(refund: Refund, context: Context) -> str | None:
-    """An approval stops counting when its key is revoked, even if the name is then given a new one."""
-    first = context.admin.signers.get(refund.first_approver or "")
-    return (
-        first.name if first and not first.revoked and first.public_key == refund.first_approver_key else None
-    )
-
-
 def _reject(state: OrderState, refund: Refund, command: Command, by: str, context: Context) -> list[e.Event]:
     if refund.queue == "blocked":
         return [e.RefundClosed(at=context.now, refund_id=refund.refund_id, by=by)]
@@ -195,7 +184,7 @@ def _grant_exception(
     now, refund_id = context.now, refund.refund_id
     for finding in refund.findings:
         if finding.kind == "hard":
-            raise Refused("hard_block", f"Nobody can override {finding.code}. {finding.detail}")
+            raise Refused("hard_block", f"Nobody can override this block. {finding.detail}")
     # Counted from the proposal, so that a twin is found however long the case waited in the queue.
     if twin := look_alike(state, refund.request, replace(context, now=refund.proposed_at)):
         raise Refused("already_requested", f"{twin.refund_id} already refunds the same thing.")

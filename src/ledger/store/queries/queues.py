@@ -17,6 +17,7 @@ _CONDITIONS = {
     "blocked": sql.SQL("queue = 'blocked'"),
     "goods": sql.SQL("queue = 'goods'"),
     "payout": sql.SQL("queue = 'payout'"),
+    "sending": sql.SQL("is_open AND queue IS NULL AND status <> 'unknown'"),
     "trouble": sql.SQL("(queue IN ('stuck', 'owed') OR status = 'unknown')"),
 }
 _DUE_FIRST = sql.SQL("CASE WHEN is_due_soon THEN pay_by ELSE 'infinity' END, proposed_at")
@@ -59,6 +60,10 @@ def waiting_handoffs(connection: Connection, wanted: Filter, limit: int, now: da
 def claimants(connection: Connection, subject_ids: Collection[str], now: datetime) -> dict[str, str]:
     query = "SELECT subject_id, name FROM ledger.claims WHERE subject_id = ANY(%s) AND expires_at > %s"
     return dict(connection.execute(query, [list(subject_ids), now]).fetchall())
+
+
+def drop_claims_of(connection: Connection, name: str) -> None:
+    connection.execute("DELETE FROM ledger.claims WHERE name = %s", [name])
 
 
 def drop_expired_claims(connection: Connection, now: datetime) -> None:

@@ -22,10 +22,10 @@ from refund_ledger.runtime.enrolment import CONSOLE
 from refund_ledger.runtime.waker import Waker
 from refund_ledger.settings import Settings
 from refund_ledger.web.console import (
-    audits,
     autonomy,
     customers,
     dashboard,
+    decisions,
     finance,
     form_answers,
     handoffs,
@@ -70,7 +70,7 @@ def create_console(ledger: Ledger, settings: Settings, waker: Waker) -> FastAPI:
     else:
         app.state.console = Console(ledger, settings, key, waker)
         app.include_router(signing_in.router(settings))
-        for module in (queues, refunds, handoffs, orders, pausing, finance, audits, dashboard, autonomy):
+        for module in (queues, refunds, handoffs, orders, pausing, finance, decisions, dashboard, autonomy):
             app.include_router(module.router)
         app.include_router(search.router)
         app.include_router(reading.router)

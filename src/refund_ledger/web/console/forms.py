@@ -41,6 +41,10 @@ def whole_number(form: dict[str, str], name: str) -> int:
     return int(text)
 
 
+def shown_amount(form: dict[str, str]) -> int:
+    return min(whole_number(form, "shown"), MAX_AMOUNT)
+
+
 def amount(form: dict[str, str], currency: str) -> int | None:
     if "amount" not in form:
         return None

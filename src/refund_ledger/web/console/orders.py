@@ -110,5 +110,4 @@ def _parts(state: OrderState) -> list[PartRow]:
 def _moment(ledger: Ledger, event: Event, state: OrderState) -> Moment:
     note = ledger.refunds.reveal(event.note).get("note") if isinstance(event, CommandAccepted) else None
     refund_id = event.refund_id if isinstance(event, RefundEvent) else None
-    is_replacement = refund_id in state.refunds and state.refunds[refund_id].is_replacement
-    return Moment(event.at, refund_id, narrate(event, state.order.currency, is_replacement), note)
+    return Moment(event.at, refund_id, narrate(event, state), note)

@@ -1,21 +1,20 @@
 """Queues and claims."""
 
-from collections.abc import Sequence
-from typing import Literal
+from dataclasses import replace
+from typing import Annotated, Literal
+from urllib.parse import urlencode
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Response
 from fastapi.responses import RedirectResponse
 
 from ledger.autonomy import audits
 from ledger.domain.common.errors import NotFound
 from ledger.domain.common.values import Id, Label
-from ledger.domain.orders.provider import REPLACEMENT
-from ledger.domain.payments import replacements
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.services.queues import PAGE
 from ledger.store.projections import CaseRow, RefundRow
 from ledger.store.queries.queues import HANDOFFS, Filter
-from refund_ledger.presentation.refund_terms import describe_goods
+from refund_ledger.presentation.decisions import describe_in_queue
 from refund_ledger.web.console.rendering import AUDITS, QUEUE_TITLES
 from refund_ledger.web.console.visit import Visit, Visiting
 
@@ -27,18 +26,21 @@ def home() -> Response:
     return RedirectResponse("/console/queues/review")
 
 
+def _filter(visit: Visiting, reason: Label = "", claimed: Literal["", "me", "nobody"] = "") -> Filter:
+    return Filter(reason, {"me": visit.person.name, "nobody": ""}.get(claimed))
+
+
+Filtering = Annotated[Filter, Depends(_filter)]
+
+
 @router.get("/queues/{queue}")
-def show_queue(
-    visit: Visiting,
-    queue: str,
-    reason: Label = "",
-    claimed: Literal["", "me", "nobody"] = "",
-    after: Label = "",
-) -> Response:
-    claimant = {"me": visit.person.name, "nobody": ""}.get(claimed)
-    rows = _rows(visit, queue, Filter(reason, claimant, after), PAGE + 1)
-    visit.request.session["queue"] = queue
-    policy = visit.ledger.admin.state().policy
+def show_queue(visit: Visiting, queue: str, wanted: Filtering, after: Label = "") -> Response:
+    rows = _rows(visit, queue, replace(wanted, after=after), PAGE + 1)
+    views = [visit.ledger.refunds.get(row.refund_id) for row in rows[:PAGE] if isinstance(row, RefundRow)]
+    filters = {name: visit.request.query_params.get(name, "") for name in ("reason", "claimed")}
+    # A page opened without these goes on with its own queue, unfiltered.
+    is_own_queue = queue in ("review", "blocked", "goods", "payout", "trouble", HANDOFFS)
+    place = {"queue": queue} | {name: value for name, value in filters.items() if value}
     return visit.page(
         "queue.html",
         queue=queue,
@@ -46,29 +48,24 @@ def show_queue(
         more=len(rows) > PAGE,
         claimants=visit.ledger.queues.claimants([row[0] for row in rows]),
         case_reasons=visit.ledger.customers.reasons(row for row in rows if isinstance(row, CaseRow)),
-        goods=_goods_to_send(visit, rows[:PAGE]) if queue == "payout" else {},
-        reasons=[] if queue == HANDOFFS else list(policy.reasons),
-        wanted={"reason": reason, "claimed": claimed},
+        notes={view.refund_id: list(describe_in_queue(view)) for view in views},
+        reasons=[] if queue == HANDOFFS else list(visit.ledger.admin.state().policy.reasons),
+        wanted=filters,
         after=after,
+        onward="" if is_own_queue and len(place) == 1 else f"?{urlencode(place)}",
     )
 
 
 @router.get("/queues/{queue}/next")
-def next_in_queue(visit: Visiting, queue: str, after: Id) -> Response:
-    if path := next_free(visit, queue, after):
-        return RedirectResponse(f"/console{path}", 303)
-    return visit.go(f"/queues/{queue}", "good", "Nothing else is free in this queue.")
-
-
-def next_free(visit: Visit, queue: str, after: str) -> str | None:
-    """The path of the next that no colleague has claimed, going round to the start."""
+def next_in_queue(visit: Visiting, queue: str, wanted: Filtering, after: Id) -> Response:
+    """The next that no colleague has claimed, going round to the start."""
     for start in (after, None):
-        rows = _rows(visit, queue, Filter(after=start), PAGE * 4)
+        rows = _rows(visit, queue, replace(wanted, after=start), PAGE * 4)
         claimants = visit.ledger.queues.claimants([row[0] for row in rows])
         for subject_id, *_ in rows:
             if subject_id != after and claimants.get(subject_id, visit.person.name) == visit.person.name:
-                return _path(subject_id)
-    return None
+                return RedirectResponse(visit.address(_path(subject_id)), 303)
+    return visit.go(f"/queues/{queue}", "good", "Nothing else is free in this queue.")
 
 
 @router.post("/claims/{subject_id}")
@@ -93,14 +90,6 @@ def _rows(
         return audits.waiting(visit.ledger.store, wanted.after or None, limit)
     queues = visit.ledger.queues
     return queues.handoffs(wanted, limit) if queue == HANDOFFS else queues.refunds(queue, wanted, limit)
-
-
-def _goods_to_send(visit: Visit, rows: Sequence[object]) -> dict[str, str]:
-    ids = (row.refund_id for row in rows if isinstance(row, RefundRow) and row.refund_to == REPLACEMENT)
-    return {
-        view.refund_id: describe_goods(replacements.to_send(view.state.order, view.refund))
-        for view in map(visit.ledger.refunds.get, ids)
-    }
 
 
 def _require(visit: Visit, subject_id: str) -> None:

@@ -11,8 +11,9 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ledger.autonomy.metrics.words import duration, percent
-from ledger.domain.common.money import show, to_minor
+from ledger.domain.common.money import show, to_decimal, to_minor
 from refund_ledger.presentation import cases
+from refund_ledger.presentation.decisions import describe_status
 from refund_ledger.web.console.factors import describe_factor
 
 AUDITS = "audits"
@@ -24,6 +25,7 @@ QUEUE_TITLES = {
     "payout": "Manual payouts",
     "trouble": "Failed or unknown",
     AUDITS: "Audits",
+    "sending": "Being paid",
 }
 
 
@@ -58,6 +60,8 @@ _TEMPLATES.filters |= {
     "turn": cases.describe_turn,
     "note": cases.describe_note,
     "money": show,
+    "figure": lambda amount, currency: f"{to_decimal(amount, currency):f}",
+    "status": describe_status,
     "age": _age,
     "percent": percent,
     # Rounded down, so that a bound just short of its target never looks as if it met it.

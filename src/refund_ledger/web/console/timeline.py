@@ -1,7 +1,14 @@
 """An order's events as sentences."""
 
+from ledger.domain.common.money import show
 from ledger.domain.order_stream import events as e
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.orders.order import Order
+from ledger.domain.payments.instructions import named
+from ledger.domain.requests.request import Request
+from refund_ledger.presentation.decisions import DONE, describe_method
 from refund_ledger.presentation.plain_text import describe_event
+from refund_ledger.presentation.refund_terms import describe_goods
 
 _SENTENCES = {
     "OrderRecorded": "The shop recorded the order: {}",
@@ -25,19 +32,19 @@ _SENTENCES = {
     "DisputeObserved": "The payment is disputed: {}",
     "FraudWarningObserved": "The card's issuer warned of fraud",
     "DiscrepancyRaised": "Finance was told: {}",
-    "RefundProposed": "A refund was asked for, as {}",
+    "RefundProposed": "A refund was asked for: {}",
     "RefundValidated": "{}",
     "RefundScored": "The classifier scored it {}",
     "AuditDrawn": "It was drawn for audit, {}",
     "AuditJudged": "The audit found it {}",
     "OutcomeRecorded": "The shop reported a {}",
-    "TierAssigned": "Its tier is {}",
+    "TierAssigned": "{}",
     "RefundHeld": "The money was held: {}",
     "RefundEscalated": "The block was passed to a person",
     "ProposalRepeated": "The same refund was asked for again",
     "ProposalRefused": "A request was refused: {}",
     "QuoteIssued": "A quote was given for {}",
-    "CommandAccepted": "A decision was accepted: {}",
+    "CommandAccepted": "{}",
     "CommandRefused": "A decision was refused: {}",
     "ExceptionGranted": "An exception was granted {}",
     "RefundCut": "The amount was lowered to {}",
@@ -51,7 +58,7 @@ _SENTENCES = {
     "RefundExpired": "It expired while {}",
     "RefundClosed": "It was closed without payment {}",
     "ReturnRequested": "The goods were asked for, under {}",
-    "ReturnReceived": "The goods came back, worth {}",
+    "ReturnReceived": "{}",
     "RefundRetried": "It was retried {}",
     "PayoutRequested": "A person was asked to pay it",
     "PayoutClaimed": "It was sent: {}",
@@ -74,8 +81,30 @@ _OF_A_REPLACEMENT = _SENTENCES | {
     "RefundExecuted": "The replacement was sent, worth {}",
     "RefundReversed": "The replacement did not arrive: {}",
 }
+_TIERS = {"auto": "The rules approved it", "review": "It was sent to review", "block": "It was blocked"}
 
 
-def narrate(event: e.Event, currency: str, is_replacement: bool = False) -> str:
-    sentence = (_OF_A_REPLACEMENT if is_replacement else _SENTENCES)[type(event).__name__]
-    return sentence.format(describe_event(event, currency)).rstrip(".") + "."
+def narrate(event: e.Event, state: OrderState) -> str:
+    """Where a record has an id or a code, staff get the name."""
+    order, refund = state.order, state.refunds.get(getattr(event, "refund_id", ""))
+    details = describe_event(event, order.currency)
+    match event:
+        case e.RefundProposed(request=request) | e.QuoteIssued(request=request):
+            details = _describe_request(request, order)
+        case e.TierAssigned():
+            details = f"{_TIERS[event.tier]}, under policy version {event.policy_version}"
+        case e.CommandAccepted():
+            details = f"{event.by} {DONE[event.action]}" + " in the console" * bool(event.via)
+        case e.ReturnReceived():
+            details = f"{describe_goods(named(order, event.items))} came back, worth {details}"
+        case e.ProposalRefused() | e.RefundExpired():
+            details = details.replace("_", " ")
+    sentences = _OF_A_REPLACEMENT if refund and refund.is_replacement else _SENTENCES
+    return sentences[type(event).__name__].format(details).rstrip(".") + "."
+
+
+def _describe_request(request: Request, order: Order) -> str:
+    asked = [describe_goods(named(order, request.items[:5])), "more" * (len(request.items) > 5)]
+    asked += ["shipping" * request.shipping, show(request.amount, order.currency) if request.amount else ""]
+    asked += [f"as {describe_method(request.refund_to)}" if request.refund_to else ""]
+    return f"{', '.join(filter(None, asked)) or 'the whole order'} ({request.reason.replace('_', ' ')})"

@@ -6,7 +6,7 @@ import json
 import secrets
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlencode
 
 from fastapi import Depends, HTTPException, Request, Response
 
@@ -19,7 +19,7 @@ from ledger.tokens import SigningKey
 from refund_ledger.runtime.waker import Waker
 from refund_ledger.settings import Settings
 from refund_ledger.web.console import form_answers
-from refund_ledger.web.console.rendering import AUDITS, render
+from refund_ledger.web.console.rendering import AUDITS, QUEUE_TITLES, render
 from refund_ledger.web.requests import bounded_body
 
 MAX_FIELDS = 10_000
@@ -57,6 +57,7 @@ class Visit:
         usual = {
             "person": self.person,
             "form": self.form,
+            "place": self.place,
             "csrf": session["csrf"],
             # Makes a form that is sent twice one command.
             "nonce": secrets.token_urlsafe(12),
@@ -68,10 +69,21 @@ class Visit:
         }
         return render(self.request, template, status, **usual | values)
 
-    def sign(self, command: Command) -> str:
+    @property
+    def place(self) -> dict[str, str]:
+        """The queue being worked through, and its filters. It is in the address, so each tab has its own."""
+        query = self.request.query_params
+        place = {name: query[name] for name in ("queue", "reason", "claimed") if query.get(name)}
+        return place if place.get("queue") in QUEUE_TITLES else {}
+
+    @property
+    def token_id(self) -> str:
         """The same form from the same person is the same token, so a double click is one decision."""
-        token_id = hashlib.sha256(json.dumps([self.person.name, self.form]).encode()).hexdigest()[:32]
-        return self.console.key.sign_for(self.person.name, command, token_id)
+        fields = {name: value for name, value in self.form.items() if name != form_answers.ASK}
+        return hashlib.sha256(json.dumps([self.person.name, fields]).encode()).hexdigest()[:32]
+
+    def sign(self, command: Command) -> str:
+        return self.console.key.sign_for(self.person.name, command, self.token_id)
 
     @property
     def must_ask(self) -> bool:
@@ -84,7 +96,11 @@ class Visit:
 
     def go(self, path: str, tone: Literal["good", "bad"], message: str) -> Response:
         self.request.session["notice"] = [tone, message[:500]]
-        return form_answers.done(self.request, f"/console{path}")
+        return form_answers.done(self.request, self.address(path))
+
+    def address(self, path: str) -> str:
+        query = ("&" if "?" in path else "?") + urlencode(self.place) if self.place else ""
+        return f"/console{path}{query}"
 
 
 async def _form(request: Request) -> dict[str, str]:

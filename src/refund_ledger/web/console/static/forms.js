@@ -79,3 +79,12 @@ dialog?.addEventListener("keydown", (event) => {
   event.preventDefault();
   if (!event.repeat) dialog.close("yes");
 });
+
+// The button that approves says what the field holds.
+document.addEventListener("input", ({ target }) => {
+  const label = target.name === "amount" && target.form.querySelector("[data-amount]");
+  if (!label) return;
+  label.dataset.whole ??= label.textContent;
+  const isWhole = target.value === target.defaultValue;
+  label.textContent = isWhole ? label.dataset.whole : `${target.value.slice(0, 16)} ${label.dataset.amount}`;
+});

@@ -1,6 +1,10 @@
 // Keyboard shortcuts. An element with data-key is clicked, or focused if it is a field.
+// No key decides anything: a button that does only opens the question that forms.js asks.
 const toggle = document.getElementById("shortcuts");
 const rows = [...document.querySelectorAll("[data-row]")];
+
+// On a phone the navigation is one row that scrolls.
+document.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 
 if (toggle) {
   toggle.checked = localStorage.getItem("shortcuts") !== "off";
@@ -20,6 +24,7 @@ document.addEventListener("keydown", (event) => {
     : [...document.querySelectorAll("[data-key]")].find((element) => element.dataset.key === event.key);
   if (!target) return;
   event.preventDefault();
-  if (moving || target.matches("input, textarea")) target.focus();
-  else target.click();
+  if (!moving && !target.matches("input, textarea")) return target.click();
+  target.focus();
+  target.select?.();
 });

@@ -1,0 +1,205 @@
+"""A person's decision in the shop's words: what it would do, and afterwards what it did."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from activities.providers.known import KNOWN
+from ledger.domain.common.money import show
+from ledger.domain.order_stream.refund import Leg, Refund
+from ledger.domain.order_stream.state import OrderState
+from ledger.domain.payments import replacements
+from ledger.domain.payments.instructions import named
+from ledger.domain.requests.commands import Action, Command
+from ledger.domain.review import approval_limits
+from ledger.services.refund_view import RefundView
+from refund_ledger.presentation.refund_terms import describe_goods
+
+DONE: dict[Action, str] = {
+    "approve": "approved it",
+    "reject": "rejected it",
+    "exception": "granted an exception",
+    "cancel": "cancelled it",
+    "receive": "received the goods",
+    "record_payout": "recorded the payout",
+    "retry": "retried it",
+    "resolve": "said what became of a payment",
+    "reverse": "reversed it",
+    "audit": "judged it",
+    "answer": "said what a record is",
+}
+_STATUSES = {
+    "held": "approved",
+    "awaiting_return": "awaiting goods",
+    "executing": "being sent",
+    "unknown": "outcome unknown",
+    "pending": "with the provider",
+    "awaiting_payout": "to pay by hand",
+    "succeeded": "paid",
+    "partially_paid": "partly paid",
+    "reversed": "came back",
+    "released": "not paid",
+}
+
+
+class Question(NamedTuple):
+    text: str
+    button: str
+
+
+def describe_status(status: str) -> str:
+    """Of a refund, or of one of its legs."""
+    return _STATUSES.get(status, status.replace("_", " "))
+
+
+def describe_standing(view: RefundView) -> str:
+    return f"{_sum(view, view.refund.amount)}, {describe_status(view.refund.status)}"
+
+
+def describe_method(method: str) -> str:
+    return KNOWN[method].title if method in KNOWN else method.replace("_", " ")
+
+
+def describe_route(state: OrderState, refund: Refund, leg: Leg) -> str:
+    """How a leg's money reaches the customer."""
+    method = describe_method(state.method_of(leg.plan))
+    if not leg.is_manual:
+        return f"through {method}" if leg.plan.to is None else f"as {method}"
+    was_sent = any(other.plan.start == leg.plan.start and not other.is_manual for other in refund.legs)
+    return f"by hand, in place of {method}" if was_sent else f"by hand, to {method}"
+
+
+def describe_in_queue(view: RefundView) -> Iterator[str]:
+    """What someone who works through a queue needs before they open the refund."""
+    state, refund, context = view.state, view.refund, view.context
+    if refund.status == "awaiting_review":
+        if first := approval_limits.first_approver(refund, context):
+            yield f"Needs a second approval, after {first}"
+        elif approval_limits.needs_two_people(state, refund, refund.amount, context):
+            yield "Needs two approvals"
+    if refund.rma:
+        yield refund.rma
+    to_handle = [leg for leg in refund.legs if leg.status == "awaiting_payout"]
+    if to_handle and refund.is_replacement:
+        yield f"Send {describe_goods(replacements.to_send(state.order, refund))}"
+    else:
+        yield from (
+            f"Pay {_sum(view, leg.plan.amount)} {describe_route(state, refund, leg)}" for leg in to_handle
+        )
+    if refund.status == "approved" and context.admin.paused:
+        yield "Waits for payouts to resume"
+    if state.balance.in_doubt:
+        yield f"{_sum(view, state.balance.in_doubt)} in doubt"
+
+
+def question(before: RefundView, after: RefundView, command: Command) -> Question:
+    """`after` is the refund as the rules would leave it, so the question cannot differ from the deed."""
+    amount, order = _sum(after, after.refund.amount), f"order {before.state.order.order_id}"
+    what = f"the replacement on {order}" if before.refund.is_replacement else f"{amount} on {order}"
+    match command.action:
+        case "approve" | "exception":
+            verb = "Approve" if command.action == "approve" else "Make an exception, and approve"
+            button = "Approve the replacement" if after.refund.is_replacement else f"Approve {amount}"
+            return Question(f"{verb} {what}?{_shortfall(before, after)}\n{_what_follows(after)}", button)
+        case "receive":
+            text = f"{_arrived(after)} came back?{_shortfall(before, after)}\n{_what_follows(after)}"
+            return Question(text, "Confirm the goods")
+        case "retry":
+            return Question(f"Try again on {order}?\n{_what_follows(after)}", "Try again")
+        case "reject":
+            return Question(f"Reject {what}?\nNothing is paid. This cannot be undone.", "Reject it")
+        case "cancel":
+            by_hand = " If someone has already paid it, record that instead." * _was_requested(before.refund)
+            return Question(f"Cancel {what}?\nThis cannot be undone.{by_hand}", "Cancel it")
+        case "answer":
+            return Question(f"Record this answer?\nIt changes what {order} counts as refunded.", "Record it")
+        case "audit":
+            return Question(f"Change the judgement to {_judgement(after)}?", "Change it")
+    asked, _ = _correction(before, after, command)
+    return Question(asked, "Yes, record that")
+
+
+def outcome(before: RefundView, after: RefundView, command: Command) -> str:
+    """It says nothing that the next second could outdate: the page shows how the payment goes on."""
+    amount = _sum(after, after.refund.amount)
+    what = "the replacement" if after.refund.is_replacement else amount
+    match command.action:
+        case "approve" | "exception":
+            verb = "approved" if command.action == "approve" else "made an exception, and approved"
+            second = " It now needs a second person's approval." * bool(after.refund.first_approver)
+            return f"You {verb} {what}.{second}"
+        case "receive":
+            return f"You received {_arrived(after)}, for {what}."
+        case "retry":
+            owed = sum(leg.plan.amount for leg in before.refund.owed_legs) or after.refund.amount
+            again = "to be handled by hand" if command.manual else "to be tried again"
+            return f"You asked for {what if after.refund.is_replacement else _sum(after, owed)} {again}."
+        case "reject":
+            return "You let the block stand." if after.refund.status == "blocked" else f"You rejected {what}."
+        case "cancel":
+            return f"You cancelled {what}."
+        case "answer":
+            return "Your answer is recorded."
+        case "audit":
+            return f"You judged the refund on order {after.state.order.order_id} {_judgement(after)}."
+    _, done = _correction(before, after, command)
+    return done
+
+
+def _correction(before: RefundView, after: RefundView, command: Command) -> tuple[str, str]:
+    """The question and the outcome of what a person says about a payment."""
+    refund = before.refund
+    legs = [leg for leg in refund.legs if leg.plan.leg_id == command.leg_id] or refund.owed_legs
+    amount = _sum(after, sum(leg.plan.amount for leg in legs) or refund.amount)
+    what, paid = ("the replacement", "sent") if refund.is_replacement else (amount, "paid")
+    if command.action == "reverse":
+        return f"Record that {what} did not arrive?", f"You recorded that {what} did not arrive."
+    if command.outcome == "closed":
+        asked = f"Close this with {what} not {paid}?\nThe customer is then owed nothing."
+        return asked, f"You closed it with {what} not {paid}."
+    if command.outcome == "halt":
+        return (
+            f"Stop sending {what}?\nA person must then find out whether it went.",
+            "You stopped the sending.",
+        )
+    if command.outcome == "unpaid":
+        asked = f"Record that {what} was not {paid}?\nIt can then be {paid} again, so be sure."
+        return asked, f"You recorded that {what} was not {paid}."
+    fact = f"{what} was {paid}, as {command.reference}"
+    return f"Record that {fact}?", f"You recorded that {fact}."
+
+
+def _what_follows(after: RefundView) -> str:
+    state, refund = after.state, after.refund
+    if refund.status == "awaiting_review":
+        return "Nothing happens until a second person approves it too."
+    if refund.is_replacement:
+        deed = f"The customer is sent {describe_goods(replacements.to_send(state.order, refund))}"
+    else:
+        legs = (leg for leg in refund.legs if leg.status == "held")
+        routes = (f"{_sum(after, leg.plan.amount)} {describe_route(state, refund, leg)}" for leg in legs)
+        deed = f"The customer is paid {', and '.join(routes)}"
+    if refund.status == "awaiting_return":
+        return f"{deed}, once the goods are back."
+    return f"{deed}, once payouts are resumed." if after.context.admin.paused else f"{deed}."
+
+
+def _shortfall(before: RefundView, after: RefundView) -> str:
+    less = before.refund.amount - after.refund.amount
+    is_news = less > 0 and not before.refund.needs_an_amount
+    return f" That is {_sum(after, less)} less than was asked for." if is_news else ""
+
+
+def _arrived(after: RefundView) -> str:
+    return describe_goods(named(after.state.order, after.refund.received or ()))
+
+
+def _was_requested(refund: Refund) -> bool:
+    return any(leg.requested for leg in refund.legs)
+
+
+def _judgement(view: RefundView) -> str:
+    return "right" if view.refund.audit_agrees else "wrong"
+
+
+def _sum(view: RefundView, amount: int) -> str:
+    return show(amount, view.state.order.currency)
