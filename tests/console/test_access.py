@@ -117,7 +117,7 @@ def test_roles_and_limits_apply_whatever_form_is_sent(working_site, shop):
     assert "Grant an exception" not in rae.get(f"/refunds/{late.refund_id}").text
     assert rae.decide(late, "exception", note="Why not") == "Not accepted. That takes a senior reviewer."
     assert rae.decide(large, "approve") == "Not accepted. A reviewer may approve up to $60.00."
-    assert rae.decide(large, "reject") == "Give the reason for rejecting it."
+    assert rae.decide(large, "reject") == "Give the reason for rejecting it, in the note."
     assert (shop.now(late).status, shop.now(large).status) == ("blocked", "awaiting_review")
     assert rae.decide(large, "approve", amount="60") == "Accepted: you approved it."
 

@@ -9,7 +9,7 @@ from ledger.domain.orders.order_format import parse_order
 from refund_ledger.providers.stripe.simulator import Fault
 from refund_ledger.web.console.records import PER_PAGE
 from tests.console.accessibility import serious_problems
-from tests.console.visitors import markup, press, said, told
+from tests.console.visitors import attempt, confirm, decide, markup, said, told
 from tests.support.documents import goodwill, order, proposal
 from tests.support.waiting import eventually
 
@@ -30,9 +30,9 @@ async def answer(page, key, words):
         await record.locator("summary").click()
     await expect(record.locator("input:checked")).to_have_count(0)
     await record.get_by_label(words).check()
-    async with page.expect_navigation():
-        await record.get_by_role("button", name="Record the answer").click()
-    await told(page, "Accepted: your answer is recorded.")
+    await record.get_by_role("button", name="Record the answer").click()
+    await confirm(page)
+    await told(page, "Your answer is recorded.")
 
 
 async def test_a_stale_approval_is_refused_and_an_answer_is_corrected(missing, working_site, shop, browser):
@@ -45,12 +45,13 @@ async def test_a_stale_approval_is_refused_and_an_answer_is_corrected(missing, w
     reference = markup("reference") + " %41 "
     shop_lists(shop, {"reference": reference, "amount": 3000})
 
-    await press(page, "Approve $70.00")
+    await attempt(page, "Approve $70.00")
     await told(page, "There is news of refunds made elsewhere.")
+    await page.reload()
     await expect(page.locator(".records")).to_contain_text("has had $30.00, and may have had $30.00 more")
     await expect(page.get_by_label("Decision")).to_contain_text(markup("reference"))
-    await press(page, "Approve $70.00")
-    await told(page, "First say whether they did")
+    await attempt(page, "Approve $70.00")
+    await told(page, "First say what each record")
     assert not await serious_problems(page, missing)
     await page.locator(".answer summary").focus()
     await page.keyboard.press("r")
@@ -65,7 +66,7 @@ async def test_a_stale_approval_is_refused_and_an_answer_is_corrected(missing, w
     await expect(page.locator(".timeline")).to_contain_text("that it is a separate refund")
     await expect(page.locator("main :is(img, script, em)")).to_have_count(0)
 
-    await press(page, "Approve $70.00")
+    await decide(page, "Approve $70.00")
     await eventually(lambda: sorted(shop.at_stripe()) == [3000, 7000])
 
 
@@ -87,7 +88,7 @@ async def test_retry_waits_for_an_answer_and_a_refund_paid_another_way_says_so(w
 
     await answer(page, key, "It was for something else")
     await expect(page.locator(".timeline")).to_contain_text("it is owed again")
-    await press(page, "Retry")
+    await decide(page, "Retry")
     await eventually(lambda: shop.now(verdict).status == "succeeded")
 
 
@@ -114,7 +115,7 @@ def test_only_a_senior_answers_and_only_on_a_refunds_page(working_site, shop):
     originals = dict(re.findall(r'name="(same-as-\d)" value="(.*?)"', senior.get(path).text))
     assert len(originals) == 2
     assert senior.decide(verdict, "answer", **entry, answer="same", seen=1, **originals).startswith(
-        "Accepted"
+        "Your answer is recorded"
     )
     assert (shop.balance().refunded, shop.balance().in_doubt) == (1500, 0)
     assert shop.ledger.queues.claimants([verdict.refund_id]) == {verdict.refund_id: "senior"}

@@ -61,8 +61,8 @@ def test_a_review_shows_its_rules_and_fees_and_receives_only_what_must_come_back
     assert len(cli("review", "show", verdict.refund_id, "--json").json["terms"]["rules"]) == 2
 
     shop.command(verdict, "approve")
-    assert re.findall(r"Units of (\w+) received", text_of(admin.get(path))) == ["b"]
-    assert "Accepted" in admin.decide(verdict, "receive", **{"units-0": "1"})
+    assert re.findall(r"Units of (\w+) received", text_of(admin.get(path))) == ["Lamp"]
+    assert "You received 1 x Lamp" in admin.decide(verdict, "receive", **{"units-0": "1"})
     until(lambda: shop.now(verdict).status == "succeeded")
     assert "Lamp 0 of 1 $70.00 $0.00 $63.00 $7.00 $0.00" in text_of(admin.get(path))
 
@@ -103,7 +103,7 @@ def test_a_part_with_no_price_asks_for_its_worth(working_site, shop, cli):
     page = text_of(admin.get(f"/refunds/{verdict.refund_id}"))
     assert "What it is worth in USD, up to $70.00" in page and "Approve $70.00" not in page
     assert "Name a sum up to $70.00" in cli("status", verdict.refund_id).out
-    assert "Accepted" in admin.decide(verdict, "approve", amount="12.00", less="yes")
+    assert "You approved $12.00" in admin.decide(verdict, "approve", amount="12.00", less="yes")
     assert shop.now(verdict).amount == 1200
 
 

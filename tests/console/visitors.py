@@ -65,7 +65,7 @@ def said(response):
 
 def listed(response):
     """The ids of the refunds or cases in the page's table."""
-    return re.findall(r'data-row href="/console/\w+/(\w+)"', response.text)
+    return re.findall(r'data-row href="/console/\w+/(\w+)["?]', response.text)
 
 
 def asked(shop, order_id="1001", lines="b", order=None, propose=None, **changes):

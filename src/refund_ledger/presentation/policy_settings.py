@@ -113,7 +113,9 @@ LIMITS = {
 REVIEW: Wording = {
     "two_people_above": (
         "Two people must approve",
-        _unless_empty(lambda above: f"above {sums(above)}, and any review in another currency", "never"),
+        _unless_empty(
+            lambda above: f"above {sums(above)} on one order, and any review in another currency", "never"
+        ),
     ),
     "remind_hours": ("A reminder goes out every", _of("hour")),
     "expire_hours": ("A review expires after", _of("hour", "never")),

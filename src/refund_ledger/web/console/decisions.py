@@ -29,6 +29,7 @@ _NOTE_NEEDED = {
 _REFUSALS = {
     "role_insufficient": "That takes a senior reviewer.",
     "answer_needed": "First say what each record marked “needs an answer” is.",
+    "records_changed": "There is news of refunds made elsewhere. Reload the page to see it.",
     "provider_decides": "Only the provider can say that this money came back.",
     "token_expired": "That took too long. Send it again.",
     "invariant_broken": "The order's sums would not add up. Tell whoever runs the ledger.",
