@@ -16,6 +16,7 @@ from refund_ledger.presentation import refund_terms
 from refund_ledger.presentation.decisions import describe_route
 from refund_ledger.web.console.orders import order_facts, stream_of
 from refund_ledger.web.console.records import RecordsPage, record_facts
+from refund_ledger.web.console.refund_origin import origin_facts
 from refund_ledger.web.console.rendering import AUDITS
 from refund_ledger.web.console.visit import Visiting
 
@@ -45,15 +46,16 @@ def show_refund(visit: Visiting, refund_id: Id, page: RecordsPage = 1) -> Respon
         obstacle=sending.caution(view.state, refund),
         paid_by=list(view.state.paid_instead(refund)),
         details=ledger.refunds.details(view),
-        queue=visit.place.get("queue") or own_queue(refund),
+        queue=visit.place.get("queue") or _own_queue(refund),
         claimant=ledger.queues.claimants([refund_id]).get(refund_id),
         **_approval_facts(view, visit.person),
+        **origin_facts(ledger, view),
         **order_facts(ledger, view.state, events),
         **record_facts(view.state, events, refund, page),
     )
 
 
-def own_queue(refund: Refund) -> str:
+def _own_queue(refund: Refund) -> str:
     if refund.queue in ("stuck", "owed") or refund.status == "unknown":
         return "trouble"
     return refund.queue or (AUDITS if refund.audit_chance else "review")
