@@ -72,6 +72,11 @@ def test_its_waiting_refund_is_approved_with_a_new_key_and_paid_once(upgraded, r
     assert verify(shop.ledger.store).problems == []
 
 
+def test_its_orders_are_found_by_their_contact_details(upgraded):
+    [found] = upgraded.ledger.search.find("Waiting@example.com").orders
+    assert (found.row.customer_id, found.matched) == ("waiting_for_review", "email")
+
+
 def test_a_match_that_was_made_by_amount_is_now_a_doubt(upgraded):
     balance = upgraded.balance("auto_paid")
     assert (balance.refunded, balance.in_doubt) == (3190, 3190)

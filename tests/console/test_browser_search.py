@@ -5,7 +5,7 @@ from playwright.async_api import expect
 from ledger.tokens import Session
 from tests.console.accessibility import serious_problems
 from tests.console.visitors import asked, markup
-from tests.support.documents import proposal
+from tests.support.documents import POLICY, proposal
 
 PARCEL = {"items": [{"line_id": "a", "quantity": 1}], "status": "delivered", "tracking": "1Z999AA10123456784"}
 CALLER = {
@@ -14,6 +14,12 @@ CALLER = {
     "postal_code": "SW1A 1AA",
     "country": "GB",
 }
+RESTOCKING = """
+[[rules]]
+name = "Restocking"
+when = {reason = ["unwanted"]}
+set = {restocking_percent = 10}
+"""
 OVERFLOWS = "document.documentElement.scrollWidth > innerWidth"
 
 
@@ -62,9 +68,16 @@ async def test_a_caller_is_found_checked_and_erased(site, shop, missing, browser
     await shows(page, "h1", "Jürgen Müller")
     await shows(page, "#orders", "Order 1002", "Order 1003")
     await shows(page, "#refunds", "$30.00", "blocked")
-    await shows(page, "#cases", "by sam", "Rang him back.")
+    await shows(page, "#cases", "sam closed the case", "Rang him back.")
     await shows(page, "#flags", "Not flagged", "on order 1003")
     assert await is_sound()
+
+    shop.ledger.admin.publish(POLICY + RESTOCKING)
+    unconfirmed = {"refunds": [{"reference": "r1", "amount": 1200, "status": "unconfirmed"}]}
+    asked(shop, "1005", "b", unconfirmed, reason="unwanted")
+    await find(page, "1005")
+    await shows(page, "h1", "$12.00 in doubt")
+    await shows(page, "#refunds", "$63.00", "fees: $7.00")
 
     shop.ledger.customers.erase("7001")
     for text in ("7001", "1002"):
@@ -102,3 +115,22 @@ def test_an_id_or_a_reference_leads_straight_to_its_page(site, shop):
     too_long = admin.get("/search", params={"q": "a" * 10_000})
     assert too_long.status_code == 400 and "too long to search for" in too_long.text
     assert admin.get("/customer?id=nobody").status_code == 404
+
+
+def test_a_customers_page_tells_how_they_came_to_be_flagged_and_cleared(site, shop):
+    shop.add_order("own", "eve")
+    for number in range(5):
+        shop.add_order(str(number), "ann")
+        shop.propose(proposal("a", f"try-{number}", str(number), "eve"))
+    admin = site.sign_in()
+
+    flagged = admin.get("/customer?id=eve").text
+    assert flagged.count("it is another customer") == 5 and "Flagged. Strikes that count" in flagged
+    shop.ledger.customers.unflag("eve", "She had mistyped the number.", "kim")
+    cleared = admin.get("/customer?id=eve").text
+    assert "Not flagged" in cleared and "days: 0." in cleared
+    assert (
+        cleared.index("kim lifted the flag")
+        < cleared.index("She had mistyped")
+        < cleared.index("Flagged as a fraud risk")
+    )

@@ -11,9 +11,11 @@ from fastapi import APIRouter, Query, Response
 from ledger.domain.common.errors import NotFound
 from ledger.domain.common.values import Id, Label
 from ledger.domain.order_stream.events import Event
+from ledger.domain.policy.screening import most_urgent_first
 from ledger.domain.streams import customer as stream
 from ledger.finance.replay import replay
 from ledger.services import Ledger
+from ledger.services.case_file import Note
 from ledger.services.search import PAGE, page_count
 from ledger.store.streams import CUSTOMER
 from refund_ledger.web.console.search import Page
@@ -24,9 +26,9 @@ router = APIRouter()
 
 class CaseSummary(NamedTuple):
     opened: stream.CaseOpened
+    is_open: bool
     reasons: list[str]
-    closed: stream.CaseClosed | None
-    note: str | None
+    notes: list[Note]
 
 
 class Mark(NamedTuple):
@@ -35,8 +37,8 @@ class Mark(NamedTuple):
     at: datetime
     sentence: str
     order_id: str | None = None
-    code: str | None = None
-    note: str | None = None
+    reason: str = ""
+    note: Note | None = None
 
 
 @router.get("/customer")
@@ -54,7 +56,7 @@ def show_customer(
     pages = {"orders": page_count(who.order_count), "cases": page_count(len(customer.cases))}
     orders, cases = min(orders, pages["orders"]), min(cases, pages["cases"])
     refunds = ledger.queues.latest("customer_id", customer_id, before or None, PAGE + 1)
-    rules = ledger.admin.state().policy.customers
+    notes, rules = ledger.customers.notes(customer_id), ledger.admin.state().policy.customers
     return visit.page(
         "customer.html",
         who=who,
@@ -63,8 +65,8 @@ def show_customer(
         orders=ledger.search.orders_of(customer_id, orders),
         refunds=refunds[:PAGE],
         has_older_refunds=len(refunds) > PAGE,
-        cases=list(_cases(ledger, customer, events, cases)),
-        marks=list(_marks(ledger, events))[::-1],
+        cases=list(_cases(customer, notes, cases)),
+        marks=list(_marks(events, notes))[::-1],
         recent_strikes=customer.recent_strikes(rules, ledger.store.clock()),
         rules=rules,
         position={"id": customer_id, "orders": orders, "cases": cases, "before": before},
@@ -78,30 +80,27 @@ def _events_of(ledger: Ledger, customer_id: str) -> list[Event]:
     return []
 
 
-def _cases(
-    ledger: Ledger, customer: stream.Customer, events: Sequence[Event], page: int
-) -> Iterator[CaseSummary]:
+def _cases(customer: stream.Customer, notes: Sequence[Note], page: int) -> Iterator[CaseSummary]:
     """Those that are open come first, and then the newest."""
-    closings = {each.case_id: each for each in events if isinstance(each, stream.CaseClosed)}
-    ranked = sorted(
-        customer.cases.values(), key=lambda case: (case.case_id not in closings, case.at), reverse=True
-    )
+    is_open = {case_id: case_id not in customer.closed_cases for case_id in customer.cases}
+    ranked = sorted(customer.cases.values(), key=lambda case: (is_open[case.case_id], case.at), reverse=True)
     for opened in ranked[(page - 1) * PAGE : page * PAGE]:
-        closed = closings.get(opened.case_id)
-        reasons = list(dict.fromkeys(entry.why for entry in customer.history_of(opened.case_id)))
-        yield CaseSummary(
-            opened, reasons, closed, ledger.refunds.reveal(closed.note).get("note") if closed else None
-        )
+        reasons = most_urgent_first(customer.reasons_for(opened.case_id))
+        its_notes = [note for note in notes if note.case_id == opened.case_id]
+        yield CaseSummary(opened, is_open[opened.case_id], reasons, its_notes)
 
 
-def _marks(ledger: Ledger, events: Sequence[Event]) -> Iterator[Mark]:
+def _marks(events: Sequence[Event], notes: Sequence[Note]) -> Iterator[Mark]:
+    liftings = (note for note in notes if note.act == "unflagged")
     for event in events:
         match event:
+            case stream.StrikeRecorded(code="order_not_found"):
+                yield Mark(
+                    event.at, "A strike, for a refund asked for", event.order_id, "it is another customer's"
+                )
             case stream.StrikeRecorded():
                 yield Mark(event.at, "A strike, for a refund that was blocked", event.order_id, event.code)
             case stream.CustomerFlagged():
                 yield Mark(event.at, "Flagged as a fraud risk, for too many strikes")
             case stream.CustomerUnflagged():
-                by = f" by {event.by}" if event.by else ""
-                sentence = f"The flag was lifted{by}, and the strikes before it no longer count"
-                yield Mark(event.at, sentence, note=ledger.refunds.reveal(event.note).get("note"))
+                yield Mark(event.at, "The strikes up to here no longer count", note=next(liftings))
