@@ -101,6 +101,9 @@ def test_an_id_or_a_reference_leads_straight_to_its_page(site, shop):
         shop.command(by_hand, "record_payout", leg_id=f"{by_hand.refund_id}-1", reference="BACS 77") is None
     )
     shop.add_order("4", "quiet")
+    shop.stripe.refund_in_dashboard("pi_4", 500)
+    shop.catch_up()
+    [elsewhere] = shop.stripe.refunds("pi_4")
     admin = site.sign_in()
 
     for text, path in {
@@ -108,6 +111,7 @@ def test_an_id_or_a_reference_leads_straight_to_its_page(site, shop):
         paid.refund_id[:9].upper(): f"refunds/{paid.refund_id}",
         rma.lower(): f"refunds/{returned.refund_id}",
         "bacs 77": f"refunds/{by_hand.refund_id}",
+        elsewhere["id"]: "order?id=4",
         "pi_4": "order?id=4",
         "quiet": "customer?id=quiet",
     }.items():
@@ -130,7 +134,7 @@ def test_a_customers_page_tells_how_they_came_to_be_flagged_and_cleared(site, sh
     cleared = admin.get("/customer?id=eve").text
     assert "Not flagged" in cleared and "days: 0." in cleared
     assert (
-        cleared.index("kim lifted the flag")
+        cleared.index("lifted by kim")
         < cleared.index("She had mistyped")
         < cleared.index("Flagged as a fraud risk")
     )

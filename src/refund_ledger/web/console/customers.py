@@ -103,4 +103,6 @@ def _marks(events: Sequence[Event], notes: Sequence[Note]) -> Iterator[Mark]:
             case stream.CustomerFlagged():
                 yield Mark(event.at, "Flagged as a fraud risk, for too many strikes")
             case stream.CustomerUnflagged():
-                yield Mark(event.at, "The strikes up to here no longer count", note=next(liftings))
+                by = f" by {event.by}" if event.by else ""
+                sentence = f"The flag was lifted{by}, and the strikes before it no longer count"
+                yield Mark(event.at, sentence, note=next(liftings))
