@@ -8,12 +8,12 @@ from temporalio import activity
 
 from activities import messages
 from activities.providers import GivesStatements, Provider, ProviderUnavailable, known
-from ledger.finance import periods
-from ledger.finance.matching import Finding
+from ledger.finance import periods, runs
 from ledger.finance.periods import Period
-from ledger.finance.reconcile import LOOK_BACK, Reconciliation, Source, raise_exceptions, reconcile
+from ledger.finance.reconcile import LOOK_BACK, Reading, Reconciliation, Source, reconcile
 from ledger.services import Ledger
 from ledger.store import sync_queue
+from ledger.store.queries.reconciliations import Run
 
 # Each daily run covers a week, so that a few missed days leave no gap.
 DAILY_SPAN = timedelta(days=7)
@@ -39,30 +39,56 @@ class Reconciler:
     def against_api(
         self, period: Period, accounts: Sequence[Account], progress: Callable[[int], None]
     ) -> Reconciliation:
-        # What the ledger pays while a provider is being listed belongs to a later run.
-        period = Period(period.start, min(period.end, self._ledger.store.clock()))
-        findings: list[Finding] = []
-        for provider, account in accounts:
-            statement = self.providers[provider].statement
-            lines = []
-            for line in statement(period.start - LOOK_BACK, period.end, account or None):
-                lines.append(line)
-                progress(1)
-            source = Source(provider, known.about(provider).title, account, from_api=True)
-            findings += reconcile(self._ledger, lines, period, source).findings
-        return Reconciliation(period, findings, sorted({account.provider for account in accounts}))
+        period = self._so_far(period)
+        return Reconciliation.of(period, [self._read(period, account, progress) for account in accounts])
 
     @activity.defn(name=messages.RECONCILE)
     def daily(self) -> int:
-        """Returns how many exceptions it raised."""
-        zone, raised, unread = periods.zone_of(self._ledger.admin.state()), 0, None
-        today = periods.midnight(self._ledger.store.clock().astimezone(zone).date(), zone)
-        for account in self.accounts():
-            try:
-                result = self.against_api(Period(today - DAILY_SPAN, today), [account], activity.heartbeat)
-                raised += raise_exceptions(self._ledger, result.differences)
-            except ProviderUnavailable as error:
-                unread = error  # One account that cannot be read must not hide the others' differences.
-        if unread:
-            raise unread
-        return raised
+        """Does the run that somebody left under this workflow's id, or else the daily one.
+
+        Returns how many exceptions it raised.
+        """
+        store = self._ledger.store
+        if asked := runs.find(store, activity.info().workflow_id or ""):
+            # Whoever asked sees a failure at once and can ask again, so it is not raised for a retry.
+            return (asked if asked.ended_at else self._run(asked)).raised
+        zone = periods.zone_of(self._ledger.admin.state())
+        today = periods.midnight(store.clock().astimezone(zone).date(), zone)
+        run = self._run(runs.new(store, None, None, Period(today - DAILY_SPAN, today)))
+        if run.failures:
+            raise ProviderUnavailable(run.failures[0])
+        return run.raised
+
+    def _run(self, run: Run) -> Run:
+        assert run.starts_at and run.ends_at
+        period = self._so_far(Period(run.starts_at, run.ends_at))
+        readings, unread, failures = [], set(), []
+        with runs.running(self._ledger, run) as underway:
+
+            def progress(count: int) -> None:
+                activity.heartbeat(count)
+                underway.heartbeat()
+
+            for account in self.accounts():
+                try:
+                    readings.append(self._read(period, account, progress))
+                except ProviderUnavailable as error:
+                    # One account that cannot be read must not hide the others' differences.
+                    unread.add(account.provider)
+                    failures.append(f"{account.name}: {error}" if account.name else str(error))
+            underway.conclude(Reconciliation.of(period, readings, unread), failures)
+        return underway.run
+
+    def _so_far(self, period: Period) -> Period:
+        """What the ledger pays while a provider is being listed belongs to a later run."""
+        return Period(period.start, min(period.end, self._ledger.store.clock()))
+
+    def _read(self, period: Period, account: Account, progress: Callable[[int], None]) -> Reading:
+        provider, lines = account.provider, []
+        for line in self.providers[provider].statement(
+            period.start - LOOK_BACK, period.end, account.name or None
+        ):
+            lines.append(line)
+            progress(1)
+        source = Source(provider, known.about(provider).title, account.name, from_api=True)
+        return reconcile(self._ledger, lines, period, source).readings[0]

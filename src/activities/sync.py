@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -12,8 +13,10 @@ from activities.shop_orders import record_listed
 from ledger.domain.order_stream.events import RefundEvent
 from ledger.domain.order_stream.refund import Refund
 from ledger.domain.payments import sending
+from ledger.finance.reconcile import close_outdated_by
 from ledger.services import Ledger
 from ledger.store import sync_queue
+from ledger.store.queries import last_runs
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +25,7 @@ OVERLAP = timedelta(minutes=2)
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_PASSES = 3
 MAX_FAILURES = 50
+UNEXPECTED = "The worker met an unexpected error. Its log says which."
 
 
 class Sync:
@@ -47,7 +51,8 @@ class Sync:
         failures = []
         for cursor in cursors:
             try:
-                self._follow(cursor, everything)
+                with self._noting(cursor.provider, cursor.account, "sync", older_than or None):
+                    self._follow(cursor, everything)
             except ProviderUnavailable as error:
                 failures.append(f"{cursor.account or cursor.provider}: {error}")
                 log.warning("Sync of %s", failures[-1])
@@ -107,6 +112,26 @@ class Sync:
             sync_queue.hint(connection, cursor.provider, traits, changed)
             sync_queue.advance_cursor(connection, cursor)
 
+    @contextmanager
+    def _noting(
+        self, provider: str, account: str, job: last_runs.Job, every: timedelta | None = None
+    ) -> Iterator[None]:
+        """Keeps how it went, for people who cannot read this process's log."""
+
+        def note(error: str | None) -> None:
+            with self._ledger.store.connection() as connection:
+                last_runs.record_contact(
+                    connection, provider, account, job, every, self._ledger.store.clock(), error
+                )
+
+        try:
+            yield
+        except Exception as error:
+            # Only a provider's own errors are known to quote no secret.
+            note(str(error) if isinstance(error, ProviderUnavailable) else UNEXPECTED)
+            raise
+        note(None)
+
     def _newest_hint(self) -> int:
         with self._ledger.store.connection() as connection:
             return sync_queue.newest_hint(connection)
@@ -125,7 +150,13 @@ class Sync:
             # The shop may have corrected the payment's provider since the hint.
             is_anothers = via is not None and self._traits_of(via).own_payments_only
             if payment.reference == due.payment and not is_anothers:
-                _, change = self._payer.read(due.order_id, payment.of(order), thorough=True, via=via)
+                provider = via or payment.provider
+                with self._noting(provider, payment.account or "", "read"):
+                    snapshot, change = self._payer.read(
+                        due.order_id, payment.of(order), thorough=True, via=via
+                    )
+                if snapshot.refunds:
+                    close_outdated_by(self._ledger, provider, snapshot.refunds)
                 touched = {event.refund_id for event in change.events if isinstance(event, RefundEvent)}
                 changed = [change.state.refunds[refund_id] for refund_id in touched]
         with self._ledger.store.connection() as connection:

@@ -1,4 +1,8 @@
-"""Started by a Temporal Schedule. It takes no period, so a client cannot make it list all of history."""
+"""Started by a Temporal Schedule, or by the console.
+
+It takes no period, so a client cannot make it list all of history. The console leaves its month in the
+ledger, under the workflow's id.
+"""
 
 from datetime import timedelta
 

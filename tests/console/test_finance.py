@@ -1,6 +1,8 @@
+import csv
 import html
 import re
 
+from ledger.finance import runs
 from ledger.finance.closing import close
 from tests.console.visitors import asked, said
 from tests.support.documents import card
@@ -12,7 +14,7 @@ def test_the_page_shows_the_months_figures_and_its_downloads_work(site, shop):
     visitor = site.sign_in("senior")
 
     page = visitor.get("/finance").text
-    links = [html.unescape(link) for link in re.findall(r'href="/console(/finance/.*?)"', page)]
+    links = [html.unescape(link) for link in re.findall(r'small" href="/console(/finance/.*?)"', page)]
     as_csv, for_hledger, exceptions = (visitor.get(link) for link in links)
 
     assert page.count("$30.00") == 4 and "&lt;b&gt;Listed twice." in page
@@ -36,6 +38,31 @@ def test_a_senior_resolves_an_exception_with_a_note(site, shop):
         403,
         403,
     )
-    assert "say what was done" in said(senior.submit(path))
+    assert "Say what was done" in said(senior.submit(path))
     assert said(senior.submit(path, note="Another shop's")) == "The exception is resolved."
     assert shop.exceptions() == []
+    assert "already been resolved, by senior" in said(senior.submit(path, note="Again"))
+    [row] = csv.DictReader(senior.get("/finance/exceptions").text.splitlines())
+    assert (row["resolved_by"], row["note"]) == ("senior", "Another shop's") and row["resolved_at"]
+
+
+def test_only_a_senior_starts_a_reconciliation_and_only_of_a_month_that_has_begun(site, shop):
+    senior, reviewer = site.sign_in("senior"), site.sign_in("reviewer")
+
+    assert reviewer.submit("/finance/reconciliations", month="2025-01").status_code == 403
+    assert "has not begun" in said(senior.submit("/finance/reconciliations", month="2199-01"))
+    assert "is not a month" in said(senior.submit("/finance/reconciliations", month="soon"))
+    assert runs.latest(shop.ledger.store, 1) == []
+
+
+def test_the_bridge_is_downloaded_with_its_records(site, shop, cli):
+    shop.add_order()
+    refund = shop.stripe.refund_in_dashboard("pi_1001", 1200)
+    shop.catch_up()
+    month = f"{shop.clock():%Y-%m}"
+    cli("reconcile", "--month", month)
+
+    rows = list(csv.DictReader(site.sign_in().get(f"/finance/bridge?month={month}").text.splitlines()))
+
+    assert [row["sum"] for row in rows] == ["0.00", "12.00", "", "0.00", "12.00", "0.00", "12.00"]
+    assert (rows[2]["reference"], rows[2]["order_id"], rows[2]["amount"]) == (refund["id"], "1001", "12.00")

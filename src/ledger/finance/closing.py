@@ -26,6 +26,12 @@ class Summary(NamedTuple):
     fees: dict[str, int]
 
 
+def closed_by(admin: Administration, month: str) -> MonthClosed | None:
+    """The month's own close, or the first later one, which closed it too."""
+    first = min((name for name in admin.closings if name >= month), default=None)
+    return admin.closings[first] if first else None
+
+
 def preview(store: Store, month: str) -> Summary:
     with store.snapshot() as transaction:
         admin = transaction.context.admin
@@ -59,10 +65,8 @@ def close(store: Store, month: str) -> MonthClosed:
             return admin.closings[month]
         if now < period.end:
             raise Refused("month_open", f"{month} has not ended. `close {month} --preview` shows it so far.")
-        if month < max(admin.closings, default=""):
-            raise Refused(
-                "month_closed", f"{month} was closed along with {max(admin.closings)}. Use --preview."
-            )
+        if later := closed_by(admin, month):
+            raise Refused("month_closed", f"{month} was closed along with {later.month}. Use --preview.")
         heads.keep_for_close(connection, month)
         summary = _summary(connection, admin, period)
         closed = MonthClosed(

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from ledger.domain.common.money import to_decimal
+from ledger.domain.common.money import show, to_decimal
+from ledger.domain.order_stream import discrepancies
+from ledger.domain.order_stream.events import DiscrepancySubject
 from ledger.domain.payments.deadlines import PENDING_PATIENCE
 from ledger.finance.periods import Period
 from ledger.finance.statement import Line
@@ -14,6 +16,13 @@ from ledger.store.projections import Transfer
 Kind = str
 # How long the ledger may take to hear of a send or a failure.
 LAG = timedelta(hours=1)
+_STATUS = {
+    "pending": "was pending",
+    "requires_action": "was waiting for the customer",
+    "succeeded": "was paid",
+    "failed": "had failed",
+    "canceled": "was cancelled",
+}
 
 
 class Finding(NamedTuple):
@@ -23,11 +32,25 @@ class Finding(NamedTuple):
     about: str
     order_id: str | None
     detail: str
+    subject: DiscrepancySubject
     status: str | None = None  # The provider's. A later change of it is another difference.
+
+    @property
+    def is_difference(self) -> bool:
+        """Timing puts itself right in the next period, so it needs nobody."""
+        return self.kind not in ("matched", "timing")
+
+    @property
+    def raised_about(self) -> str:
+        return " ".join(filter(None, (self.about, self.status)))
+
+    @property
+    def exception_id(self) -> str:
+        return discrepancies.id_of(self.order_id, self.kind, self.raised_about)
 
 
 def kinds(providers: Sequence[str]) -> list[Kind]:
-    missing = [*map(_missing_at, providers), "missing_in_ledger"]
+    missing = [*map(missing_at, providers), "missing_in_ledger"]
     return ["matched", *missing, "different_amount", "different_status", "duplicate", "timing"]
 
 
@@ -39,9 +62,10 @@ def match(
     from_api: bool,
     title: str,
     statement_lag: timedelta = timedelta(0),
+    provider: str = "",
 ) -> list[Finding]:
     """`title` is what the findings call the provider, whose statement may be `statement_lag` behind."""
-    matcher = _Matcher(transfers, lines, period, now, title)
+    matcher = _Matcher(transfers, lines, period, now, title, provider)
     findings = [
         finding for line in sorted(lines, key=lambda line: line.at) if (finding := matcher.sort(line))
     ]
@@ -50,9 +74,16 @@ def match(
 
 class _Matcher:
     def __init__(
-        self, transfers: Sequence[Transfer], lines: Sequence[Line], period: Period, now: datetime, title: str
+        self,
+        transfers: Sequence[Transfer],
+        lines: Sequence[Line],
+        period: Period,
+        now: datetime,
+        title: str,
+        provider: str,
     ) -> None:
         self._transfers, self._period, self._now, self._title = transfers, period, now, title
+        self._provider = provider
         self._by_id = {
             key: t for t in transfers for key in (t.reference, t.transaction, t.failure_transaction) if key
         }
@@ -63,22 +94,38 @@ class _Matcher:
 
     def sort(self, line: Line) -> Finding | None:
         transfer = self._by_id.get(line.reference or "") or self._by_id.get(line.transaction or "")
-        about = transfer.reference if transfer else line.reference or line.transaction or line.where
+        about = transfer.reference if transfer else line.name
         sorted_as = self._sort(line, transfer, about)
         self._seen.add((line.kind, about))
         if sorted_as is None:
             return None
         kind, why, concerns = sorted_as
+        subject = DiscrepancySubject(
+            provider=self._provider,
+            reference=about,
+            payment=line.payment,
+            amount=line.minor,
+            currency=line.currency,
+            at=line.at,
+        )
         about = concerns.reference if concerns and kind == "different_status" else about
         status = (line.status or "failed") if kind == "different_status" else None
-        detail = f"{about}, {line.amount} {line.currency} ({line.where}): {why}"
-        return Finding(kind, about, concerns.order_id if concerns else None, detail, status)
+        detail = f"{about}, {show(line.minor, line.currency)} ({line.where}): {why}"
+        return Finding(kind, about, concerns.order_id if concerns else None, detail, subject, status)
 
     def unseen(self, from_api: bool, lag: timedelta) -> Iterator[Finding]:
         for transfer in self._transfers:
             if sorted_as := self._unseen(transfer, from_api, lag):
                 detail = f"{transfer.reference}, {_sum(transfer)}: {sorted_as[1]}"
-                yield Finding(sorted_as[0], transfer.reference, transfer.order_id, detail)
+                subject = DiscrepancySubject(
+                    provider=transfer.provider,
+                    reference=transfer.reference,
+                    payment=None,
+                    amount=transfer.amount,
+                    currency=transfer.currency,
+                    at=transfer.created_at,
+                )
+                yield Finding(sorted_as[0], transfer.reference, transfer.order_id, detail, subject)
 
     def _sort(
         self, line: Line, transfer: Transfer | None, about: str
@@ -90,9 +137,9 @@ class _Matcher:
             return self._failure(line, transfer) if within else None
         # Once sync has seen a second payment of a leg, the ledger knows it too. It is still a duplicate.
         first = self._by_leg.get(line.leg_id or (transfer.leg_id if transfer else None) or "")
-        undone = _has_failed(line.status) or line.reference in self._came_back
-        if first and first is not transfer and within and not undone and not _has_failed(first.status):
-            return "duplicate", f"{first.leg_id} was already paid as {first.reference}.", first
+        undone = has_failed(line.status) or line.reference in self._came_back
+        if first and first is not transfer and within and not undone and not has_failed(first.status):
+            return "duplicate", f"the same refund was already paid as {first.reference}.", first
         if transfer:
             found = self._compare(line, transfer)
             return (*found, transfer) if found else None
@@ -100,7 +147,7 @@ class _Matcher:
             return None
         if line.leg_id and self._now - line.at < LAG:
             return "timing", "the ledger has sent it, and has yet to record the answer.", None
-        return "missing_in_ledger", "the ledger has no such refund.", None
+        return "missing_in_ledger", "the ledger had no such refund.", None
 
     def _compare(self, line: Line, transfer: Transfer) -> tuple[Kind, str] | None:
         if _amounts_differ(line, transfer):
@@ -108,7 +155,7 @@ class _Matcher:
         if line.status and line.status != transfer.status:
             return (
                 "different_status",
-                f"it is {line.status} at {self._title} and {transfer.status} in the ledger.",
+                f"it {_STATUS[line.status]} at {self._title}, and {_STATUS[transfer.status]} in the ledger.",
             )
         booked_at = transfer.changed_at if transfer.status == "succeeded" else transfer.created_at
         if self._period.holds(line.at) != self._period.holds(booked_at):
@@ -123,28 +170,32 @@ class _Matcher:
     def _failure(self, line: Line, transfer: Transfer | None) -> tuple[Kind, str, Transfer | None] | None:
         if transfer and _amounts_differ(line, transfer):
             return "different_amount", f"it came back, and the ledger has {_sum(transfer)}.", transfer
-        if transfer and _has_failed(transfer.status):
+        if transfer and has_failed(transfer.status):
             return "matched", "it came back, as the ledger has it.", transfer
         if transfer is None and line.reference is None:
             # The default report does not say which refund came back. Its amount does, if only one fits.
             alike = [
                 t
                 for t in self._transfers
-                if not _has_failed(t.status) and t.created_at <= line.at and _fits(line, t)
+                if not has_failed(t.status) and t.created_at <= line.at and _fits(line, t)
             ]
             transfer = alike[0] if len(alike) == 1 else None
         if transfer:
-            return "different_status", f"it came back, and is {transfer.status} in the ledger.", transfer
+            return (
+                "different_status",
+                f"it came back, and {_STATUS[transfer.status]} in the ledger.",
+                transfer,
+            )
         if line.reference in self._went_out:
             return None
         return (
             "missing_in_ledger",
-            "a refund came back, and the ledger does not know which. Run `sync`.",
+            "a refund came back, and the ledger did not know which.",
             None,
         )
 
     def _unseen(self, transfer: Transfer, from_api: bool, lag: timedelta) -> tuple[Kind, str] | None:
-        period, failed = self._period, _has_failed(transfer.status)
+        period, failed = self._period, has_failed(transfer.status)
         if ("refund", transfer.reference) not in self._seen:
             if period.holds(transfer.created_at) and not failed:
                 if lag and self._now - transfer.created_at < lag:
@@ -156,8 +207,8 @@ class _Matcher:
                 ):
                     return "timing", "it is pending, and may have no row yet."
                 return (
-                    _missing_at(transfer.provider),
-                    f"it is {transfer.status} in the ledger, and {self._title} has no such refund.",
+                    missing_at(transfer.provider),
+                    f"it {_STATUS[transfer.status]} in the ledger, and {self._title} listed no such refund.",
                 )
             if transfer.status == "succeeded" and period.holds(transfer.changed_at):
                 return "timing", f"{self._title} made it before the period, and it succeeded within it."
@@ -170,11 +221,11 @@ class _Matcher:
         return None
 
 
-def _missing_at(provider: str) -> Kind:
+def missing_at(provider: str) -> Kind:
     return f"missing_at_{provider}"
 
 
-def _has_failed(status: str | None) -> bool:
+def has_failed(status: str | None) -> bool:
     return status in ("failed", "canceled")
 
 
@@ -188,4 +239,4 @@ def _fits(line: Line, transfer: Transfer) -> bool:
 
 
 def _sum(transfer: Transfer) -> str:
-    return f"{to_decimal(transfer.amount, transfer.currency)} {transfer.currency}"
+    return show(transfer.amount, transfer.currency)

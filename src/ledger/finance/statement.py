@@ -5,6 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
+from ledger.domain.common.money import exponent
 from ledger.domain.orders.provider import ProviderRefundStatus
 
 
@@ -26,6 +27,14 @@ class Line(NamedTuple):
     payment: str | None = None
     leg_id: str | None = None
     status: ProviderRefundStatus | None = None
+
+    @property
+    def name(self) -> str:
+        return self.reference or self.transaction or self.where
+
+    @property
+    def minor(self) -> int:
+        return round(self.amount.scaleb(exponent(self.currency)))
 
 
 class Statement(NamedTuple):

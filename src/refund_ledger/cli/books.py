@@ -1,5 +1,7 @@
-"""Commands for the month's end: reconcile, resolve, journal, close."""
+"""Commands for the month's end: reconcile, bridge, resolve, journal, close."""
 
+import getpass
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from refund_ledger.cli.options import Json, Output, group
-from refund_ledger.cli.output import counting, report, report_table, write_out
+from refund_ledger.cli.output import counting, in_use, report, report_table, write_out
 
 if TYPE_CHECKING:
+    from ledger.finance.bridging import Reconciled
     from ledger.finance.closing import Summary
     from ledger.finance.periods import Period
     from ledger.services import Ledger
@@ -40,30 +43,126 @@ def reconcile(
     as_json: Json = False,
 ) -> None:
     """Compare the ledger's refunds with each provider's."""
-    from ledger.finance.reconcile import raise_exceptions
+    from ledger.finance import bridging, runs
+    from ledger.finance.reconcile import Reconciliation
     from refund_ledger.cli import backend
     from refund_ledger.runtime import reconciliation
 
     with backend.ledger() as ledger, counting("refunds read") as count:
         period = _period(ledger, month, first, last)
-        if csv:
-            result = reconciliation.against_file(ledger, csv, time_zone, period, provider, account or "")
+
+        def compare(heartbeat: Callable[[], None]) -> Reconciliation:
+            def progress(lines: int) -> None:
+                count(lines)
+                heartbeat()
+
+            if csv:
+                return reconciliation.against_file(ledger, csv, time_zone, period, provider, account or "")
+            return reconciliation.against_api(ledger, backend.settings(), period, provider, account, progress)
+
+        if dry_run:
+            result, raised = compare(lambda: None), 0
+            made = bridging.make(ledger.store, month, result) if month else []
         else:
-            result = reconciliation.against_api(ledger, backend.settings(), period, provider, account, count)
-        raised = 0 if dry_run else raise_exceptions(ledger, result.differences)
+            with runs.running(ledger, runs.new(ledger.store, _login(), month, period, not csv)) as underway:
+                result = compare(underway.heartbeat)
+                made, raised = underway.conclude(result), underway.run.raised
     findings = [finding for finding in result.findings if finding.kind != "matched"]
     start, end = result.period
     lines = [f"{finding.kind}: {finding.detail}" for finding in findings]
+    lines += [line for each in made for line in _bridge_lines(each, with_records=False)]
     lines.append(f"From {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC:")
     lines += [f"{number:>8,}  {kind.replace('_', ' ')}" for kind, number in result.counts.items()]
     lines.append(f"{raised:,} new exceptions.")
-    listed = [finding._asdict() for finding in findings]
-    report(
-        {"from": start, "to": end, "counts": result.counts, "findings": listed, "raised": raised},
-        "\n".join(lines),
-        as_json,
-    )
+    fields = ("kind", "about", "order_id", "detail", "status")
+    data = {
+        "from": start,
+        "to": end,
+        "counts": result.counts,
+        "findings": [{name: getattr(finding, name) for name in fields} for finding in findings],
+        "raised": raised,
+        "reconciled": [each.as_json() for each in made],
+    }
+    report(data, "\n".join(lines), as_json)
     raise typer.Exit(1 if result.differences else 0)
+
+
+@app.command()
+def bridge(
+    month: Annotated[str, typer.Argument(metavar="MONTH", help="Such as 2026-11.")], as_json: Json = False
+) -> None:
+    """Explain each provider's total from the ledger's, as the month's last reconciliation found it."""
+    from ledger.finance import bridging, closing
+    from refund_ledger.cli import backend
+    from refund_ledger.presentation import finance_words as words
+
+    with backend.ledger() as ledger:
+        standings = bridging.standings(
+            ledger.store, month, closing.preview(ledger.store, month).providers or ()
+        )
+    lines, data = [], []
+    for standing in standings:
+        provider, in_books, reconciled = standing
+        if reconciled is None:
+            lines.append(
+                f"{words.provider_title(provider)}: not reconciled. {words.why_not_reconciled(provider)}"
+            )
+        else:
+            lines += _bridge_lines(reconciled, with_records=True)
+        if standing.is_outdated:
+            lines.append("The ledger's figure has changed since. Reconcile the month again.")
+        found = reconciled.as_json() if reconciled else None
+        data.append(
+            {
+                "provider": provider,
+                "in_books": in_books,
+                "is_outdated": standing.is_outdated,
+                "reconciled": found,
+            }
+        )
+    report(data, "\n".join(lines) or "No provider has figures for that month.", as_json)
+
+
+@app.command()
+def reconciliations(as_json: Json = False) -> None:
+    """List the last 20 reconciliations, newest first, and how each ended."""
+    from ledger.finance import periods, runs
+    from refund_ledger.cli import backend
+    from refund_ledger.presentation import finance_words as words
+
+    with backend.ledger() as ledger:
+        latest, now = runs.latest(ledger.store, 20), ledger.store.clock()
+        zone = periods.zone_of(ledger.admin.state())
+    rows = [
+        run._asdict()
+        | {
+            "by": words.started_by(run),
+            "period": words.period_of(run, zone),
+            "state": runs.state_of(run, now),
+            "outcome": words.outcome(run, now).text,
+        }
+        for run in latest
+    ]
+    report_table(rows, ["asked_at", "by", "period", "state", "outcome"], "None is on record.", as_json)
+
+
+def _bridge_lines(reconciled: "Reconciled", with_records: bool) -> Iterator[str]:
+    from ledger.domain.common.money import show
+    from refund_ledger.presentation import finance_words as words
+
+    title = words.provider_title(reconciled.provider)
+    yield f"{title}: reconciled {reconciled.at:%Y-%m-%d %H:%M} UTC. {words.basis(reconciled)}"
+    for each in reconciled.bridges:
+        for row in words.bridge_rows(reconciled.provider, each):
+            yield f"{show(row.amount, each.currency):>16}  {'= ' * (row.role == 'sum')}{row.title}"
+            for record in row.step.records if row.step and with_records else ():
+                order = f", order {record.order_id}" if record.order_id else ""
+                amount = show(record.amount, each.currency)
+                yield f"{'':20}{amount} {record.reference}{order}, {record.at:%Y-%m-%d %H:%M}"
+
+
+def _login() -> str:
+    return f"login:{getpass.getuser()}"
 
 
 @exceptions.command("list")
@@ -74,8 +173,9 @@ def list_exceptions(
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        rows = [row._asdict() for row in ledger.exceptions.find(every)]
+        rows = [each.as_record() for each in ledger.exceptions.explain(ledger.exceptions.find(every))]
     columns = ["discrepancy_id", "order_id", "kind", "raised_at", *["is_open"] * every, "detail"]
+    columns += in_use(rows, "payments", "resolved_by", "resolved_at", "note")
     report_table(rows, columns, "No exceptions.", as_json)
 
 
@@ -87,12 +187,10 @@ def resolve(
     as_json: Json = False,
 ) -> None:
     """Close an exception with a note. It moves no money."""
-    import getpass
-
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        by = backend.key_of(ledger, name).name if name else f"login:{getpass.getuser()}"
+        by = backend.key_of(ledger, name).name if name else _login()
         ledger.exceptions.resolve(exception_id, by, note)
     report({"discrepancy_id": exception_id, "is_open": False}, f"Resolved {exception_id}.", as_json)
 
@@ -129,11 +227,16 @@ def close(
 
     with backend.ledger() as ledger:
         digest = None if preview else closing.close(ledger.store, month).digest
-        summary = closing.preview(ledger.store, month)
+        summary, closed = closing.preview(ledger.store, month), closing.closed_by(ledger.admin.state(), month)
     lines = _describe(summary)
-    lines.append(
-        f"{month} is closed. Keep this digest outside the database: {digest}" if digest else "A preview."
-    )
+    if digest:
+        lines.append(f"{month} is closed. Keep this digest outside the database: {digest}")
+    elif closed:
+        lines.append(
+            f"{month} is closed" + ("." if closed.month == month else f", along with {closed.month}.")
+        )
+    else:
+        lines.append("A preview.")
     data = {
         "month": month,
         "figures": {currency: dict(row) for currency, row in summary.figures.items()},
@@ -141,6 +244,7 @@ def close(
         "providers": None if summary.providers is None else [dict(row) for row in summary.providers],
         "listed": [dict(row) for row in summary.listed],
         "digest": digest,
+        "closed_with": closed.month if closed else None,
     }
     report(data, "\n".join(lines), as_json)
 

@@ -7,7 +7,13 @@ from datetime import datetime
 from ledger.domain.common import ids
 from ledger.domain.common.errors import Refused
 from ledger.domain.common.money import show
-from ledger.domain.order_stream.events import DiscrepancyRaised, DiscrepancyResolved, Event, unknown_event
+from ledger.domain.order_stream.events import (
+    DiscrepancyRaised,
+    DiscrepancyResolved,
+    DiscrepancySubject,
+    Event,
+    unknown_event,
+)
 from ledger.domain.order_stream.evolve import evolve_all
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order import SURPLUS
@@ -37,11 +43,24 @@ def resolve(resolved: frozenset[str], discrepancy_id: str, by: str, note: str, n
     return [DiscrepancyResolved(at=now, discrepancy_id=discrepancy_id, by=by, note=note)]
 
 
-def discrepancy(state: OrderState, kind: str, about: str, detail: str, now: datetime) -> list[Event]:
-    discrepancy_id = ids.derive("ex", state.order.order_id, kind, about)
+def id_of(order_id: str | None, kind: str, about: str) -> str:
+    return ids.derive("ex", order_id or "", kind, about)
+
+
+def discrepancy(
+    state: OrderState,
+    kind: str,
+    about: str,
+    detail: str,
+    now: datetime,
+    subject: DiscrepancySubject | None = None,
+) -> list[Event]:
+    discrepancy_id = id_of(state.order.order_id, kind, about)
     if discrepancy_id in state.discrepancies:
         return []
-    return [DiscrepancyRaised(at=now, discrepancy_id=discrepancy_id, kind=kind, detail=detail)]
+    return [
+        DiscrepancyRaised(at=now, discrepancy_id=discrepancy_id, kind=kind, detail=detail, subject=subject)
+    ]
 
 
 def raise_if_overdrawn(before: OrderState, events: Sequence[Event], cause: str, now: datetime) -> list[Event]:

@@ -107,12 +107,24 @@ class FraudWarningObserved(Event):
     payment: str
 
 
+class DiscrepancySubject(Value):
+    """The refund at a provider that an exception is about. `at` is when it was made."""
+
+    provider: str
+    reference: str
+    payment: str | None
+    amount: int
+    currency: str
+    at: datetime
+
+
 class DiscrepancyRaised(Event):
-    """An exception for finance."""
+    """An exception for finance. One that a reconciliation raised has a `subject`."""
 
     discrepancy_id: str
     kind: str
     detail: str
+    subject: DiscrepancySubject | None = None
 
 
 class DiscrepancyResolved(Event):

@@ -49,7 +49,7 @@ def for_order(
 def for_finance(order_id: str | None, events: Sequence[e.Event]) -> Iterator[Notice]:
     for event in events:
         if isinstance(event, e.DiscrepancyRaised):
-            details = event.model_dump(exclude={"at"})
+            details = event.model_dump(exclude={"at", "subject"})
             yield Notice("finance.exception_raised", event.at, details | {"order_id": order_id})
 
 

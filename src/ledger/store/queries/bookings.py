@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ledger.domain.projections.bookings import Booking
 from ledger.domain.projections.external_bookings import ExternalBooking
 from ledger.store.connection import Connection
+from ledger.store.streams import ORDER
 
 Posted = tuple[datetime, Booking | ExternalBooking]
 
@@ -25,6 +26,18 @@ class PostingPeriod(NamedTuple):
     ends: list[datetime]
     closes: list[datetime]
     external_since: datetime
+
+
+class Movement(NamedTuple):
+    """A booking against a provider's cash, under the provider's `reference`. Money back is negative."""
+
+    order_id: str
+    reference: str
+    kind: Literal["ours", "made_elsewhere", "dispute"]
+    currency: str
+    amount: int
+    at: datetime
+    by_hand: bool
 
 
 def _posted(table: str, condition: str = "true") -> str:
@@ -64,6 +77,22 @@ _LEFT_PROVIDERS = f"""
         SELECT provider, currency, kind, booked_to, amount FROM {_EXTERNAL} WHERE {_WITHIN}
     ) AS movements GROUP BY provider, currency, kind, booked_to, amount > 0
 """
+_CHOSEN = f"{_WITHIN} AND (%(orders)s::text[] IS NULL OR posted.order_id = ANY(%(orders)s))"
+# Our own booking names only the refund. Its event names the leg, which has the provider's reference.
+_MOVEMENTS = f"""
+    SELECT posted.order_id, coalesce(receipts.reference, refund_id), 'ours', currency, amount, posted_at,
+           coalesce((data::json -> 'receipt' ->> 'by_hand')::boolean, false)
+    FROM {_OURS}
+    JOIN ledger.events ON stream = '{ORDER}' || posted.order_id AND events.version = posted.version
+    LEFT JOIN ledger.receipts ON leg_id = data::json ->> 'leg_id'
+    WHERE {_CHOSEN} AND provider = ANY(%(accounts)s)
+    UNION ALL
+    SELECT order_id, reference,
+           CASE kind WHEN 'traced' THEN 'ours' WHEN 'came_back' THEN 'made_elsewhere' ELSE kind END,
+           currency, amount * sign, posted_at, false
+    FROM {_EXTERNAL}, LATERAL (VALUES (provider, 1), (booked_to, -1)) AS side (account, sign)
+    WHERE {_CHOSEN} AND account = ANY(%(accounts)s)
+"""
 _FEES = f"""
     SELECT currency, sum(fees)::bigint FROM {_OURS} WHERE {_WITHIN}
     GROUP BY currency HAVING sum(fees) <> 0 ORDER BY currency
@@ -96,6 +125,13 @@ def fees_kept(connection: Connection, period: PostingPeriod) -> dict[str, int]:
 def paid_by_providers(connection: Connection, period: PostingPeriod) -> list[tuple[str, str, str, str, int]]:
     """Provider, currency, kind, `booked_to` and sum. Money out and money back are summed apart."""
     return connection.execute(_LEFT_PROVIDERS.encode(), period._asdict()).fetchall()
+
+
+def movements(
+    connection: Connection, period: PostingPeriod, accounts: list[str], orders: list[str] | None = None
+) -> list[Movement]:
+    parameters = period._asdict() | {"accounts": accounts, "orders": orders}
+    return [Movement(*row) for row in connection.execute(_MOVEMENTS.encode(), parameters)]
 
 
 def listed_by_the_shop(connection: Connection, period: PostingPeriod) -> list[tuple[str, int, int]]:

@@ -23,6 +23,7 @@ from refund_ledger.runtime.waker import Waker
 from refund_ledger.settings import Settings
 from refund_ledger.web.console import (
     autonomy,
+    connections,
     customers,
     dashboard,
     decisions,
@@ -73,6 +74,7 @@ def create_console(ledger: Ledger, settings: Settings, waker: Waker) -> FastAPI:
         for module in (queues, refunds, handoffs, orders, pausing, finance, decisions, dashboard, autonomy):
             app.include_router(module.router)
         app.include_router(search.router)
+        app.include_router(connections.router)
         app.include_router(reading.router)
         app.include_router(drafting.router)
         app.include_router(customers.router)
