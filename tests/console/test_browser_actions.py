@@ -85,8 +85,8 @@ async def test_nobody_approves_their_own_refund_or_gives_both_approvals(working_
     kim = await browser.open(working_site.link("kim", "senior"))
 
     await sam.goto(f"cases/{case}")
-    await press(sam, "Start a refund", {"Units of a": "1", "Note for the approver": "It smoked"})
-    await told(sam, "The refund is started and the case closed.")
+    await decide(sam, "Start a refund", "$30.00", {"Units of a": "1", "Note for the approver": "It smoked"})
+    await told(sam, "A refund of $30.00 is started, and the case is closed.")
     await expect(sam.get_by_role("button", name="Approve")).to_have_count(0)
     await kim.goto(sam.url)
     await expect(kim.locator("blockquote")).to_have_text("It smoked")
@@ -94,7 +94,7 @@ async def test_nobody_approves_their_own_refund_or_gives_both_approvals(working_
     assert await eventually(lambda: shop.at_stripe("pi_1")) == [3000]
 
     await sam.goto(f"cases/{answered}")
-    await press(sam, "Close the case", {"What was done": "Sent a new one"})
+    await decide(sam, "Close the case", "", {"What was done": "Sent a new one"})
     await told(sam, "The case is closed.")
     assert shop.ledger.customers.open_cases() == []
 

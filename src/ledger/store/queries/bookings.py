@@ -54,11 +54,11 @@ _HEARD_FIRST = """order_id = (
     SELECT order_id FROM ledger.external_bookings
     WHERE (provider, reference) = (own.provider, own.reference) ORDER BY recorded_at, order_id LIMIT 1)"""
 
-_OURS = _posted("bookings")
+OURS = _posted("bookings")
 _LISTED = _posted("listed_refunds")
-_EXTERNAL = f"""(SELECT * FROM {_posted("external_bookings", _HEARD_FIRST)}
+EXTERNAL = f"""(SELECT * FROM {_posted("external_bookings", _HEARD_FIRST)}
                 WHERE posted_at >= %(external_since)s) AS posted"""
-_WITHIN = "posted_at >= %(start)s AND posted_at < %(end)s"
+WITHIN = "posted_at >= %(start)s AND posted_at < %(end)s"
 
 _OWED = f"""
     SELECT currency,
@@ -67,22 +67,22 @@ _OWED = f"""
            coalesce(sum(amount) FILTER (WHERE posted_at >= %(start)s AND provider = ''), 0),
            coalesce(sum(amount) FILTER (WHERE posted_at >= %(start)s AND kind = 'paid'), 0),
            coalesce(-sum(amount) FILTER (WHERE posted_at >= %(start)s AND kind = 'reversed'), 0)
-    FROM {_OURS} WHERE posted_at < %(end)s GROUP BY currency ORDER BY currency
+    FROM {OURS} WHERE posted_at < %(end)s GROUP BY currency ORDER BY currency
 """
 _LEFT_PROVIDERS = f"""
     SELECT provider, currency, kind, booked_to, sum(amount)::bigint FROM (
-        SELECT provider, currency, kind, '' AS booked_to, amount FROM {_OURS}
-        WHERE {_WITHIN} AND provider <> ''
+        SELECT provider, currency, kind, '' AS booked_to, amount FROM {OURS}
+        WHERE {WITHIN} AND provider <> ''
         UNION ALL
-        SELECT provider, currency, kind, booked_to, amount FROM {_EXTERNAL} WHERE {_WITHIN}
+        SELECT provider, currency, kind, booked_to, amount FROM {EXTERNAL} WHERE {WITHIN}
     ) AS movements GROUP BY provider, currency, kind, booked_to, amount > 0
 """
-_CHOSEN = f"{_WITHIN} AND (%(orders)s::text[] IS NULL OR posted.order_id = ANY(%(orders)s))"
+_CHOSEN = f"{WITHIN} AND (%(orders)s::text[] IS NULL OR posted.order_id = ANY(%(orders)s))"
 # Our own booking names only the refund. Its event names the leg, which has the provider's reference.
 _MOVEMENTS = f"""
     SELECT posted.order_id, coalesce(receipts.reference, refund_id), 'ours', currency, amount, posted_at,
            coalesce((data::json -> 'receipt' ->> 'by_hand')::boolean, false)
-    FROM {_OURS}
+    FROM {OURS}
     JOIN ledger.events ON stream = '{ORDER}' || posted.order_id AND events.version = posted.version
     LEFT JOIN ledger.receipts ON leg_id = data::json ->> 'leg_id'
     WHERE {_CHOSEN} AND provider = ANY(%(accounts)s)
@@ -90,23 +90,23 @@ _MOVEMENTS = f"""
     SELECT order_id, reference,
            CASE kind WHEN 'traced' THEN 'ours' WHEN 'came_back' THEN 'made_elsewhere' ELSE kind END,
            currency, amount * sign, posted_at, false
-    FROM {_EXTERNAL}, LATERAL (VALUES (provider, 1), (booked_to, -1)) AS side (account, sign)
+    FROM {EXTERNAL}, LATERAL (VALUES (provider, 1), (booked_to, -1)) AS side (account, sign)
     WHERE {_CHOSEN} AND account = ANY(%(accounts)s)
 """
 _FEES = f"""
-    SELECT currency, sum(fees)::bigint FROM {_OURS} WHERE {_WITHIN}
+    SELECT currency, sum(fees)::bigint FROM {OURS} WHERE {WITHIN}
     GROUP BY currency HAVING sum(fees) <> 0 ORDER BY currency
 """
 _LISTED_SUMS = f"""
     SELECT currency, sum(proved)::bigint, sum(in_doubt)::bigint
-    FROM {_LISTED} WHERE {_WITHIN} GROUP BY currency ORDER BY currency
+    FROM {_LISTED} WHERE {WITHIN} GROUP BY currency ORDER BY currency
 """
 _OURS_IN_ORDER = (
-    f"SELECT posted_at, {', '.join(Booking._fields)} FROM {_OURS} WHERE {_WITHIN}"
+    f"SELECT posted_at, {', '.join(Booking._fields)} FROM {OURS} WHERE {WITHIN}"
     " ORDER BY posted_at, order_id, version, provider"
 )
 _EXTERNAL_IN_ORDER = (
-    f"SELECT posted_at, {', '.join(ExternalBooking._fields)} FROM {_EXTERNAL} WHERE {_WITHIN}"
+    f"SELECT posted_at, {', '.join(ExternalBooking._fields)} FROM {EXTERNAL} WHERE {WITHIN}"
     " ORDER BY posted_at, order_id, version, provider, reference, amount DESC"
 )
 

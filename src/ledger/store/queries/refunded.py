@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ledger.store.queries.bookings import _EXTERNAL, _OURS, _WITHIN, PostingPeriod
+from ledger.store.queries.bookings import EXTERNAL, OURS, WITHIN, PostingPeriod
 from ledger.store.queries.metrics import IN_CATEGORY, Scope, rows
 
 
@@ -32,7 +32,7 @@ _APPROVER = """SELECT data::json ->> 'by' FROM ledger.events
 _THROUGH_THE_LEDGER = f"""
     WITH moved AS MATERIALIZED (
         SELECT order_id, refund_id, sum(greatest(amount, 0)) AS paid, -sum(least(amount, 0)) AS came_back
-        FROM {_OURS} WHERE kind IN ('paid', 'reversed') AND {_NEAR} AND {_WITHIN}
+        FROM {OURS} WHERE kind IN ('paid', 'reversed') AND {_NEAR} AND {WITHIN}
         GROUP BY order_id, refund_id),
     acted_on AS MATERIALIZED (
         SELECT DISTINCT data::json ->> 'refund_id' AS refund_id FROM ledger.events
@@ -50,7 +50,7 @@ _MADE_ELSEWHERE = f"""
     SELECT currency, count(*) FILTER (WHERE paid > 0), sum(paid)::bigint, sum(came_back)::bigint
     FROM (SELECT currency, coalesce(sum(amount) FILTER (WHERE kind = 'made_elsewhere'), 0) AS paid,
                  coalesce(-sum(amount) FILTER (WHERE kind = 'came_back'), 0) AS came_back
-          FROM {_EXTERNAL} WHERE {_NEAR} AND {_WITHIN} GROUP BY currency, provider, reference) each_refund
+          FROM {EXTERNAL} WHERE {_NEAR} AND {WITHIN} GROUP BY currency, provider, reference) each_refund
     WHERE paid <> 0 OR came_back <> 0 GROUP BY currency"""
 
 

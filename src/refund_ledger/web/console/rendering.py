@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ledger.autonomy.metrics.words import duration, percent
-from ledger.domain.common.money import show, to_decimal, to_minor
+from ledger.domain.common.money import show, to_decimal
 from refund_ledger.presentation import cases
 from refund_ledger.presentation.decisions import describe_status
 from refund_ledger.web.console.factors import describe_factor
@@ -66,7 +66,6 @@ _TEMPLATES.filters |= {
     "percent": percent,
     # Rounded down, so that a bound just short of its target never looks as if it met it.
     "bound": lambda rate: percent(math.floor(rate * 1_000) / 1_000),
-    "limit": lambda amount, currency: show(to_minor(amount, currency), currency),
     "factor": describe_factor,
     "duration": duration,
     "grouped": "{:,}".format,

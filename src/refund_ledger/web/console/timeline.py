@@ -6,7 +6,7 @@ from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order import Order
 from ledger.domain.payments.instructions import named
 from ledger.domain.requests.request import Request
-from refund_ledger.presentation.decisions import DONE, describe_method
+from refund_ledger.presentation.decisions import DONE, describe_method, describe_route
 from refund_ledger.presentation.plain_text import describe_event
 from refund_ledger.presentation.refund_terms import describe_goods
 
@@ -86,7 +86,10 @@ _TIERS = {"auto": "The rules approved it", "review": "It was sent to review", "b
 
 def narrate(event: e.Event, state: OrderState) -> str:
     """Where a record has an id or a code, staff get the name."""
-    order, refund = state.order, state.refunds.get(getattr(event, "refund_id", ""))
+    order, refund = (
+        state.order,
+        state.refunds.get(event.refund_id) if isinstance(event, e.RefundEvent) else None,
+    )
     details = describe_event(event, order.currency)
     match event:
         case e.RefundProposed(request=request) | e.QuoteIssued(request=request):
@@ -97,6 +100,9 @@ def narrate(event: e.Event, state: OrderState) -> str:
             details = f"{event.by} {DONE[event.action]}" + " in the console" * bool(event.via)
         case e.ReturnReceived():
             details = f"{describe_goods(named(order, event.items))} came back, worth {details}"
+        case e.PayoutClaimed(instruction=sent) if refund and not refund.is_replacement:
+            route = describe_route(state, refund, refund.leg(event.leg_id))
+            details = f"{show(sent.amount, order.currency)} {route}"
         case e.ProposalRefused() | e.RefundExpired():
             details = details.replace("_", " ")
     sentences = _OF_A_REPLACEMENT if refund and refund.is_replacement else _SENTENCES
