@@ -119,7 +119,7 @@ def test_roles_and_limits_apply_whatever_form_is_sent(working_site, shop):
     assert rae.decide(large, "approve") == "Not accepted. A reviewer may approve up to $60.00."
     assert rae.decide(large, "reject") == "Give the reason for rejecting it, in the note."
     assert (shop.now(late).status, shop.now(large).status) == ("blocked", "awaiting_review")
-    assert rae.decide(large, "approve", amount="60") == "Accepted: you approved it."
+    assert rae.decide(large, "approve", amount="60") == "You approved $60.00."
 
     assert said(rae.submit("/pause")) == "Payouts are paused."
     assert rae.submit("/resume").status_code == 403

@@ -95,9 +95,10 @@ async def test_audits_are_judged_one_after_another(missing, site, shop, browser)
 
     await press(page, "Wrong", {"Note on the audit": "No photo"})
     await told(page, "You judged the refund on order 1 wrong.")
-    assert page.url.endswith(second.refund_id)
+    await key(page, "n")
+    assert second.refund_id in page.url
     await press(page, "Right")
-    await told(page, "No other audit is free.")
+    await told(page, "You judged the refund on order 2 right.")
     judged = [shop.ledger.refunds.get(each.refund_id).refund.audit_agrees for each in (first, second)]
     assert (judged, audits.backlog(shop.ledger.store).waiting) == ([False, True], 0)
     await page.goto(f"refunds/{first.refund_id}")
@@ -111,7 +112,7 @@ def test_an_audit_needs_a_drawn_refund_and_one_answer(site, shop):
         (picked, "yes", "not drawn"),
         (chosen, "maybe", "Say whether"),
         (chosen, "no", "You judged"),
-        (chosen, "yes", "has been judged"),
+        (chosen, "yes", "you judged it first"),
     ]:
         assert message in said(
             rita.submit(f"/audits/{verdict.refund_id}", agrees=answer, shown=verdict.amount)

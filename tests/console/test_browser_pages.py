@@ -96,6 +96,7 @@ async def test_the_sample_prints_a_link_to_filled_queues_and_the_keyboard_decide
         await confirm(page)
         await told(page, "You approved $")
         await expect(page.locator("nav .count").first).to_have_text(str(int(counts[0]) - 1))
+        await page.close()  # It follows the refund, and would miss the server.
 
 
 async def test_no_page_has_a_serious_accessibility_problem(missing, site, shop, browser):

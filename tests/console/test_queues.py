@@ -96,3 +96,11 @@ def test_the_timeline_tells_a_refund_in_its_own_currency(site, shop):
 
     beats = ["total ¥10,000", "held: ¥7,000", "lowered to ¥1,250", "approved by admin", "paid: ¥1,250"]
     assert re.search(".*".join(beats), timeline, re.DOTALL), timeline
+
+
+def test_a_refund_for_a_line_that_the_order_lacks_has_a_page(site, shop):
+    verdict = asked(shop, lines="z")
+
+    assert (
+        "1 \N{MULTIPLICATION SIGN} <bdi>z</bdi>" in site.sign_in().get(f"/refunds/{verdict.refund_id}").text
+    )

@@ -9,12 +9,12 @@ from ledger.domain.order_stream.refund import Leg, Refund
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.payments import replacements
 from ledger.domain.payments.instructions import named
-from ledger.domain.requests.commands import Action, Command
+from ledger.domain.requests.commands import Command
 from ledger.domain.review import approval_limits
 from ledger.services.refund_view import RefundView
 from refund_ledger.presentation.refund_terms import describe_goods
 
-DONE: dict[Action, str] = {
+DONE: dict[str, str] = {
     "approve": "approved it",
     "reject": "rejected it",
     "exception": "granted an exception",
