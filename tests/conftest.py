@@ -173,6 +173,14 @@ def web(shop):
         yield f"http://127.0.0.1:{listener.getsockname()[1]}"
 
 
+@pytest.fixture(scope="session")
+def missing():
+    def skip_or_fail(reason):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+    return skip_or_fail
+
+
 class Run(NamedTuple):
     code: int
     out: str

@@ -1,6 +1,7 @@
 """Finds open refunds that have no running workflow, and resumes each under its owner's id.
 
 A workflow that runs and cannot take a step is as good as lost, so it is ended first.
+One that sleeps is woken after each command, in case whoever saved the command could not reach it.
 Refunds that failed and are owed need no workflow, so their dates for payment are watched from here.
 """
 
@@ -15,7 +16,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from activities import messages
 from activities.waking import wake
 from ledger.services import Ledger
-from ledger.store import conversations, outbox, transcripts
+from ledger.store import conversations, outbox, transcripts, wake_ups
 from ledger.store.projections import RefundRow
 from ledger.store.queries import last_runs
 
@@ -51,9 +52,21 @@ class Sweeper:
         for row in lost:
             await wake(client, row.refund_id, row.workflow_id, is_open=True)
             activity.heartbeat()
+        for owed in await asyncio.to_thread(self._wake_ups):
+            await wake(client, owed.refund_id, owed.workflow_id, owed.is_open)
+            await asyncio.to_thread(self._woke, owed)
+            activity.heartbeat()
         await asyncio.to_thread(self._ledger.refunds.announce_owed_that_are_due)
         await asyncio.to_thread(self._tidy)
         return len(lost)
+
+    def _wake_ups(self) -> list[wake_ups.WakeUp]:
+        with self._ledger.store.connection() as connection:
+            return wake_ups.owed(connection)
+
+    def _woke(self, wake_up: wake_ups.WakeUp) -> None:
+        with self._ledger.store.connection() as connection:
+            wake_ups.drop(connection, wake_up)
 
     def _tidy(self) -> None:
         with self._ledger.store.connection() as connection:

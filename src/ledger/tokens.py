@@ -14,7 +14,7 @@ from ledger.domain.common.errors import BadInput, Refused
 from ledger.domain.common.values import Id, Method, Value, parse
 from ledger.domain.requests.commands import Command
 from ledger.domain.requests.proposal import Evidence
-from ledger.domain.streams.administration import Administration, Signer
+from ledger.domain.streams.administration import Administration, Permission, Signer
 
 MAX_TOKEN_CHARACTERS = 400_000
 COMMAND_LIFETIME = timedelta(hours=1)
@@ -136,23 +136,27 @@ def read_sign_in(token: str, admin: Administration, now: datetime) -> Claims:
 
 
 def read_session(token: str, admin: Administration, now: datetime) -> Session:
-    return _from_a_host(token, _SESSION, SessionClaims, admin, now).session
+    return _from_a_host(token, _SESSION, SessionClaims, admin, now, "act").session
 
 
-def read_host(token: str, admin: Administration, now: datetime) -> str:
-    """Returns the host's name."""
-    return _from_a_host(token, _HOST, Claims, admin, now).iss
+def read_host(token: str, admin: Administration, now: datetime, to: Permission | None = "act") -> str:
+    """Returns the name of a host that may do this. With None, it only says whose token it is."""
+    return _from_a_host(token, _HOST, Claims, admin, now, to).iss
 
 
 C = TypeVar("C", bound=Claims)
 
 
-def _from_a_host(token: str, use: str, model: type[C], admin: Administration, now: datetime) -> C:
+def _from_a_host(
+    token: str, use: str, model: type[C], admin: Administration, now: datetime, to: Permission | None
+) -> C:
     signer, claims = _verify(token, use, model, admin)
-    if signer.role != "host" or signer.revoked:
+    if not signer.is_application or signer.revoked:
         raise Refused("token_invalid", "Only a current host key can sign this kind of token.")
     if not now < claims.expires_at <= now + LONGEST_SESSION:
         raise Refused("token_expired", "The token has expired, or would last longer than four hours.")
+    if to and not signer.may(to):
+        raise Refused("forbidden", f"{signer.name} has a {signer.role}'s key, which may not do this.")
     return claims
 
 

@@ -1,4 +1,3 @@
-import os
 import shutil
 import socket
 from contextlib import ExitStack
@@ -44,14 +43,6 @@ def site(serve):
 @pytest.fixture
 def working_site(worker, serve):
     return serve(temporal_address=worker.temporal_address)
-
-
-@pytest.fixture(scope="session")
-def missing():
-    def skip_or_fail(reason):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-
-    return skip_or_fail
 
 
 @pytest.fixture

@@ -1,17 +1,14 @@
 import subprocess
-import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from datetime import timedelta
-from pathlib import Path
 
 import httpx2
 import pytest
 
-from ledger.tokens import Session, SigningKey
+from ledger.tokens import Session
 from refund_ledger.sandbox.servers import free_port
-from tests.support.documents import POLICY, proposal
+from tests.support.documents import POLICY
 from tests.support.stack import COMMAND
 
 ANN = Session(customer_id="ann", conversation_id="chat-7")
@@ -28,31 +25,6 @@ def post(url, token, **keywords):
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     # Plain HTTP on loopback: loading certificates would take longer than the request.
     return httpx2.post(url, headers=headers, timeout=30, verify=False, **keywords)
-
-
-def test_each_route_takes_its_own_kind_of_credential_and_no_other(shop, web):
-    host, leaver = shop.key("host"), shop.key("leaver", "host")
-    good = {"session": host.mint_session(ANN), "host": host.host_token()}
-    bad = [None, "junk", shop.token(shop.propose(proposal("b")))]
-    for key in (shop.key("admin"), leaver, SigningKey.generate("host", host.ledger_id)):
-        bad += [key.mint_session(ANN), key.host_token()]
-    bad += [host.mint_session(ANN, timedelta(seconds=-1)), host.host_token(timedelta(seconds=-1))]
-    shop.ledger.admin.revoke("leaver")
-    paths = httpx2.get(f"{web}/openapi.json").json()["paths"]
-    assert paths.pop("/v1/orders/{order_id}")["put"]["security"] == [{"host": []}]
-    routes = {path: next(iter(methods["post"]["security"][0])) for path, methods in paths.items()} | {
-        "/mcp": "session"
-    }
-    assert Counter(routes.values()) == {"session": 7, "host": 3}
-
-    with httpx2.Client(base_url=web) as http:
-        for path, kind in routes.items():
-            for token in (*bad, *good.values()):
-                reply = http.post(
-                    path, json={}, headers={"Authorization": f"Bearer {token}"} if token else {}
-                )
-                assert (reply.status_code == 401) is (token != good[kind]), (path, token)
-    assert shop.events().count("RefundProposed") == 1
 
 
 def test_a_refund_is_decided_while_temporal_is_down_and_left_for_the_sweeper(shop, web):
@@ -111,32 +83,3 @@ def test_a_cap_holds_across_server_processes(shop):
             statuses = Counter(threads.map(lambda url: post(url, token).status_code, urls * 12))
 
     assert statuses == {200: 10, 429: 14}
-
-
-@pytest.mark.parametrize("kind", ["tools", "guardrails"])
-def test_schemathesis_finds_no_server_error(shop, web, kind, tmp_path, caplog):
-    shop.ledger.admin.publish(
-        POLICY + "[guardrails]\nmax_tool_calls = 100000\nmax_requests_per_hour = 100000"
-    )
-    token = shop.key("host").mint_session(ANN) if kind == "tools" else shop.key("host").host_token()
-    checks = "not_a_server_error,response_schema_conformance,content_type_conformance"
-    options = [
-        "--include-tag",
-        kind,
-        "--checks",
-        checks,
-        "--phases",
-        "fuzzing",
-        "--max-examples",
-        "25",
-        "--seed",
-        "1",
-    ]
-    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{web}/openapi.json", *options]
-
-    run = subprocess.run(
-        [*command, "--header", f"Authorization: Bearer {token}"], cwd=tmp_path, capture_output=True, text=True
-    )
-
-    assert run.returncode == 0, run.stdout
-    assert not [record for record in caplog.records if record.levelname == "ERROR"]

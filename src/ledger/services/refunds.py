@@ -1,17 +1,18 @@
 """Refunds that exist: looking them up, letting time pass, and people's signed commands."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import chain
 from typing import Any, Literal, NamedTuple
 
-from ledger.domain.common import ids
-from ledger.domain.common.errors import NotFound, Refused
+from ledger.domain.common.errors import BadInput, NotFound, Refused
 from ledger.domain.order_stream.events import CommandAccepted, Event, RefundExecuted
 from ledger.domain.order_stream.refund import Outcome
 from ledger.domain.order_stream.state import OrderState
+from ledger.domain.orders.order import Item
 from ledger.domain.orders.provider import MANUAL, NamedItem
 from ledger.domain.payments import deadlines, replacements, sending
 from ledger.domain.requests.commands import Command
@@ -19,9 +20,9 @@ from ledger.domain.review import signed_commands
 from ledger.domain.streams.administration import Signer
 from ledger.services.orders import Orders
 from ledger.services.refund_view import RefundView
-from ledger.store import personal
+from ledger.store import personal, wake_ups
 from ledger.store.projections import RefundRow
-from ledger.store.queries import refunds
+from ledger.store.queries import refunds, search
 from ledger.store.roles import may_read_personal_data
 from ledger.store.store import Store
 from ledger.store.streams import ORDER
@@ -29,6 +30,9 @@ from ledger.store.transaction import Transaction
 from ledger.tokens import read_command
 
 PAGE = 1_000
+_RMA = re.compile("rma-([0-9a-f]{12})")
+
+Decided = tuple[Outcome, list[Event]]
 
 
 class ManualPayout(NamedTuple):
@@ -89,16 +93,46 @@ class Refunds:
                 return
             after = rows[-1]
 
+    def page(
+        self, filters: Mapping[str, str], after: str | None, limit: int
+    ) -> tuple[list[RefundView], bool]:
+        """Oldest first, from after the refund `after`, and whether more follow.
+
+        One snapshot, so that each refund is shown in the state for which it was chosen.
+        """
+        with self._store.snapshot() as transaction:
+            last = search.refunds_named(transaction.connection, [after]) if after else []
+            if after and not last:
+                raise BadInput("after: is not a cursor of this ledger")
+            rows = refunds.oldest_first(transaction.connection, filters, last[0] if last else None, limit + 1)
+            context = transaction.context
+            views = [
+                RefundView(transaction.order(row.order_id), row.refund_id, context) for row in rows[:limit]
+            ]
+        return views, len(rows) > limit
+
     def providers_in_use(self) -> set[str]:
         """Those that have ever been given a leg."""
         with self._store.connection() as connection:
             return refunds.providers_given_a_leg(connection) - {MANUAL}
 
     def by_rma(self, rma: str) -> str:
-        for row in self.find(queue="goods"):
-            if ids.rma(row.refund_id) == rma.upper():
-                return row.refund_id
+        for view in self._returns(rma):
+            if view.refund.queue == "goods":
+                return view.refund_id
         raise NotFound(f"No refund awaits goods under {rma!r}.")
+
+    def get_return(self, rma: str) -> RefundView:
+        """Whatever has become of it."""
+        for view in self._returns(rma):
+            return view
+        raise NotFound(f"No return {rma!r}.")
+
+    def _returns(self, rma: str) -> list[RefundView]:
+        match = _RMA.fullmatch(rma.lower())
+        with self._store.connection() as connection:
+            rows = search.refunds_ending(connection, match[1]) if match else []
+        return [view for row in rows if (view := self.get(row.refund_id)).refund.rma]
 
     def manual_payouts(self) -> Iterator[ManualPayout]:
         for row in due_first(chain(self.find(queue="payout"), self.find(queue="stuck"))):
@@ -142,6 +176,19 @@ class Refunds:
         return replace(view, state=signed_commands.rehearse(view.state, signer, command, view.context))
 
     def present(self, refund_id: str, token: str) -> tuple[Outcome, RefundView]:
+        return self._command(
+            refund_id, lambda transaction, state, seen: _decide(transaction, state, refund_id, token, seen)
+        )
+
+    def receive(self, refund_id: str, items: Sequence[Item], by: str) -> tuple[Outcome, RefundView]:
+        """The command `receive`, from a warehouse. The caller has established which one it is."""
+        return self._command(
+            refund_id, lambda transaction, state, _: _receive(transaction, state, refund_id, items, by)
+        )
+
+    def _command(
+        self, refund_id: str, decide: Callable[[Transaction, OrderState, int | None], Decided]
+    ) -> tuple[Outcome, RefundView]:
         seen = None
         if self._orders.has_source:
             # A review can take days, and no reading comes between an approval and a payout by hand.
@@ -151,7 +198,10 @@ class Refunds:
 
         def work(transaction: Transaction) -> tuple[Outcome, RefundView]:
             state = _open(transaction, refund_id)
-            outcome, events = _decide(transaction, state, refund_id, token, seen)
+            outcome, events = decide(transaction, state, seen)
+            for event in events:
+                if isinstance(event, CommandAccepted):
+                    wake_ups.add(transaction.flush(), refund_id, event.token_id)
             return outcome, RefundView(transaction.save_order(state, events), refund_id, transaction.context)
 
         return self._store.write(work)
@@ -163,9 +213,23 @@ def _open(transaction: Transaction, refund_id: str) -> OrderState:
     return transaction.order(order_id)
 
 
+def _receive(
+    transaction: Transaction, state: OrderState, refund_id: str, items: Sequence[Item], by: str
+) -> Decided:
+    context, amount = transaction.context, state.refunds[refund_id].amount
+    command = Command(action="receive", refund_id=refund_id, amount=amount, items=tuple(items))
+    # The same report, sent again after a lost answer, is the same command.
+    report = ascii((by, sorted((item.line_id, item.quantity) for item in items)))
+    token_id = f"receipt:{hashlib.sha256(report.encode()).hexdigest()[:32]}"
+    token = signed_commands.Token(
+        token_id, context.admin.signers[by], datetime.max.replace(tzinfo=UTC), command
+    )
+    return signed_commands.present(state, refund_id, token, context)
+
+
 def _decide(
     transaction: Transaction, state: OrderState, refund_id: str, token: str, seen: int | None
-) -> tuple[Outcome, list[Event]]:
+) -> Decided:
     context = transaction.context
     try:
         signer, console, claims = read_command(token, context.admin)

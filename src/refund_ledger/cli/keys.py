@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from refund_ledger.cli.options import As, Json, Minutes, group
-from refund_ledger.cli.output import report, report_table
+from refund_ledger.cli.options import As, Json, Minutes, Output, group
+from refund_ledger.cli.output import report, report_table, say, write_out
 
 app = typer.Typer()
 reviewers = group(app, "reviewers", "Who may approve.")
@@ -23,6 +23,17 @@ class Role(StrEnum):
     reviewer = "reviewer"
     senior = "senior"
     admin = "admin"
+
+
+class HostRole(StrEnum):
+    host = "host"
+    reader = "reader"
+    warehouse = "warehouse"
+
+
+class KeyFormat(StrEnum):
+    pem = "pem"
+    jwk = "jwk"
 
 
 @reviewers.command("add")
@@ -43,9 +54,47 @@ def add_reviewer(
 
 
 @hosts.command("add")
-def add_host(name: Name, public_key: PublicKey = None, as_json: Json = False) -> None:
-    """Make and register a key that mints sessions and can review nothing."""
-    _add(name, "host", public_key, as_json)
+def add_host(
+    name: Name,
+    role: Annotated[
+        HostRole, typer.Option(help="A reader only reads, and a warehouse only receives returns.")
+    ] = HostRole.host,
+    public_key: PublicKey = None,
+    as_json: Json = False,
+) -> None:
+    """Make and register an application's key, which can approve nothing."""
+    _add(name, role.value, public_key, as_json)
+
+
+@reviewers.command("export")
+@hosts.command("export")
+def export(
+    name: Name,
+    format: KeyFormat = KeyFormat.pem,
+    private: Annotated[bool, typer.Option("--private", help="The key that signs. Needs --output.")] = False,
+    output: Output = None,
+) -> None:
+    """Print a public key as PEM or JWK, or write a private one to a new file."""
+    from ledger.domain.common.errors import BadInput, NotFound
+    from refund_ledger import keys
+    from refund_ledger.cli import backend
+
+    if private and output is None:
+        raise BadInput("--private needs --output FILE: a private key is never printed.")
+    with backend.ledger() as ledger:
+        admin = ledger.admin.state()
+        if name not in admin.signers or admin.signers[name].revoked:
+            raise NotFound(f"No current key is registered as {name!r}.")
+        if private:
+            backend.author(ledger, name)  # The file may hold a key that has since been replaced.
+            text = keys.export_private(backend.key_of(ledger, name), format.value)
+        else:
+            text = keys.export_public(admin.signers[name].public_key, name, admin.ledger_id, format.value)
+    if output is None:
+        write_out([text], None)
+    else:
+        keys.write_new(output, text)
+        say(f"Wrote {output}. In its tokens, iss is {name} and aud is {admin.ledger_id}.")
 
 
 @reviewers.command("revoke")
@@ -82,7 +131,7 @@ def token(name: As, minutes: Minutes = 30, as_json: Json = False) -> None:
 
     with backend.ledger() as ledger:
         signed = backend.key_of(ledger, name).host_token(timedelta(minutes=minutes))
-        read_host(signed, ledger.admin.state(), datetime.now(UTC))
+        read_host(signed, ledger.admin.state(), datetime.now(UTC), to=None)
     report({"token": signed}, signed, as_json)
 
 

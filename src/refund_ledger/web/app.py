@@ -18,7 +18,7 @@ from refund_ledger.runtime.waker import Waker
 from refund_ledger.settings import Settings
 from refund_ledger.tools.catalogue import INSTRUCTIONS
 from refund_ledger.tools.toolbox import Toolbox
-from refund_ledger.web import agent_api, errors, order_webhooks, shop_api
+from refund_ledger.web import agent_api, errors, order_webhooks, refunds_api, returns_api, shop_api
 from refund_ledger.web.console.app import create_console
 from refund_ledger.web.mcp_endpoint import McpEndpoint
 
@@ -43,6 +43,8 @@ def create_app(ledger: Ledger, settings: Settings, health: Health | None = None)
     app.include_router(webhook.router(ledger, settings))
     app.include_router(agent_api.router(ledger, toolbox))
     app.include_router(shop_api.router(ledger, settings))
+    app.include_router(refunds_api.router(ledger, waker))
+    app.include_router(returns_api.router(ledger, waker))
     app.include_router(order_webhooks.router(ledger, settings))
     app.add_route("/mcp", mcp, include_in_schema=False)  # type: ignore[arg-type]
     app.mount("/console", create_console(ledger, settings, waker))

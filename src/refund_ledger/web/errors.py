@@ -16,6 +16,8 @@ def answer_as_data(app: FastAPI) -> None:
     def refused(request: Request, error: HTTPException) -> JSONResponse:
         if error.status_code == 400:
             failure = Failure.of_arguments(error.detail, Wording())
+        elif error.status_code == 403:
+            failure = Failure(error="forbidden", message=error.detail, hint="Use a key whose role allows it.")
         else:
             failure = Failure.of(_CODES.get(error.status_code, "unknown_route"), error.detail)
         return JSONResponse(failure.model_dump(), error.status_code, error.headers)

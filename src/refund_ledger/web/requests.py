@@ -1,4 +1,4 @@
-"""Reading a request's body, within a bound."""
+"""Reading a request's body and the ids in its path, within bounds."""
 
 import json
 from decimal import Decimal
@@ -6,8 +6,18 @@ from decimal import Decimal
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
+from ledger.domain.common.values import Id, Value, parse
+
 MAX_BYTES = 1_000_000
 MAX_ORDER_BYTES = 8_000_000
+
+
+class _Path(Value):
+    id: Id
+
+
+def path_id(text: str) -> str:
+    return parse(_Path, {"id": text}).id
 
 
 async def bounded_body(request: Request, limit: int = MAX_BYTES) -> bytes:

@@ -1,13 +1,16 @@
-"""What the shop's own application tells the ledger over HTTP."""
+"""What the shop's own application tells the ledger over HTTP, and the orders that it reads back."""
 
 from typing import Annotated, get_args
 
 from fastapi import APIRouter, Depends, Query, Request, Response
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from ledger.domain.common.errors import BadInput, Refused
 from ledger.domain.common.values import Value, parse
-from ledger.domain.orders.order_format import OrderFormat
+from ledger.domain.order_stream.state import Balance
+from ledger.domain.orders.order import Order
+from ledger.domain.orders.order_format import OrderFormat, TrackedShipment
 from ledger.domain.review.audits import OutcomeReport
 from ledger.services import Ledger
 from ledger.services.orders import Result
@@ -15,8 +18,8 @@ from refund_ledger.sandbox.payments import SimulatedPayments
 from refund_ledger.settings import Settings
 from refund_ledger.shops import Format, mapping, to_record
 from refund_ledger.web.agent_api import ERRORS, body_of
-from refund_ledger.web.credentials import require_host
-from refund_ledger.web.requests import MAX_ORDER_BYTES, as_json, bounded_body
+from refund_ledger.web.credentials import host_that_may, require_host
+from refund_ledger.web.requests import MAX_ORDER_BYTES, as_json, bounded_body, path_id
 
 Host = Annotated[str, Depends(require_host)]
 # Checked by the route, so that a wrong one is answered like any other error.
@@ -33,6 +36,18 @@ class OrderTaken(Value):
     order_id: str
     result: Result
     ignored_fields: list[str]
+
+
+class OrderAnswer(Order):
+    """Names, addresses, links and tracking numbers are empty once the customer is erased."""
+
+    shipments: tuple[TrackedShipment, ...] = ()
+    customer_name: str | None = None
+    email: str | None = None
+    postal_code: str | None = None
+    links: tuple[str, ...] = ()
+    balance: Balance
+    revision: int = Field(description="Of its refunds made elsewhere. A command's `seen` names it.")
 
 
 class _Options(Value):
@@ -65,6 +80,19 @@ def router(ledger: Ledger, settings: Settings) -> APIRouter:
         taken = await run_in_threadpool(_take_order, ledger, settings, order_id, options.format, body)
         response.status_code = 201 if taken.result == "new" else 200
         return taken
+
+    @routes.get(
+        "/v1/orders/{order_id:path}", operation_id="get_order", dependencies=[Depends(host_that_may("read"))]
+    )
+    def get_order(order_id: str) -> OrderAnswer:
+        """The order as it is recorded, and its balance."""
+        state = ledger.orders.get(path_id(order_id))
+        contact = ledger.orders.contact(state)
+        tracking = dict(enumerate(contact.pop("tracking", ())))
+        order = state.order.model_dump()
+        for index, shipment in enumerate(order["shipments"]):
+            shipment["tracking"] = tracking.get(index)
+        return OrderAnswer(**order, **contact, balance=state.balance, revision=state.external.revision)
 
     return routes
 

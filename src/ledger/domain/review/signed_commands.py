@@ -100,7 +100,7 @@ def _authorise(state: OrderState, refund: Refund, token: Token, context: Context
             raise Refused("reviewer_revoked", f"{key.name}'s key is revoked.")
     if context.now >= token.expires_at:
         raise Refused("token_expired", "The token has expired.")
-    if not signer.is_person or (command.action in _SENIOR_ONLY and not signer.is_senior):
+    if not _role_allows(token):
         raise Refused("role_insufficient", f"A {signer.role} may not use {command.action!r}.")
     if command.amount != refund.amount:
         signed, actual = show(command.amount, currency), show(refund.amount, currency)
@@ -112,6 +112,13 @@ def _authorise(state: OrderState, refund: Refund, token: Token, context: Context
     if command.action in _PAYS:
         amount = refund.amount if command.action == "retry" else command.approved or refund.amount
         approval_limits.require_room(signer, state, refund, amount, context)
+
+
+def _role_allows(token: Token) -> bool:
+    signer, action = token.signer, token.command.action
+    if signer.is_person:
+        return signer.is_senior or action not in _SENIOR_ONLY
+    return action == "receive" and signer.may("receive_returns") and token.via is None
 
 
 def _require_status(refund: Refund, *statuses: Status) -> None:

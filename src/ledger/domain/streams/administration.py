@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from ledger.domain.common.errors import InvariantBroken, NotFound, Refused
 from ledger.domain.common.values import Value
@@ -15,7 +15,16 @@ from ledger.domain.streams.autonomy import Autonomy
 
 # A host is the shop's own application. Its key signs sessions, and never a review.
 # A console's key signs on behalf of a reviewer who has signed in, and never in its own name.
-Role = Literal[ReviewerRole, "host", "console"]
+# A reader and a warehouse are hosts with limited keys.
+Role = Literal[ReviewerRole, "host", "console", "reader", "warehouse"]
+
+# To `act` is all that has no permission of its own, so whatever is added later is closed to limited keys.
+Permission = Literal["act", "read", "find_returns", "receive_returns"]
+_PERMISSIONS: dict[Role, set[Permission]] = {
+    "host": {"act", "read", "find_returns"},
+    "reader": {"read", "find_returns"},
+    "warehouse": {"find_returns", "receive_returns"},
+}
 
 
 class LedgerOpened(Event):
@@ -127,7 +136,15 @@ class Signer:
 
     @property
     def is_person(self) -> bool:
-        return self.role not in ("host", "console")
+        return self.role in get_args(ReviewerRole)
+
+    @property
+    def is_application(self) -> bool:
+        return self.role in _PERMISSIONS
+
+    def may(self, permission: Permission) -> bool:
+        """What an application's key allows. A person's has none of these."""
+        return permission in _PERMISSIONS.get(self.role, ())
 
     @property
     def is_senior(self) -> bool:
