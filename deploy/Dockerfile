@@ -3,7 +3,7 @@ FROM python:3.11-slim AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/refund-ledger
-RUN /opt/refund-ledger/bin/pip install --no-cache-dir --constraint constraints.txt '.[classifier]'
+RUN /opt/refund-ledger/bin/pip install --no-cache-dir --constraint constraints.txt '.[classifier,slack]'
 
 FROM python:3.11-slim
 # A volume that is mounted on the keys' folder takes its owner from here.

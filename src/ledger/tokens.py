@@ -88,10 +88,12 @@ class SigningKey:
             _SESSION, lifetime, session=session.model_dump(mode="json", exclude_defaults=True)
         )
 
-    def sign_for(self, person: str, command: Command, token_id: str) -> str:
+    def sign_for(
+        self, person: str, command: Command, token_id: str, lifetime: timedelta = COMMAND_LIFETIME
+    ) -> str:
         """For a console. It chooses the token's id, so that a form sent twice is one token."""
         data = command.model_dump(mode="json", exclude_defaults=True)
-        return self._encode(_COMMAND, COMMAND_LIFETIME, command=data, sub=person, jti=token_id)
+        return self._encode(_COMMAND, lifetime, command=data, sub=person, jti=token_id)
 
     def sign_in_token(self) -> str:
         return self._encode(_SIGN_IN, SIGN_IN_LIFETIME)

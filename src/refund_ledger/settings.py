@@ -26,6 +26,7 @@ from ledger.domain.orders.provider import Traits
 
 STACK_FILE = "stack.json"
 STORE_CREDIT = "store_credit"
+SLACK_SETTINGS = ("slack_bot_token", "slack_signing_secret", "slack_workspace", "slack_channel")
 _KEYS = {
     "stripe": ("stripe_api_key",),
     "paypal": ("paypal_client_id", "paypal_client_secret"),
@@ -128,6 +129,13 @@ class Settings(BaseSettings):
     oidc_client_id: str | None = None
     oidc_client_secret: SecretStr | None = None
     oidc_claim: str = "email"
+
+    slack_bot_token: SecretStr | None = None
+    slack_signing_secret: SecretStr | None = None
+    slack_workspace: Annotated[str, Field(pattern=r"^T[A-Z0-9]{2,30}$")] | None = None
+    slack_channel: Annotated[str, Field(pattern=r"^[CG][A-Z0-9]{2,30}$")] | None = None
+    slack_key: Path | None = None
+    slack_api_base: str = "https://slack.com/api/"
 
     notify_url: SecretStr | None = None
     notify_secret: SecretStr | None = None

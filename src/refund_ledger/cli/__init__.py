@@ -25,6 +25,7 @@ from refund_ledger.cli import (
     services,
 )
 from refund_ledger.cli.output import warn
+from refund_ledger.slack import commands as slack
 
 app = typer.Typer(
     help="Let an AI agent refund safely: code validates, people approve what is risky, money moves once.",
@@ -34,7 +35,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _DAILY = (services, connect, orders, policy, keys, agents, evals, refunds, review, operations)
-for module in (*_DAILY, finance, books, metrics, audits, autonomy, classifier):
+for module in (*_DAILY, finance, books, metrics, audits, autonomy, classifier, slack):
     app.add_typer(module.app)
 
 

@@ -4,16 +4,23 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from activities.providers.known import KNOWN
+from ledger.domain.common.errors import Refused
 from ledger.domain.common.money import show
+from ledger.domain.order_stream.events import CommandAccepted
 from ledger.domain.order_stream.refund import Leg, Refund
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.payments import replacements
 from ledger.domain.payments.instructions import named
 from ledger.domain.requests.commands import Command
 from ledger.domain.review import approval_limits
+from ledger.finance.replay import replay
+from ledger.services import Ledger
 from ledger.services.refund_view import RefundView
+from ledger.store.streams import ORDER
 from refund_ledger.presentation.refund_terms import describe_goods
 
+# The name of the key that signs for people in Slack. Any other that signs for people is a console's.
+SLACK = "slack"
 DONE: dict[str, str] = {
     "approve": "approved it",
     "reject": "rejected it",
@@ -39,6 +46,16 @@ _STATUSES = {
     "reversed": "came back",
     "released": "not paid",
 }
+# The rules' own messages for these speak to a program, or name a command.
+_REFUSALS = {
+    "role_insufficient": "That takes a senior reviewer.",
+    "answer_needed": "First say what each record marked “needs an answer” is.",
+    "records_changed": "There is news of refunds made elsewhere.",
+    "provider_decides": "Only the provider can say that this money came back.",
+    "token_expired": "That took too long. Send it again.",
+    "invariant_broken": "The order's sums would not add up. Tell whoever runs the ledger.",
+}
+_OVERTAKEN = ("wrong_status", "amount_changed", "already_sent", "already_judged")
 
 
 class Question(NamedTuple):
@@ -89,6 +106,32 @@ def describe_in_queue(view: RefundView) -> Iterator[str]:
         yield "Waits for payouts to resume"
     if state.balance.in_doubt:
         yield f"{_sum(view, state.balance.in_doubt)} in doubt"
+
+
+def describe_place(via: str | None) -> str:
+    """Where a decision was made, to follow its verb. Empty if the person signed it with their own key."""
+    return "" if via is None else " in Slack" if via == SLACK else " in the console"
+
+
+def describe_deed(event: CommandAccepted) -> str:
+    return f"{event.by} {DONE[event.action]}{describe_place(event.via)}"
+
+
+def accepted_commands(ledger: Ledger, view: RefundView) -> list[CommandAccepted]:
+    events = (entry.event for entry in replay(ledger.store, ORDER + view.state.order.order_id))
+    return [e for e in events if isinstance(e, CommandAccepted) and e.refund_id == view.refund_id]
+
+
+def explained(ledger: Ledger, view: RefundView, person: str | None, refusal: Refused, look: str) -> Refused:
+    """The refusal in words for that person. `look` tells them how to see what has changed."""
+    if refusal.code not in _OVERTAKEN:
+        advice = f" {look}" * (refusal.code == "records_changed")
+        return Refused(refusal.code, f"Not accepted. {_REFUSALS.get(refusal.code, refusal.message)}{advice}")
+    news = f"It is now {describe_standing(ledger.refunds.get(view.refund_id))}. {look}"
+    if not (accepted := accepted_commands(ledger, view)):
+        return Refused(refusal.code, f"Not accepted. {news}")
+    who = "you" if accepted[-1].by == person else accepted[-1].by
+    return Refused(refusal.code, f"Not accepted: {who} {DONE[accepted[-1].action]} first. {news}")
 
 
 def question(before: RefundView, after: RefundView, command: Command) -> Question:

@@ -14,6 +14,7 @@ from ledger.domain.orders.shares import Breakdown
 from ledger.domain.requests.request import Request
 from ledger.domain.requests.scoring import Score
 from ledger.services.refund_view import RefundView
+from refund_ledger.presentation.decisions import describe_place
 from refund_ledger.presentation.refund_terms import describe_goods, describe_terms
 
 
@@ -94,7 +95,7 @@ def describe_event(event: e.Event, currency: str) -> str:
         case e.RefundApproved():
             return f"by {event.by}" if event.by else "automatically"
         case e.CommandAccepted():
-            return f"{event.action}, signed by {event.by}" + (" in the console" if event.via else "")
+            return f"{event.action}, signed by {event.by}" + describe_place(event.via)
         case e.CommandRefused():
             return event.message
         case e.DiscrepancyRaised():

@@ -15,12 +15,13 @@ from ledger.services.administration import set_up
 from refund_ledger.keys import saving
 from refund_ledger.providers.stripe.simulator import Simulator, Webhooks, serve
 from refund_ledger.sandbox.servers import Postgres, ServerError, Temporal, free_port
-from refund_ledger.settings import STACK_FILE, Settings, from_environment
+from refund_ledger.settings import SLACK_SETTINGS, STACK_FILE, Settings, from_environment
 
 SIMULATOR_KEY = "sk_test_simulated"
 _CUT_OFF_FROM_THE_SHOP = {"payout_methods": "", "paypal_enabled": False} | dict.fromkeys(
     ("notify_url", "payout_url", "order_source", "shopify_shop", "woocommerce_url", "paypal_client_id")
 )
+_CUT_OFF_FROM_SLACK = dict.fromkeys(SLACK_SETTINGS)
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def embedded_stack(
             from refund_ledger.sandbox.shopify_sample import sample_shopify
 
             addresses |= cleanup.enter_context(sample_shopify(shopify_schema, home))
-        quiet = _CUT_OFF_FROM_THE_SHOP if throwaway else {}
+        quiet = _CUT_OFF_FROM_THE_SHOP | _CUT_OFF_FROM_SLACK if throwaway else {}
         yield Stack(from_environment(home=home, **quiet | addresses), listener, addresses, simulator)
 
 

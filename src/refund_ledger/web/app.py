@@ -14,6 +14,8 @@ from refund_ledger.monitoring.endpoints import probes
 from refund_ledger.monitoring.health import Health
 from refund_ledger.monitoring.observed import observed_ledger
 from refund_ledger.providers.stripe import webhook
+from refund_ledger.runtime import background_loops
+from refund_ledger.runtime.slack import slack_of
 from refund_ledger.runtime.waker import Waker
 from refund_ledger.settings import Settings
 from refund_ledger.tools.catalogue import INSTRUCTIONS
@@ -46,6 +48,10 @@ def create_app(ledger: Ledger, settings: Settings, health: Health | None = None)
     app.include_router(refunds_api.router(ledger, waker))
     app.include_router(returns_api.router(ledger, waker))
     app.include_router(order_webhooks.router(ledger, settings))
+    app.state.chores = []
+    if slack := slack_of(ledger, settings, waker):
+        app.include_router(slack.router)
+        app.state.chores = slack.chores
     app.add_route("/mcp", mcp, include_in_schema=False)  # type: ignore[arg-type]
     app.mount("/console", create_console(ledger, settings, waker))
     errors.answer_as_data(app)
@@ -68,7 +74,8 @@ async def running_web(
     settings: Settings, listener: socket.socket, health: Health | None = None
 ) -> AsyncIterator[None]:
     with observed_ledger(settings) as ledger:
-        async with serving(create_app(ledger, settings, health), listener):
+        app = create_app(ledger, settings, health)
+        async with background_loops.running((), app.state.chores), serving(app, listener):
             yield
 
 

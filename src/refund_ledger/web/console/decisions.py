@@ -5,13 +5,11 @@ from starlette.concurrency import run_in_threadpool
 
 from ledger.domain.common.errors import BadInput, Refused, Unavailable
 from ledger.domain.common.values import Id, parse
-from ledger.domain.order_stream.events import CommandAccepted
 from ledger.domain.requests.commands import Command
 from ledger.services.refund_view import RefundView
 from refund_ledger.client import RefundClient
 from refund_ledger.presentation import decisions, refund_terms
 from refund_ledger.web.console import forms
-from refund_ledger.web.console.orders import stream_of
 from refund_ledger.web.console.visit import Visit, Visiting
 
 router = APIRouter()
@@ -25,16 +23,6 @@ _NOTE_NEEDED = {
     "reject": "Give the reason for rejecting it, in the note.",
     "exception": "Say why it is an exception, in the note.",
 }
-# The rules' own messages for these speak to a program, or name a command.
-_REFUSALS = {
-    "role_insufficient": "That takes a senior reviewer.",
-    "answer_needed": "First say what each record marked “needs an answer” is.",
-    "records_changed": "There is news of refunds made elsewhere. Reload the page to see it.",
-    "provider_decides": "Only the provider can say that this money came back.",
-    "token_expired": "That took too long. Send it again.",
-    "invariant_broken": "The order's sums would not add up. Tell whoever runs the ledger.",
-}
-_OVERTAKEN = ("wrong_status", "amount_changed", "already_sent", "already_judged")
 
 
 @router.post("/refunds/{refund_id}")
@@ -129,13 +117,4 @@ def _done(visit: Visit, before: RefundView, command: Command) -> Response:
 
 
 def _explained(visit: Visit, view: RefundView, refusal: Refused) -> Refused:
-    if refusal.code not in _OVERTAKEN:
-        return Refused(refusal.code, f"Not accepted. {_REFUSALS.get(refusal.code, refusal.message)}")
-    now = visit.ledger.refunds.get(view.refund_id)
-    events = stream_of(visit.ledger, view.state.order.order_id)
-    accepted = [e for e in events if isinstance(e, CommandAccepted) and e.refund_id == view.refund_id]
-    news = f"It is now {decisions.describe_standing(now)}. Reload the page to see it."
-    if not accepted:
-        return Refused(refusal.code, f"Not accepted. {news}")
-    who = "you" if accepted[-1].by == visit.person.name else accepted[-1].by
-    return Refused(refusal.code, f"Not accepted: {who} {decisions.DONE[accepted[-1].action]} first. {news}")
+    return decisions.explained(visit.ledger, view, visit.person.name, refusal, "Reload the page to see it.")

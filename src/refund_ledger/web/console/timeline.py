@@ -6,7 +6,7 @@ from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order import Order
 from ledger.domain.payments.instructions import named
 from ledger.domain.requests.request import Request
-from refund_ledger.presentation.decisions import DONE, describe_method, describe_route
+from refund_ledger.presentation.decisions import describe_deed, describe_method, describe_route
 from refund_ledger.presentation.plain_text import describe_event
 from refund_ledger.presentation.refund_terms import describe_goods
 
@@ -97,7 +97,7 @@ def narrate(event: e.Event, state: OrderState) -> str:
         case e.TierAssigned():
             details = f"{_TIERS[event.tier]}, under policy version {event.policy_version}"
         case e.CommandAccepted():
-            details = f"{event.by} {DONE[event.action]}" + " in the console" * bool(event.via)
+            details = describe_deed(event)
         case e.ReturnReceived():
             details = f"{describe_goods(named(order, event.items))} came back, worth {details}"
         case e.PayoutClaimed(instruction=sent) if refund and not refund.is_replacement:
