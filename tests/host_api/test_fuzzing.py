@@ -35,7 +35,8 @@ def with_real_values(node, real):
         return node
     node = {key: with_real_values(value, real) for key, value in node.items()}
     if "in" in node and node["name"] in real:
-        node["schema"] = {"anyOf": [{"enum": real[node["name"]]}, node["schema"]]}
+        # Schemathesis also breaks a parameter's schema on purpose, which gives the ids that do not exist.
+        node["schema"] = {"type": "string", "enum": real[node["name"]]}
     for name in node.get("properties", {}).keys() & real.keys():
         node["properties"][name] = {"anyOf": [{"enum": real[name]}, node["properties"][name]]}
     return node
