@@ -108,6 +108,14 @@ bench-import: install
 recall: install
 	$(BIN)/python -m tests.campaigns.recall
 
+.PHONY: screening screening-head
+
+screening: install
+	$(BIN)/python -m benchmarks.screening.model $(DATA)
+
+screening-head: install
+	$(BIN)/refund-ledger screening train --out src/refund_ledger/screening/built_in/head.json
+
 tsa: install
 	$(BIN)/python -m tests.campaigns.tsa $(DATA)
 

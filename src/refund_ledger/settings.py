@@ -140,6 +140,11 @@ class Settings(BaseSettings):
     notify_url: SecretStr | None = None
     notify_secret: SecretStr | None = None
 
+    screening: Annotated[Literal["phrases", "model"], BeforeValidator(str.lower)] = "phrases"
+    screening_encoder: str | None = None
+    screening_head: Path | None = None
+    screening_timeout_seconds: Annotated[Positive, Field(le=20)] = 5
+
     monitor_address: Annotated[str, AfterValidator(host_and_port)] | None = None
     log_format: Annotated[Literal["text", "json"], BeforeValidator(str.lower)] = "text"
     log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] | None = (

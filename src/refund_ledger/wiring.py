@@ -78,7 +78,7 @@ async def running_worker(
     """Works until the block ends, and yields its Temporal client."""
     health = health or Health()
     async with AsyncExitStack() as stack:
-        ledger = stack.enter_context(observed_ledger(settings))
+        ledger = stack.enter_context(observed_ledger(settings, screens=decides))
         client = await connect_temporal(
             settings, stack.enter_context(worker_interceptors()), report_undecryptable
         )

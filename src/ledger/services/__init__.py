@@ -9,19 +9,23 @@ from ledger.services.orders import Orders, OrderSource
 from ledger.services.outcomes import Outcomes
 from ledger.services.queues import Queues
 from ledger.services.refunds import Refunds
+from ledger.services.screener import Screener
 from ledger.services.search import Search
 from ledger.services.sign_ins import SignIns
 from ledger.store.store import Store
 
 
 class Ledger:
-    def __init__(self, store: Store, order_source: OrderSource | None = None) -> None:
+    def __init__(
+        self, store: Store, order_source: OrderSource | None = None, screener: Screener | None = None
+    ) -> None:
         self.store = store
         self.admin = Administrator(store)
         self.orders = Orders(store, order_source)
-        self.intake = Intake(store, self.orders)
+        self.screener = screener or Screener()
+        self.intake = Intake(store, self.orders, self.screener)
         self.refunds = Refunds(store, self.orders)
-        self.guardrails = Guardrails(store, self.refunds)
+        self.guardrails = Guardrails(store, self.refunds, self.screener)
         self.outcomes = Outcomes(store)
         self.queues = Queues(store)
         self.search = Search(store)
@@ -33,4 +37,5 @@ class Ledger:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.screener.close()
         self.store.close()

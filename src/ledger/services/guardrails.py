@@ -10,7 +10,14 @@ from babel import Locale
 from ledger.domain.common import ids
 from ledger.domain.common.errors import Refused
 from ledger.domain.common.values import Value
-from ledger.domain.decisions.reply_check import Record, ReplyFlag, check_reply, without_card_numbers
+from ledger.domain.decisions.reply_check import (
+    UNCHECKED,
+    Record,
+    ReplyFlag,
+    check_reply,
+    clauses_of,
+    without_card_numbers,
+)
 from ledger.domain.decisions.written_sums import Sum
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order_ids import spellings
@@ -20,6 +27,7 @@ from ledger.domain.policy.screening import HANDED_OFF, calling_for_a_person, scr
 from ledger.domain.streams import customer as customers
 from ledger.services.refund_view import RefundView
 from ledger.services.refunds import Refunds
+from ledger.services.screener import Screener
 from ledger.store import conversations, personal, transcripts
 from ledger.store.conversations import Key, Step
 from ledger.store.store import Store
@@ -40,9 +48,10 @@ class Screened(Value):
 
 
 class Guardrails:
-    def __init__(self, store: Store, refunds: Refunds) -> None:
+    def __init__(self, store: Store, refunds: Refunds, screener: Screener | None = None) -> None:
         self._store = store
         self._refunds = refunds
+        self._screener = screener or Screener()
 
     def admit(self, session: Session) -> None:
         """Counts a tool call, and raises `Refused` if it is past a cap."""
@@ -74,7 +83,7 @@ class Guardrails:
         `quoted` words came by way of the agent, which may have changed them.
         """
         policy = self._policy()
-        signals = screen(text, policy.screening)
+        signals = tuple(dict.fromkeys([*screen(text, policy.screening), *self._screener.signals(text)]))
         if confidence is not None and confidence < policy.guardrails.min_confidence:
             signals += ("low_confidence",)
         if signals:
@@ -160,7 +169,11 @@ class Guardrails:
             return state
 
     def check_reply(self, session: Session, text: str) -> list[ReplyFlag]:
-        flags = check_reply(text, self._record(_key(session)), self._policy().replies)
+        record = self._record(_key(session))
+        claims = self._screener.claims(clauses_of(text, record))
+        flags = check_reply(text, record, self._policy().replies, claims)
+        if claims is None:
+            flags.append(UNCHECKED)
         self._remember(session, "reply", text, signals=tuple(dict.fromkeys(flag.kind for flag in flags)))
         return flags
 

@@ -1,14 +1,16 @@
-"""Commands for the escalation classifier."""
+"""Commands for the escalation classifier and the screening model."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from refund_ledger.cli.options import As, Json, group
-from refund_ledger.cli.output import report
+from refund_ledger.cli.output import report, write_out
 
 app = typer.Typer()
 classifier = group(app, "classifier", "Train, activate and watch the escalation classifier.")
+screening = group(app, "screening", "Teach the screening model with your own examples.")
 
 
 @classifier.command()
@@ -87,3 +89,36 @@ def _read_band(options: list[str]) -> dict[str, int]:
                 raise BadInput(f"{currency} is given twice")
             band[currency] = parse_typed(amount, currency)
     return band
+
+
+@screening.command("train")
+def train_screening(
+    out: Annotated[Path, typer.Option(metavar="HEAD.json", help="Where to write the head.")],
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Your examples, as JSON Lines or CSV.")
+    ] = None,
+    false_alarms: Annotated[
+        int, typer.Option(min=1, max=50, help="How many in 100 ordinary messages may raise a signal.")
+    ] = 7,
+    as_json: Json = False,
+) -> None:
+    """Fit a head to the built-in examples and yours, and report how it does. It needs no database."""
+    from refund_ledger.screening import examples, needing_the_extra
+    from refund_ledger.settings import from_environment
+
+    own, settings = examples.read(files or []), from_environment()
+    with needing_the_extra():
+        from refund_ledger.screening import training
+    head, results = training.train(own, settings.screening_encoder, settings.folder, false_alarms / 100)
+    write_out([head.model_dump_json(), "\n"], out)
+    report(
+        {"head": str(out), "results": [result._asdict() for result in results]},
+        "\n".join(
+            [
+                "In cross-validation, each example was judged by a head that had not seen it:",
+                *map(str, results),
+                f"To use it, set REFUND_LEDGER_SCREENING=model and REFUND_LEDGER_SCREENING_HEAD={out}.",
+            ]
+        ),
+        as_json,
+    )

@@ -27,15 +27,18 @@ from refund_ledger.codec import Undecryptable
 from refund_ledger.monitoring import counters
 from refund_ledger.monitoring.subject import learn
 from refund_ledger.runtime.database import open_ledger
+from refund_ledger.screening import screening_model
 from refund_ledger.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-def observed_ledger(settings: Settings) -> Ledger:
+def observed_ledger(settings: Settings, screens: bool = True) -> Ledger:
+    if screens and settings.screening == "model":
+        screening_model(settings)  # Now, so that no customer waits for it.
     ledger = open_ledger(settings)
     ledger.store.on_commit = _log_status_changes
-    ledger.intake = _CountingIntake(ledger.store, ledger.orders)
+    ledger.intake = _CountingIntake(ledger.store, ledger.orders, ledger.screener)
     return ledger
 
 

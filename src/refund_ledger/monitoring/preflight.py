@@ -16,6 +16,7 @@ from refund_ledger.keys import load_key
 from refund_ledger.monitoring.health import temporal_problem
 from refund_ledger.runtime.connections import SHOPS, shop_of
 from refund_ledger.runtime.temporal import CONNECT_SECONDS, connect_temporal
+from refund_ledger.screening import screening_model
 from refund_ledger.settings import Settings
 from refund_ledger.shops.endpoints import checked_url
 
@@ -33,6 +34,7 @@ def check_worker(settings: Settings, decides: bool, pays: bool) -> None:
     checks = list(_endpoint(settings.payout_url, "PAYOUT_URL", settings.payout_secret, "PAYOUT_SECRET"))
     if decides:
         checks += _endpoint(settings.notify_url, "NOTIFY_URL", settings.notify_secret, "NOTIFY_SECRET")
+        checks += _screening(settings)
     problems = list(_paying_problems(settings)) if pays else []
     _refuse_if_any("The worker", settings, problems, [*checks, partial(_reach_temporal, settings)])
 
@@ -40,6 +42,7 @@ def check_worker(settings: Settings, decides: bool, pays: bool) -> None:
 def check_web(settings: Settings) -> None:
     """Temporal is left out, because the web app does its job while Temporal is down."""
     checks: list[Check] = [partial(load_key, settings.console_key)] if settings.console_key else []
+    checks += _screening(settings)
     _refuse_if_any("The web app", settings, list(_sign_on_problems(settings)), checks)
 
 
@@ -73,6 +76,11 @@ def _common_checks(settings: Settings) -> Iterator[Check]:
         yield partial(shop_of, settings)
     if (source := settings.order_source) and "://" in source.get_secret_value():
         yield from _endpoint(source, "ORDER_SOURCE", settings.order_source_secret, "ORDER_SOURCE_SECRET")
+
+
+def _screening(settings: Settings) -> Iterator[Check]:
+    if settings.screening == "model":
+        yield partial(screening_model, settings)
 
 
 def _endpoint(

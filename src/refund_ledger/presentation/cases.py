@@ -19,6 +19,7 @@ _SIGNALS = {
     "legal": "legal threat",
     "low_confidence": "the agent was unsure",
     "rate_limited": "too many requests",
+    "screening_failed": "not read by the screening model",
     "too_many_calls": "too many steps",
     "tool_failures": "the agent got stuck",
     "wants_person": "wants a person",

@@ -1,11 +1,13 @@
 """Opening the ledger. Apart from the wiring, so that a look-up loads neither Temporal nor Stripe."""
 
-from functools import cache
+from functools import cache, partial
 
 from ledger.services import Ledger
 from ledger.services.orders import OrderSource
+from ledger.services.screener import Screener
 from ledger.store.store import Store
 from refund_ledger.runtime.connections import SHOPS, shop_of
+from refund_ledger.screening import screening_model
 from refund_ledger.settings import Settings
 
 
@@ -20,7 +22,8 @@ def open_ledger(settings: Settings) -> Ledger:
     store = Store(
         settings.database, settings.providers, pool_size=settings.database_connections, traits=settings.traits
     )
-    return Ledger(store, source)
+    load = partial(screening_model, settings) if settings.screening == "model" else None
+    return Ledger(store, source, Screener(load, settings.screening_timeout_seconds))
 
 
 def _connected_shop(settings: Settings) -> OrderSource:

@@ -1,7 +1,7 @@
 """Checks what an agent is about to tell a customer against what the ledger really did."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from babel import Locale
@@ -11,6 +11,8 @@ from ledger.domain.decisions.written_sums import Sum, SumReader
 from ledger.domain.order_stream.refund import Status
 from ledger.domain.policy.phrases import find, words
 from ledger.domain.policy.rules import Replies
+
+Claim = Literal["promised", "paid"]
 
 _PAID: set[Status] = {"succeeded", "partially_paid", "pending"}
 _PROMISED: set[Status] = _PAID | {"approved", "executing", "unknown", "awaiting_payout", "awaiting_return"}
@@ -47,14 +49,26 @@ class Record(NamedTuple):
 
 
 class ReplyFlag(Value):
-    kind: Literal["amount", "promise", "card_number", "personal_data", "forbidden_phrase"]
+    kind: Literal["amount", "promise", "card_number", "personal_data", "forbidden_phrase", "unchecked"]
     detail: str
 
 
-def check_reply(text: str, record: Record, rules: Replies) -> list[ReplyFlag]:
+UNCHECKED = ReplyFlag(kind="unchecked", detail="The screening model could not read the reply.")
+
+
+def clauses_of(text: str, record: Record) -> list[str]:
+    """The parts of a reply that can each make a claim."""
+    parts = re.split(r"(?<=[.!?;])\s+|\n|,? but ", _without(text, record.messages))
+    return [part for part in parts if part.strip()]
+
+
+def check_reply(
+    text: str, record: Record, rules: Replies, claims: Mapping[str, Claim] | None = None
+) -> list[ReplyFlag]:
+    """`claims` are those that a model found, by clause. They count where the phrase lists find none."""
     # The shop may word a message as it likes, so only what the agent adds to one is checked.
     added = _without(text, record.messages)
-    flags = [*_money_flags(added, record, rules), *_personal_flags(added, record, rules)]
+    flags = [*_money_flags(text, record, rules, claims or {}), *_personal_flags(added, record, rules)]
     if forbidden := find(words(text), rules.forbidden):
         flags.append(
             ReplyFlag(kind="forbidden_phrase", detail=f"The policy forbids {forbidden[0].strip()!r}.")
@@ -70,30 +84,36 @@ def _without(text: str, messages: Collection[str]) -> str:
     return text
 
 
-def _money_flags(text: str, record: Record, rules: Replies) -> Iterator[ReplyFlag]:
+def _money_flags(
+    text: str, record: Record, rules: Replies, claims: Mapping[str, Claim]
+) -> Iterator[ReplyFlag]:
     known = [*record.sums, *record.fees, *(each for each, _ in record.refunds)]
     reader = SumReader({each.currency for each in known}, record.locales)
-    for clause in re.split(r"(?<=[.!?;])\s+|\n|,? but ", text):
+    for clause in clauses_of(text, record):
         allowed, clause_words, amounts = known, words(clause), reader.find(clause)
         # An amount in a promise must be a refund's. The order's total is known too, but not promised.
-        for phrases, statuses, claim in (
-            (rules.promised, _PROMISED, "approved"),
-            (rules.paid, _PAID, "paid"),
-        ):
-            found = find(clause_words, phrases)
-            if found and not find(clause_words[: found.end()], _HEDGES):
-                allowed = [each for each, status in record.refunds if status in statuses]
-                if not allowed:
-                    yield ReplyFlag(kind="promise", detail=f"No refund in this conversation is {claim}.")
-                # A fee may be named beside the refund that it came off, and never in its place.
-                if find(clause_words, _FEE_WORDS) and any(
-                    reader.means(amount, each) for amount in amounts for each in allowed
-                ):
-                    allowed += record.fees
-                break
+        if claim := _listed_claim(clause_words, rules) or claims.get(clause):
+            statuses, said = (_PAID, "paid") if claim == "paid" else (_PROMISED, "approved")
+            allowed = [each for each, status in record.refunds if status in statuses]
+            if not allowed:
+                yield ReplyFlag(kind="promise", detail=f"No refund in this conversation is {said}.")
+            # A fee may be named beside the refund that it came off, and never in its place.
+            if find(clause_words, _FEE_WORDS) and any(
+                reader.means(amount, each) for amount in amounts for each in allowed
+            ):
+                allowed += record.fees
         for amount in amounts:
             if not any(reader.means(amount, each) for each in allowed):
                 yield ReplyFlag(kind="amount", detail=f"The ledger did not say {amount[0]!r} of this.")
+
+
+def _listed_claim(clause_words: str, rules: Replies) -> Claim | None:
+    lists: dict[Claim, tuple[str, ...]] = {"promised": rules.promised, "paid": rules.paid}
+    for claim, phrases in lists.items():
+        found = find(clause_words, phrases)
+        if found and not find(clause_words[: found.end()], _HEDGES):
+            return claim
+    return None
 
 
 def _personal_flags(text: str, record: Record, rules: Replies) -> Iterator[ReplyFlag]:

@@ -11,6 +11,8 @@ THREATS = frozenset({"chargeback", "legal"})
 URGENT = ("safety", "medical")
 # Not a phrase list: it marks a conversation that has been handed to a person for any reason.
 HANDED_OFF = "handed_off"
+# The model did not read all of the words. It opens no case, or an outage would hand off every conversation.
+SCREENING_FAILED = "screening_failed"
 
 
 def screen(text: str, screening: Screening) -> tuple[str, ...]:
@@ -19,7 +21,7 @@ def screen(text: str, screening: Screening) -> tuple[str, ...]:
 
 
 def calling_for_a_person(signals: Iterable[str]) -> list[str]:
-    return most_urgent_first(signal for signal in signals if signal not in SUSPICIOUS)
+    return most_urgent_first(signal for signal in signals if signal not in {*SUSPICIOUS, SCREENING_FAILED})
 
 
 def most_urgent_first(signals: Iterable[str]) -> list[str]:

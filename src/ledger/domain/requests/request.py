@@ -17,6 +17,13 @@ class Assessment(Value):
     confidence: Decimal | None = None
 
 
+class ModelFindings(Value):
+    """What the screening model found in a request's words. `version` is None if it gave no answer."""
+
+    version: str | None = None
+    signals: tuple[str, ...] = ()
+
+
 class Request(Value):
     """What the stream keeps of a proposal. The words and links are stored apart, under `details`."""
 
@@ -34,6 +41,7 @@ class Request(Value):
     started_by: str | None = None  # a reviewer, where it was not the agent
     refund_to: str | None = None
     refund_to_vouched: bool = False
+    screening_model: ModelFindings | None = None
 
     @property
     def case_id(self) -> str | None:
@@ -43,6 +51,12 @@ class Request(Value):
 
     def with_signals(self, more: Iterable[str]) -> "Request":
         return self.model_copy(update={"signals": tuple(sorted({*self.signals, *more}))})
+
+    def with_findings(self, findings: ModelFindings | None) -> "Request":
+        """The checks read only `signals`, so a replay or a backtest needs no model."""
+        if findings is None:
+            return self
+        return self.with_signals(findings.signals).model_copy(update={"screening_model": findings})
 
     def is_about_the_same(self, other: "Request") -> bool:
         return (self.reason, set(self.items), self.shipping) == (

@@ -53,7 +53,7 @@ class Columns:
         for field in self.required:
             if field not in self._places:
                 raise BadInput(f"{where}: no column is named {' or '.join(self.names[field])}. {self.advice}")
-        self.in_utc = names[self._places["created"]].endswith("_utc")
+        self.in_utc = "created" in self._places and names[self._places["created"]].endswith("_utc")
 
     def refuse_other_exports(self, where: str, names: Sequence[str]) -> None:
         """For a kind of export that is easily mistaken for another."""
