@@ -121,6 +121,7 @@ services:
       <<: [*settings, *monitored]
       REFUND_LEDGER_NOTIFY_URL: ${NOTIFY_URL:-}
       REFUND_LEDGER_NOTIFY_SECRET: ${NOTIFY_SECRET:-}
+      REFUND_LEDGER_NOTIFY_PERSONAL_DATA: ${NOTIFY_PERSONAL_DATA:-}
 
   payments:
     <<: *server

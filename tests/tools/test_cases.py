@@ -67,7 +67,7 @@ def test_only_a_conversation_with_a_case_outlives_thirty_days(shop, new_chat):
 
 def test_escalating_past_a_cap_keeps_the_words_and_the_order(shop, chat):
     shop.ledger.admin.publish(POLICY + "[guardrails]\nmax_tool_calls = 1")
-    chat("get_refund_status")
+    chat.ask("check_return_eligibility")
 
     case = shop.ledger.customers.case(chat("escalate", intent="A new lamp", order_id="1001")["case_id"])
 

@@ -14,8 +14,8 @@ def test_a_conversation_past_its_cap_goes_to_a_person(shop, chat):
     shop.ledger.admin.publish(POLICY + "[guardrails]\nmax_tool_calls = 2")
 
     results = [
-        chat("get_refund_status"),
-        chat("get_refund_status"),
+        chat.ask("check_return_eligibility"),
+        chat.ask("check_return_eligibility"),
         chat.ask(),
         chat("escalate", intent="help"),
     ]

@@ -66,7 +66,7 @@ def test_errors_are_data(shop, web, body, status, error):
 
 
 def test_a_cap_holds_across_server_processes(shop):
-    shop.ledger.admin.publish(POLICY + "[guardrails]\nmax_tool_calls = 10")
+    shop.ledger.admin.publish(POLICY + "[guardrails]\nmax_requests_per_hour = 10")
     token = shop.key("host").mint_session(ANN)
     with ExitStack() as stack:
         servers = [

@@ -36,9 +36,9 @@ class Customers:
         with self._store.read() as transaction:
             return transaction.customer(customer_id)
 
-    def latest_orders(self, customer_id: str, limit: int) -> list[OrderRow]:
+    def latest_orders(self, customer_id: str, limit: int, after: str | None = None) -> list[OrderRow]:
         with self._store.connection() as connection:
-            return cases.latest_orders(connection, customer_id, limit)
+            return cases.latest_orders(connection, customer_id, limit, after)
 
     def open_cases(self) -> list[CaseRow]:
         with self._store.connection() as connection:

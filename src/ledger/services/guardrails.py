@@ -66,6 +66,21 @@ class Guardrails:
             if conversations.count_call(connection, key) > caps.max_tool_calls:
                 raise _refused("too_many_calls", transaction)
 
+    def admit_look_up(self, session: Session) -> None:
+        """Look-ups have an hourly count of their own, so that polling leaves every other allowance whole."""
+        with self._store.read() as transaction:
+            counter = f"look-ups:{_key(session).customer_id}"
+            this_hour = conversations.count_this_hour(transaction.connection, counter, transaction.clock())
+            if this_hour > transaction.context.policy.guardrails.max_requests_per_hour:
+                raise _refused("rate_limited", transaction)
+
+    def record_look_up(self, session: Session, step: Step, failed: bool) -> None:
+        """It never hands off. Repeats stay out of the transcript, where they would push out what was said."""
+        with self._store.connection() as connection:
+            is_new = conversations.add_look_up(connection, _key(session), step, failed)
+        if is_new:
+            self._remember(session, "step", **step.model_dump(include={"tool", "outcome", "order_id"}))
+
     def record_step(self, session: Session, step: Step, failed: bool) -> str | None:
         """Returns a case's id if this failure handed the conversation off."""
         with self._store.connection() as connection:
@@ -153,19 +168,27 @@ class Guardrails:
         counters = (f"guesses-by:{_key(session).customer_id}", f"guesses-at:{spellings(order_id)[-1]}")
         with self._store.read() as transaction:
             connection, now = transaction.connection, transaction.clock()
+
+            def matching() -> OrderState | None:
+                state = transaction.find_order(order_id)
+                contact = personal.reveal(connection, state.contact if state else None)
+                is_match = _same(contact.get("email"), email) & _same(contact.get("postal_code"), postal_code)
+                return state if is_match else None
+
+            # Asking again is no guess, so a stranger's guesses cannot shut out a guest who is already in.
+            if order_id in _orders_seen(conversations.steps(connection, _key(session))) and (
+                state := matching()
+            ):
+                return state
             # Counted before the comparison, so that guesses made together cannot all slip under the limit.
-            for counter in counters:
-                if (
-                    conversations.count_this_hour(connection, counter, now)
-                    > transaction.context.policy.guardrails.max_guest_attempts
-                ):
-                    raise _refused("too_many_attempts", transaction)
-            state = transaction.find_order(order_id)
-            contact = personal.reveal(connection, state.contact if state else None)
-            if not (_same(contact.get("email"), email) & _same(contact.get("postal_code"), postal_code)):
-                return None
-            for counter in counters:
-                conversations.count_this_hour(connection, counter, now, by=-1)
+            count = max(conversations.count_this_hour(connection, counter, now) for counter in counters)
+            is_past_the_limit = count > transaction.context.policy.guardrails.max_guest_attempts
+            state = None if is_past_the_limit else matching()
+            if state or is_past_the_limit:  # Only a wrong guess stays counted.
+                for counter in counters:
+                    conversations.count_this_hour(connection, counter, now, by=-1)
+            if is_past_the_limit:
+                raise _refused("too_many_attempts", transaction)
             return state
 
     def check_reply(self, session: Session, text: str) -> list[ReplyFlag]:
@@ -202,7 +225,8 @@ class Guardrails:
                 if not verdict.needs_an_amount
             ],
             references=[
-                leg.bank_reference for verdict in verdicts for leg in verdict.legs if leg.bank_reference
+                *(leg.bank_reference for verdict in verdicts for leg in verdict.legs if leg.bank_reference),
+                *self._tracking_numbers(steps),
             ],
             fees={
                 Sum(fee, str(verdict.currency))
@@ -213,6 +237,14 @@ class Guardrails:
             messages=[verdict.message for verdict in verdicts],
             locales=self._locales(steps, views),
         )
+
+    def _tracking_numbers(self, steps: Sequence[Step]) -> list[str]:
+        """A long one looks like a card or a phone number. They are personal data, so no step holds them."""
+        with self._store.read() as transaction:
+            states = filter(None, map(transaction.find_order, _orders_seen(steps)))
+            contacts = [personal.reveal(transaction.connection, state.contact) for state in states]
+        listed = (numbers for contact in contacts for numbers in contact.get("tracking", ()) if numbers)
+        return [number for numbers in listed for each in numbers.split(",") if (number := each.strip())]
 
     def _locales(self, steps: Sequence[Step], views: Sequence[RefundView]) -> set[Locale]:
         """Those in which this conversation has been told a sum."""
@@ -239,6 +271,11 @@ def _refused(code: str, transaction: Transaction) -> Refused:
 
 def _key(session: Session) -> Key:
     return Key(session.customer_id or GUEST + session.conversation_id, session.conversation_id)
+
+
+def _orders_seen(steps: Sequence[Step]) -> set[str]:
+    seen = (step for step in steps if (step.tool, step.outcome) == ("get_order_status", "ok"))
+    return {step.order_id for step in seen if step.order_id}
 
 
 def _topic(steps: Sequence[Step]) -> str:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from ledger.domain.common.values import Value
 from ledger.store.connection import Connection
 
+MAX_STEPS_KEPT = 500
+
 
 class Key(NamedTuple):
     customer_id: str
@@ -31,6 +33,23 @@ def count_call(connection: Connection, key: Key) -> int:
         key,
     )
     return int(calls)
+
+
+def add_look_up(connection: Connection, key: Key, step: Step, failed: bool) -> bool:
+    """Whether its answer is new. A repeat takes the place of the first, so polling adds nothing."""
+    [(is_new,)] = connection.execute(
+        """WITH earlier AS (SELECT FROM ledger.conversations WHERE %(step)s = ANY(steps)
+                            AND customer_id = %(customer_id)s AND conversation_id = %(conversation_id)s)
+           INSERT INTO ledger.conversations AS c (customer_id, conversation_id, steps)
+           VALUES (%(customer_id)s, %(conversation_id)s, ARRAY[%(step)s::text])
+           ON CONFLICT (customer_id, conversation_id) DO UPDATE
+           SET steps = array_remove(c.steps[cardinality(c.steps) + 2 - %(kept)s:], %(step)s)
+                       || excluded.steps,
+               failures = c.failures * %(failed)s, updated_at = now()
+           RETURNING NOT EXISTS (SELECT FROM earlier)""",
+        key._asdict() | {"step": step.model_dump_json(), "failed": int(failed), "kept": MAX_STEPS_KEPT},
+    )
+    return bool(is_new)
 
 
 def add_step(connection: Connection, key: Key, step: Step, failed: bool) -> int:

@@ -25,6 +25,7 @@ _SIGNALS = {
     "wants_person": "wants a person",
 }
 _STEPS = {
+    "list_orders": "listed the customer's orders",
     "get_order_status": "looked up an order",
     "check_return_eligibility": "checked what can be refunded",
     "create_return": "accepted a quote",

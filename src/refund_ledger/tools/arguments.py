@@ -17,6 +17,10 @@ class OrderQuery(Value):
     postal_code: Annotated[Label, OrDigits] | None = Field(None, description="Only together with email.")
 
 
+class OrderListQuery(Value):
+    after: Id | None = Field(None, description="For older orders: the `next` of the page before.")
+
+
 class ReturnQuery(Value):
     order_id: OrderId
     reason: Name = Field(description="One of the refund_reasons that get_order_status lists.")

@@ -16,6 +16,7 @@ from ledger.services.refund_view import RefundView
 from ledger.tokens import Session
 from refund_ledger.tools import arguments
 from refund_ledger.tools.catalogue import TOOLS
+from refund_ledger.tools.order_list import ORDERS_PER_PAGE, ListedOrder, OrderList
 from refund_ledger.tools.results import (
     MAX_REFUNDS_LISTED,
     Failure,
@@ -85,7 +86,20 @@ class Call:
         if state is None:
             raise Refused("order_not_found", self.wording.say("no_such_order"))
         self._locale = state.order.locale
-        return OrderResult.of(state, self._policy, self.session.refund_to)
+        tracking = self._ledger.orders.contact(state).get("tracking", ())
+        return OrderResult.of(state, self._policy, self.session.refund_to, tracking)
+
+    def list_orders(self, query: arguments.OrderListQuery) -> Result:
+        customer_id = self._customer_id(otherwise="sign_in_to_list_orders")
+        rows = self._ledger.customers.latest_orders(customer_id, ORDERS_PER_PAGE + 1, query.after)
+        page = [row.order_id for row in rows[:ORDERS_PER_PAGE]]
+        orders = [state.order for state in map(self._own_order, page) if state]
+        self._locale = orders[0].locale if orders else None
+        return OrderList(
+            orders=[ListedOrder.of(order) for order in orders],
+            next=page[-1] if len(rows) > len(page) else None,
+            message=self.wording.say("orders_listed" if orders else "no_orders"),
+        )
 
     def check_return_eligibility(self, query: arguments.ReturnQuery) -> Result:
         inquiry = parse_inquiry(self._as_proposal(query))
@@ -132,9 +146,9 @@ class Call:
             handoff = arguments.Handoff(intent="")
         return self.escalate(handoff, cap)
 
-    def _customer_id(self) -> str:
+    def _customer_id(self, otherwise: str = "sign_in_required") -> str:
         if self.session.customer_id is None:
-            raise Refused("sign_in_required", self.wording.say("sign_in_required"))
+            raise Refused("sign_in_required", self.wording.say(otherwise))
         return self.session.customer_id
 
     def _note_order(self, typed: str | None) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from refund_ledger.tools import arguments, results
+from refund_ledger.tools import arguments, order_list, results
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,10 @@ TOOLS = {
             arguments.OrderQuery,
             results.OrderResult,
             True,
-            "Look up an order: its status, each item's parcels, and its refunds. Call it before any refund "
-            "tool, to get line ids and what each reason means. Pass email and postal_code only for a "
-            "customer who is not signed in; that gives no right to a refund. Do not call it to guess at "
-            "order numbers.",
+            "Look up an order: its status, its shipments with their tracking numbers, and its refunds. Call "
+            "it before any refund tool, to get line ids and what each reason means. Pass email and "
+            "postal_code only for a customer who is not signed in; that gives no right to a refund. Do not "
+            "call it to guess at order numbers.",
         ),
         Tool(
             "check_return_eligibility",
@@ -64,8 +64,10 @@ TOOLS = {
             results.QuoteResult,
             False,
             "Find out whether items can be returned or refunded, and for how much. It moves no money and "
-            "gives a short-lived quote. Call it when the customer asks whether, or how much. Do not tell "
-            "the customer that anything is approved until create_return says so.",
+            "gives a short-lived quote. Call it when the customer asks whether, or how much. A refusal "
+            "says which items are in the way and what would be eligible. Do not use one of its "
+            "other_reasons unless the customer has said that it is true, and do not tell the customer that "
+            "anything is approved until create_return says so.",
         ),
         Tool(
             "create_return",
@@ -102,6 +104,15 @@ TOOLS = {
             "Hand the conversation to a person. Call it when the customer asks for one, is hostile, "
             "threatens a chargeback, raises a legal, medical or safety matter, or disputes a decision, and "
             "when you are unsure. Do not call it for a refund that is already awaiting review.",
+        ),
+        Tool(
+            "list_orders",
+            arguments.OrderListQuery,
+            order_list.OrderList,
+            True,
+            "List the signed-in customer's orders, newest first, with their dates, totals and items. Call it "
+            "when the customer does not know the order's number. Do not choose for them if several fit, and "
+            "ask for the number if theirs is not listed.",
         ),
     )
 }

@@ -11,10 +11,26 @@ from ledger.domain.decisions.terms import Rulebook
 from ledger.domain.order_stream.customer_messages import verdict_of
 from ledger.domain.order_stream.refund import Status, Tier
 from ledger.domain.order_stream.state import OrderState
-from ledger.domain.order_stream.verdict import ItemAnswer, Quote, Verdict
-from ledger.domain.orders.order import Line, Order, OrderStatus, ShippingEvent, line_part
+from ledger.domain.order_stream.verdict import (
+    EligiblePart,
+    IneligibleItem,
+    ItemAnswer,
+    OtherReason,
+    Quote,
+    Verdict,
+)
+from ledger.domain.orders.order import (
+    Line,
+    Order,
+    OrderStatus,
+    Shipment,
+    ShipmentStatus,
+    ShippingEvent,
+    line_part,
+)
 from ledger.domain.orders.provider import REPLACEMENT
 from ledger.domain.orders.units import Whereabouts
+from ledger.domain.payments.instructions import named
 from ledger.domain.policy.messages import Wording
 from ledger.domain.policy.rules import Policy
 
@@ -23,7 +39,7 @@ _HINTS = {
     "unknown_tool": "Use a tool from the list that you were given.",
     "invalid_proposal": "Correct the field that the message names. get_order_status gives the line ids.",
     "unknown_reason": "Use one of the refund_reasons that get_order_status lists, if one is true.",
-    "order_not_found": "Ask the customer to check the number. A guest must give email and postal_code.",
+    "order_not_found": "Check the number, or call list_orders. A guest must give email and postal_code.",
     "order_unavailable": "Promise nothing. Calling again in a few minutes is safe.",
     "refund_to_not_allowed": "Offer the original payment, or one of the refund_methods for this reason.",
     "refund_not_found": "Call get_refund_status with no arguments to list the customer's refunds.",
@@ -136,16 +152,23 @@ class QuoteResult(Claim):
     expires_at: datetime | None
     tier: Tier
     reasons: list[str]
+    ineligible_items: list[IneligibleItem] = Field([], description="Each item that is in the way, and why.")
+    eligible_part: EligiblePart | None = Field(
+        None, description="What would be eligible for the same reason. Ask for its quote if they want it."
+    )
+    other_reasons: list[OtherReason] = Field(
+        [], description="These would cover the items. Use one only if the customer has said that it is true."
+    )
 
     @classmethod
     def of(cls, quote: Quote) -> Self:
         return cls.model_validate(_told(quote, is_blocked=not quote.eligible))
 
     def sums(self) -> Iterable[tuple[int, str]]:
-        named = [
+        figures = [
             amount for amount in (self.amount, self.fees, self.restocking_fee, self.return_fee) if amount
         ]
-        return [(amount, str(self.currency)) for amount in (*named, self.maximum) if amount is not None]
+        return [(amount, str(self.currency)) for amount in (*figures, self.maximum) if amount is not None]
 
     @property
     def outcome(self) -> str:
@@ -182,6 +205,25 @@ class OrderItem(BaseModel):
         )
 
 
+class ShippedItem(BaseModel):
+    line_id: str
+    name: str | None
+    quantity: int
+
+
+class ShipmentResult(BaseModel):
+    status: ShipmentStatus
+    items: list[ShippedItem]
+    shipped_at: datetime | None
+    delivered_at: datetime | None
+    tracking: str | None = Field(description="The carrier's tracking number, if the shop gave one.")
+
+    @classmethod
+    def of(cls, shipment: Shipment, order: Order, tracking: str | None) -> Self:
+        items = [item.model_dump() for item in named(order, shipment.items)]
+        return cls.model_validate(shipment.model_dump() | {"items": items, "tracking": tracking})
+
+
 class OrderResult(RefundList):
     order_id: str
     status: str
@@ -192,6 +234,7 @@ class OrderResult(RefundList):
     total: int
     shipping: int
     items: list[OrderItem]
+    shipments: list[ShipmentResult] = Field([], description="Empty if the shop has listed none.")
     shipping_events: list[ShippingEvent]
     refund_reasons: list[str] = Field(description="The reasons that the refund tools accept.")
     reason_descriptions: dict[str, str] = Field(
@@ -202,8 +245,15 @@ class OrderResult(RefundList):
     )
 
     @classmethod
-    def of(cls, state: OrderState, policy: Policy, vouched: Collection[str] = ()) -> Self:
-        order = state.order
+    def of(
+        cls,
+        state: OrderState,
+        policy: Policy,
+        vouched: Collection[str] = (),
+        tracking: Iterable[str | None] = (),
+    ) -> Self:
+        """`tracking` has a number or None for each shipment, and is empty once it has been erased."""
+        order, numbers = state.order, dict(enumerate(tracking))
         wording, whereabouts = Wording(policy, order.locale), Whereabouts(order)
         return cls(
             **order.model_dump(
@@ -213,6 +263,10 @@ class OrderResult(RefundList):
             total=order.total,
             shipping=order.parts["shipping"].paid,
             items=[OrderItem.of(line, state, whereabouts) for line in order.lines],
+            shipments=[
+                ShipmentResult.of(shipment, order, numbers.get(index))
+                for index, shipment in enumerate(order.shipments)
+            ],
             shipping_events=list(order.shipping_events),
             refunds=refunds_of(state, policy),
             refund_reasons=list(policy.reasons),

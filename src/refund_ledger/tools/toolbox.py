@@ -38,8 +38,10 @@ class Toolbox:
 
     def _guarded(self, call: Call, name: str, arguments: object) -> Result:
         call.read_policy()
+        is_look_up = name in TOOLS and TOOLS[name].read_only
+        admit = self._guardrails.admit_look_up if is_look_up else self._guardrails.admit
         try:
-            self._guardrails.admit(call.session)
+            admit(call.session)
         except Refused as refusal:
             return self._past_a_cap(call, name, arguments, refusal)
         result = call.run(name, arguments)
@@ -50,9 +52,11 @@ class Toolbox:
             sums=tuple(result.sums()),
             refund_ids=tuple(refund.refund_id for refund in result.refunds_named()),
         )
-        case_id = (
-            self._guardrails.record_step(call.session, step, isinstance(result, Failure)) or call.case_id
-        )
+        failed = isinstance(result, Failure)
+        if is_look_up:
+            self._guardrails.record_look_up(call.session, step, failed)
+            return result
+        case_id = self._guardrails.record_step(call.session, step, failed) or call.case_id
         return result.handed_off(case_id, call.wording) if case_id else result
 
     def _past_a_cap(self, call: Call, name: str, arguments: object, refusal: Refused) -> Result:

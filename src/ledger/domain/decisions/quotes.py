@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from ledger.domain.decisions.alternatives import explained
 from ledger.domain.decisions.check_input import CheckInput
 from ledger.domain.decisions.checks import consider
 from ledger.domain.decisions.checks.history import signals_on_the_order
@@ -53,7 +55,8 @@ def quote(
     if look_alike(state, request, context):
         return _declined(refuse(state, request, "already_requested", context))
     request = request.with_signals(requester.signals | signals_on_the_order(state))
-    given, judgement = consider(state, requester.customer, request, requester.history, context)
+    check = partial(consider, state, requester.customer, history=requester.history, context=context)
+    given, judgement = check(request)
     currency, fees = state.order.currency, Fees.of(given.price.shares)
     wording = Wording(context.policy, state.order.locale)
     findings = reasons(judgement.failed)
@@ -67,7 +70,9 @@ def quote(
             maximum=given.price.maximum if "exceeds_refundable" in codes else None,
             message=blocked_message(findings[0], wording, wording.sum(given.price.maximum, currency)),
         )
-        return QuoteDecision(declined, record_refusal(state, request, tuple(codes), context))
+        return QuoteDecision(
+            explained(declined, given, check), record_refusal(state, request, tuple(codes), context)
+        )
     issued = e.QuoteIssued(
         at=context.now,
         request=request,

@@ -53,15 +53,19 @@ def reasons(findings: Sequence[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.kind != "risk"] or list(findings)
 
 
-def blocked_message(finding: Finding, wording: Wording, maximum: str = "", is_upheld: bool = False) -> str:
+def why_blocked(finding: Finding, wording: Wording, maximum: str = "") -> str:
     if finding.code == "exceeds_refundable" and (excess := _MORE_THAN_BOUGHT.fullmatch(finding.detail)):
         return wording.say("more_than_bought", **excess.groupdict())
-    message = wording.say(
+    return wording.say(
         finding.code if finding.code in BUILT_IN else "needs_person",
         detail=finding.detail,
         maximum=maximum,
         evidence=finding.detail.removeprefix(_MISSING_EVIDENCE).removesuffix("."),
     )
+
+
+def blocked_message(finding: Finding, wording: Wording, maximum: str = "", is_upheld: bool = False) -> str:
+    message = why_blocked(finding, wording, maximum)
     if is_upheld:
         return f"{message} {wording.say('rejected')}"
     return f"{message} {wording.say('offer_a_person')}" if finding.kind == "policy" else message

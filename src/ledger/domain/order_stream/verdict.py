@@ -57,8 +57,30 @@ class Verdict(Answer):
     legs: list[LegVerdict] = []
 
 
+class IneligibleItem(Answer):
+    """`quantity` is the units that were asked for, and `eligible_quantity` how many of them would pass."""
+
+    line_id: str
+    name: str | None = None
+    quantity: int
+    eligible_quantity: int
+    reasons: list[str]
+    message: str
+
+
+class EligiblePart(Answer):
+    items: list[ItemAnswer]
+    shipping: bool
+    message: str
+
+
+class OtherReason(Answer):
+    reason: str
+    description: str | None = None
+
+
 class Quote(Answer):
-    """`maximum` is set when the amount asked for was too high."""
+    """`maximum` is set when the amount asked for was too high. The last three fields explain a refusal."""
 
     eligible: bool = False
     amount: int = 0
@@ -76,3 +98,6 @@ class Quote(Answer):
     tier: Tier = "block"
     reasons: list[str] = []
     message: str
+    ineligible_items: list[IneligibleItem] = []
+    eligible_part: EligiblePart | None = None
+    other_reasons: list[OtherReason] = []

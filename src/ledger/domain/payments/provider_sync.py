@@ -93,7 +93,8 @@ def _surprises(
     events: list[e.Event] = []
     leg_id = leg.plan.leg_id
     if receipt.amount != leg.plan.amount:
-        detail = f"{receipt.reference} is for {receipt.amount} minor units, not {leg.plan.amount}."
+        paid, planned = (show(amount, state.order.currency) for amount in (receipt.amount, leg.plan.amount))
+        detail = f"{receipt.reference} is for {paid}, not {planned}."
         events += discrepancy(state, "different_amount", leg_id, detail, now)
     if not leg.holds_money and not receipt.failed:
         detail = f"{leg_id} was paid as {receipt.reference} after its money had been released."
@@ -169,9 +170,7 @@ def _made_elsewhere(
         seen = known.model_copy(update={"global_id": seen.global_id})  # Older releases did not record it.
     events: list[e.Event] = [e.ExternalRefundObserved(at=now, refund=seen)]
     if seen.unrecognised and known is None:
-        detail = (
-            f"{receipt.reference} carries this ledger's metadata, and the ledger has no record of sending it."
-        )
+        detail = f"{receipt.reference} is marked as sent by this ledger, which has no record of sending it."
         events += discrepancy(state, "unrecognised_refund", seen.key, detail, now)
         # Any refund of this order may be that one, asked for again.
         finding = Finding(code="unrecognised_refund", kind="risk", detail=detail)

@@ -33,9 +33,18 @@ def refunds(
     ).fetchall()
 
 
-def latest_orders(connection: Connection, customer_id: str, limit: int) -> list[OrderRow]:
-    query = ORDERS.select + sql.SQL(" WHERE customer_id = %s ORDER BY placed_at DESC LIMIT %s")
-    return [OrderRow(*row) for row in connection.execute(query, [customer_id, limit])]
+def latest_orders(
+    connection: Connection, customer_id: str, limit: int, after: str | None = None
+) -> list[OrderRow]:
+    """Nothing comes `after` an order that is not this customer's, whether or not it exists."""
+    query = ORDERS.select + sql.SQL(
+        """ WHERE customer_id = %(customer_id)s AND (%(after)s::text IS NULL OR (placed_at, order_id) < (
+                SELECT placed_at, order_id FROM ledger.orders
+                WHERE customer_id = %(customer_id)s AND order_id = %(after)s))
+            ORDER BY placed_at DESC, order_id DESC LIMIT %(limit)s"""
+    )
+    rows = connection.execute(query, {"customer_id": customer_id, "after": after, "limit": limit})
+    return [OrderRow(*row) for row in rows]
 
 
 def customers_with_cases_or_notes(connection: Connection, after: str, limit: int) -> list[str]:

@@ -14,7 +14,7 @@ from ledger.domain.requests.request import Request
 
 REPEAT_WINDOW = timedelta(hours=24)
 # These are about the item. Another reason for the same item is a way round them, and no new fact.
-_BLOCKS_ON_THE_ITEM = {"final_sale", "excluded_category", "window_expired", "not_eligible"}
+BLOCKS_ON_THE_ITEM = {"final_sale", "excluded_category", "window_expired", "not_eligible"}
 
 
 def in_doubt(given: CheckInput) -> str | None:
@@ -68,7 +68,7 @@ def repeated_claim(given: CheckInput) -> str | None:
     for request, codes in _blocked_requests(given.state):
         # A sum touches every line, and was refused for those that are final sale.
         named = [item.line_id for item in request.items] or [x.line_id for x in given.lines if x.final_sale]
-        blocks = sorted(_BLOCKS_ON_THE_ITEM.intersection(codes))
+        blocks = sorted(BLOCKS_ON_THE_ITEM.intersection(codes))
         if lines.intersection(named) and blocks and request.reason != given.request.reason:
             return f"The same items were refused as {request.reason}: {blocks[0].replace('_', ' ')}."
     return _replaces_more_than_is_left(given)
