@@ -1,7 +1,10 @@
 """Delivers the outbox to the shop, signed by the Standard Webhooks convention."""
 
+import json
 import logging
+from collections.abc import Callable
 from datetime import timedelta
+from typing import Any
 
 import httpx2
 
@@ -15,16 +18,26 @@ log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 15
 
+# From a message's type and stored data, the fields to add. They are sent, and never stored.
+Describe = Callable[[str, dict[str, Any]], dict[str, Any]]
+
 
 class Notifier:
     def __init__(
-        self, store: Store, http: httpx2.Client, url: str, secret: str, first_retry: timedelta
+        self,
+        store: Store,
+        http: httpx2.Client,
+        url: str,
+        secret: str,
+        first_retry: timedelta,
+        describe: Describe = lambda kind, data: {},
     ) -> None:
         self._store = store
         self._http = http
         self._url = url
         self._key = signing_key(secret)
         self._first_retry = first_retry
+        self._describe = describe
 
     def deliver_next(self) -> bool:
         """Whether a message was delivered. One that fails stays in the outbox, postponed."""
@@ -40,11 +53,14 @@ class Notifier:
         return True
 
     def _post(self, message: outbox.Message) -> str | None:
-        headers = signed_headers(self._key, message.message_id, message.body)
+        """Each attempt is described and signed afresh, so a retry never sends what has since been erased."""
+        notice = json.loads(message.body)
+        body = json.dumps(notice | {"data": notice["data"] | self._describe(notice["type"], notice["data"])})
+        headers = signed_headers(self._key, message.message_id, body)
         try:
             # Streamed, so that a reply of any size is left unread.
             with self._http.stream(
-                "POST", self._url, content=message.body, headers=headers, timeout=TIMEOUT_SECONDS
+                "POST", self._url, content=body, headers=headers, timeout=TIMEOUT_SECONDS
             ) as reply:
                 return None if reply.is_success else f"HTTP {reply.status_code}"
         except httpx2.HTTPError as error:

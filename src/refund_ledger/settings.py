@@ -139,6 +139,7 @@ class Settings(BaseSettings):
 
     notify_url: SecretStr | None = None
     notify_secret: SecretStr | None = None
+    notify_personal_data: bool = False
 
     screening: Annotated[Literal["phrases", "model"], BeforeValidator(str.lower)] = "phrases"
     screening_encoder: str | None = None

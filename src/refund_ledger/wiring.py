@@ -25,6 +25,7 @@ from ledger.services import Ledger
 from refund_ledger.monitoring.health import Health
 from refund_ledger.monitoring.observed import observed_ledger, observed_providers, report_undecryptable
 from refund_ledger.monitoring.tracing import worker_interceptors
+from refund_ledger.presentation.tickets import Tickets
 from refund_ledger.providers.payout_endpoint.gateway import ReconciledWebhookProvider, WebhookProvider
 from refund_ledger.providers.woocommerce import connection as woocommerce
 from refund_ledger.runtime import background_loops
@@ -167,6 +168,12 @@ def _notifier(ledger: Ledger, settings: Settings, stack: AsyncExitStack) -> Noti
         return None
     url = checked_url(settings.notify_url, "NOTIFY_URL")
     secret = settings.notify_secret.get_secret_value() if settings.notify_secret else ""
+    tickets = Tickets(ledger, settings.web_url, settings.notify_personal_data)
     return Notifier(
-        ledger.store, stack.enter_context(httpx2.Client()), url, secret, settings.timing.first_retry
+        ledger.store,
+        stack.enter_context(httpx2.Client()),
+        url,
+        secret,
+        settings.timing.first_retry,
+        tickets.describe,
     )

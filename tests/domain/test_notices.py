@@ -1,7 +1,11 @@
 import json
+from functools import reduce
 
 from ledger.domain.projections import notices
+from ledger.domain.streams import customer
+from tests.domain.external_refunds.test_double_payments import BuiltIn
 from tests.domain.harness import Shop
+from tests.domain.review.test_two_people import in_review
 from tests.domain.samples import dashboard_refund
 
 
@@ -47,7 +51,30 @@ def test_finance_is_told_of_an_overdraft():
 def test_the_shop_is_told_of_a_case_and_a_flag():
     shop = Shop(customers={"max_failed_proposals": 1})
     shop.propose(customer_id="bob", assessment={"decision": "approve"})
+    bob = reduce(customer.evolve, shop.customer_events, None)
     sent = [
-        (each.type, each.data["customer_id"]) for each in notices.for_customer("bob", shop.customer_events)
+        (each.type, each.data["customer_id"])
+        for each in notices.for_customer("bob", bob, shop.customer_events)
     ]
     assert sent == [("case.opened", "bob"), ("customer.flagged", "bob")]
+
+
+def test_a_new_message_under_the_same_status_is_told():
+    closed, paid, cut = Shop(), BuiltIn(), in_review()
+    for shop in (closed, paid):
+        shop.propose()
+        shop.pay()
+        shop.wait(days=1)
+        shop.read(shop.receipt("failed"))
+    blocked = Shop(damaged={"window_days": 1})
+    blocked.propose(assessment={"decision": "approve"})
+
+    updates = {
+        "has closed it": told(closed, closed.sign, "resolve", outcome="closed"),
+        "another way": told(paid, paid.lists, {"ledger_refund_id": paid.refund_id, "at": paid.now}),
+        "couldn't approve": told(blocked, blocked.sign, "reject"),
+        "$20.01": told(cut, cut.by, "sam", approved=2001),
+    }
+
+    for words, sent in updates.items():
+        assert words in sent["refund.updated"]["message"] and "refund.status_changed" not in sent

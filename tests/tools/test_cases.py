@@ -7,6 +7,7 @@ import pytest
 
 from ledger.domain.common.errors import BadInput
 from ledger.store import transcripts
+from ledger.store.queries.queues import Filter
 from tests.support.documents import POLICY
 
 
@@ -108,3 +109,17 @@ def test_the_command_line_reads_back_every_note_with_its_author(shop, chat, new_
     ]
     assert len(cli("cases", "export", "--customer", "bob", "--json").json) == 1
     assert "Rang" not in str(shop.sql("SELECT data FROM ledger.events"))
+
+
+def test_cases_about_harm_come_first_on_every_page(shop, new_chat):
+    said = ["I want a human", "My lawyer will call", "I want a human", "It caught fire"]
+    first, second, turned_urgent, urgent = (
+        new_chat("ann", f"chat-{n}").hears(text).case_id for n, text in enumerate(said)
+    )
+    new_chat("ann", "chat-2").hears("It gave me a rash")
+
+    listed = [None]
+    while page := shop.ledger.queues.handoffs(Filter(after=listed[-1]), limit=1):
+        listed.append(page[0].case_id)
+
+    assert listed[1:] == [turned_urgent, urgent, first, second]

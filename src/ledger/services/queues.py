@@ -26,6 +26,7 @@ class Queues:
             return queues.waiting_refunds(connection, queue, wanted, limit, self._store.clock())
 
     def handoffs(self, wanted: Filter, limit: int = PAGE) -> list[CaseRow]:
+        """Those in which somebody may have been hurt come first, and then the oldest."""
         with self._store.connection() as connection:
             return queues.waiting_handoffs(connection, wanted, limit, self._store.clock())
 

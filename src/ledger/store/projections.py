@@ -9,6 +9,7 @@ from ledger.domain.order_stream.discrepancies import Orderless
 from ledger.domain.order_stream.refund import Queue, Refund, Status, Tier
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.provider import REPLACEMENT, ProviderRefund
+from ledger.domain.policy.screening import URGENT
 from ledger.domain.projections.bookings import Booked, Booking
 from ledger.domain.projections.decision_outcomes import DecisionOutcome, observe
 from ledger.domain.projections.external_bookings import ExternalBooking
@@ -115,6 +116,7 @@ class CaseRow(NamedTuple):
     why: str
     is_open: bool
     opened_at: datetime
+    is_urgent: bool
 
 
 ORDERS = Table("orders", OrderRow._fields)
@@ -304,6 +306,7 @@ def customer_rows(customer_id: str, state: Customer) -> Rows:
                 case.why,
                 case.case_id not in state.closed_cases,
                 case.at,
+                any(why in URGENT for why in state.reasons_for(case.case_id)),
             )
             for case in state.cases.values()
         ]

@@ -177,7 +177,7 @@ class Transaction:
             self._append(stream, events)
             self._batch.write(
                 *changes(customer_rows(customer_id, before), customer_rows(customer_id, after)),
-                outbox.add(notices.for_customer(customer_id, events), self.version(stream)),
+                outbox.add(notices.for_customer(customer_id, after, events), self.version(stream)),
             )
 
     def save_orderless(self, discrepancy_id: str, before: Orderless, events: Sequence[Event]) -> None:

@@ -21,6 +21,7 @@ _CONDITIONS = {
     "trouble": sql.SQL("(queue IN ('stuck', 'owed') OR status = 'unknown')"),
 }
 _DUE_FIRST = sql.SQL("CASE WHEN is_due_soon THEN pay_by ELSE 'infinity' END, proposed_at")
+_URGENT_FIRST = sql.SQL("NOT is_urgent, opened_at")
 _CLAIMANT = sql.SQL("(SELECT name FROM ledger.claims WHERE subject_id = {} AND expires_at > %(now)s)")
 
 
@@ -53,7 +54,7 @@ def waiting_refunds(
 
 
 def waiting_handoffs(connection: Connection, wanted: Filter, limit: int, now: datetime) -> list[CaseRow]:
-    query = _page(CASES, sql.SQL("is_open"), sql.SQL("opened_at"), "why", wanted)
+    query = _page(CASES, sql.SQL("is_open"), _URGENT_FIRST, "why", wanted)
     return [CaseRow(*row) for row in connection.execute(query, vars(wanted) | {"limit": limit, "now": now})]
 
 
