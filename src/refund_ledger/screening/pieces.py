@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from refund_ledger.screening.encoder import Encoder, Tokens
 
-# What one text may cost the encoder. It is about 1,000 words in sentences.
+# What one text may cost the encoder. It is several hundred words.
 MAX_TOKENS = 1_500
-_LONGEST_WHOLE, _LONGEST_SENTENCE, _WINDOW = 128, 48, 32
+# Few examples are longer, and the head raises false alarms on lengths that it has not seen.
+_LONGEST_PIECE, _WINDOW = 48, 32
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])|\n")
 
 
@@ -15,7 +16,7 @@ def pieces_of(text: str, encoder: Encoder) -> list[Tokens]:
     """The whole text if it is short, and then each sentence."""
     whole = encoder.tokens(text)
     sentences = [encoder.tokens(part) for part in _SENTENCE_END.split(text) if part.strip()]
-    pieces = [whole] if len(whole) <= _LONGEST_WHOLE else []
+    pieces = [whole] if len(whole) <= _LONGEST_PIECE else []
     return list(dict.fromkeys(pieces + [window for each in sentences for window in _windows(each)]))
 
 
@@ -31,7 +32,7 @@ def affordable(pieces: list[Tokens]) -> list[Tokens]:
 
 def _windows(sentence: Tokens) -> Iterator[Tokens]:
     """They overlap by half, so that no phrase is only ever seen cut in two."""
-    if len(sentence) <= _LONGEST_SENTENCE:
+    if len(sentence) <= _LONGEST_PIECE:
         yield sentence
         return
     opening, *words, closing = sentence
