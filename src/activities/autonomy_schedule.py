@@ -1,4 +1,4 @@
-"""The scheduled side of autonomy: drawing audits each week, and watching for trouble each day."""
+"""The scheduled side of autonomy: each day it draws audits, and watches for trouble."""
 
 from datetime import timedelta
 
@@ -10,7 +10,7 @@ from ledger.autonomy.classifier import service as classifier
 from ledger.services import Ledger
 
 # Any Temporal client can start a draw. Without this, it could flood the auditors with minimum samples.
-SHORTEST_GAP_BETWEEN_DRAWS = timedelta(days=1)
+SHORTEST_GAP_BETWEEN_DRAWS = timedelta(hours=20)
 
 
 class AutonomySchedule:

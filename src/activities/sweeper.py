@@ -15,6 +15,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from activities import messages
 from activities.waking import wake
+from ledger.autonomy import demotion
 from ledger.services import Ledger
 from ledger.store import conversations, outbox, transcripts, wake_ups
 from ledger.store.projections import RefundRow
@@ -57,6 +58,7 @@ class Sweeper:
             await asyncio.to_thread(self._woke, owed)
             activity.heartbeat()
         await asyncio.to_thread(self._ledger.refunds.announce_owed_that_are_due)
+        await asyncio.to_thread(self._resume_autonomy)
         await asyncio.to_thread(self._tidy)
         return len(lost)
 
@@ -67,6 +69,11 @@ class Sweeper:
     def _woke(self, wake_up: wake_ups.WakeUp) -> None:
         with self._ledger.store.connection() as connection:
             wake_ups.drop(connection, wake_up)
+
+    def _resume_autonomy(self) -> None:
+        """Whoever has just judged the overdue audits should not have to wait for the daily check."""
+        if self._ledger.admin.state().autonomy.suspended:
+            demotion.follow_audits(self._ledger)
 
     def _tidy(self) -> None:
         with self._ledger.store.connection() as connection:

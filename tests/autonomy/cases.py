@@ -8,7 +8,7 @@ from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.domain.requests.segments import Segment
 from ledger.domain.streams import administration
 from ledger.domain.streams.autonomy import CategoryDemoted, CategoryReinstated
-from tests.autonomy.years import START, administration_of
+from tests.autonomy.shops import START, administration_of
 
 NOW = START + timedelta(days=365)
 MUGS = Segment("damaged", "mugs", "USD")
@@ -46,3 +46,7 @@ def audited(number, days=40, **fields):
 
 def reviewed(number, days=40, **fields):
     return audited(number, days, **{"tier": "review", "checks": "review_required", "chance": 1.0} | fields)
+
+
+def weekly(number, weeks, **fields):
+    return [case for week in weeks for case in refunds(number, 7 * week + 1, **fields)]

@@ -3,17 +3,19 @@
 import pytest
 
 from ledger.autonomy.alarms import raise_alarms
-from tests.autonomy.cases import MUGS, NOW, audited, demoted, refunds, reinstated, reviewed, shop
+from ledger.autonomy.histories import by_category
+from tests.autonomy.cases import MUGS, NOW, audited, demoted, refunds, reinstated, reviewed, shop, weekly
 
 WAVE = refunds(20, 10, chargeback=True)
 
 
+def alarms_of(admin, cases):
+    oldest_first = sorted(cases, key=lambda case: case.proposed_at)
+    return raise_alarms(admin, by_category(admin, oldest_first, NOW), NOW)
+
+
 def causes(cases, admin=None):
-    return [alarm.cause for alarm in raise_alarms(admin or shop(), cases, NOW)]
-
-
-def weekly(number, weeks, **fields):
-    return [case for week in weeks for case in refunds(number, 7 * week + 1, **fields)]
+    return [alarm.cause for alarm in alarms_of(admin or shop(), cases)]
 
 
 # The fewest of 100 whose chance, at the tolerated rate, is at most 0.0001.
@@ -35,6 +37,7 @@ def test_each_bad_outcome_demotes_at_its_own_threshold(cause, fields, fewest):
     ("cases", "expected"),
     [
         pytest.param([], [], id="no requests"),
+        pytest.param(refunds(20, 10, chargeback=True, customer_id="unlucky"), [], id="one customer"),
         pytest.param(
             weekly(100, range(13)) + refunds(8, 43, chargeback=True), ["chargeback"], id="one old week"
         ),
@@ -65,14 +68,14 @@ def test_which_outcomes_are_looked_at(cases, expected):
         (refunds(100, 1, days_since_purchase=29), "age of the orders"),
         (refunds(100, 1, recent_auto_refunds=2), "number of earlier auto refunds"),
         (refunds(50, 1) + refunds(50, 1, tier="block"), "share that is blocked"),
-        (refunds(500, 1), "rose to 500 a week, from 100"),
-        (refunds(300, 1), None),
+        (refunds(500, 1), None),
+        (refunds(100, 1, amount=1_000, days_since_purchase=1), None),
         (refunds(3, 1, amount=4_000), None),
         (refunds(100, 1) + refunds(500, 1, customer_id="talkative", tier="block"), None),
     ],
 )
 def test_drift_in_the_latest_week(latest, words):
-    alarms = raise_alarms(shop(), weekly(100, range(1, 13)) + latest, NOW)
+    alarms = alarms_of(shop(), weekly(100, range(1, 13)) + latest)
     assert [(alarm.cause, words in alarm.detail) for alarm in alarms] == ([("drift", True)] if words else [])
 
 
@@ -117,12 +120,30 @@ def test_a_category_is_demoted_once_and_starts_afresh(events, expected):
     [("hotl", "review", ["drift"]), ("hitl", "review", []), ("hitl", "auto", ["drift"])],
 )
 def test_only_autonomy_can_be_lost(position, tier, expected):
-    cases = weekly(100, range(1, 13), tier=tier) + refunds(500, 1, tier=tier)
+    cases = weekly(100, range(1, 13), tier=tier) + refunds(100, 1, tier=tier, amount=4_000)
     assert causes(cases, shop(position=position)) == expected
 
 
 def test_one_demotion_names_the_category_and_its_figures():
     others = refunds(900, 10, product="toys") + refunds(20, 10, reason="unheard_of", chargeback=True)
-    [alarm] = raise_alarms(shop(), WAVE + refunds(20, 10, complaint=True) + others, NOW)
+    [alarm] = alarms_of(shop(), WAVE + refunds(20, 10, complaint=True) + others)
     assert (alarm.segment, alarm.at) == (MUGS, NOW)
     assert alarm.detail == "20 of 40 auto refunds from 7 to 14 days ago had a chargeback; 1.0% is tolerated."
+
+
+@pytest.mark.parametrize(
+    ("usually_refused", "latest", "expected"),
+    [
+        (2, reviewed(3, 2, agreed=False) + reviewed(5, 1), ["disagreement"]),
+        (2, reviewed(2, 2, agreed=False) + audited(1, 1, agreed=False), ["disagreement"]),
+        (2, reviewed(2, 2, agreed=False), []),
+        (2, reviewed(9, 2, agreed=False, customer_id="persistent"), []),
+        (2, reviewed(9, 2, agreed=False, checks="chargeback_threat"), []),
+        (2, reviewed(1, 19, agreed=False) + reviewed(60, 9) + reviewed(2, 2, agreed=False), []),
+        (120, reviewed(9, 2, agreed=False), []),
+        (120, reviewed(30, 2, agreed=False), ["disagreement"]),
+    ],
+)
+def test_refusals_are_watched_against_the_categorys_own_baseline(usually_refused, latest, expected):
+    baseline = reviewed(400 - usually_refused, 80) + reviewed(usually_refused, 80, agreed=False)
+    assert causes(baseline + audited(200, 80) + latest) == expected

@@ -7,10 +7,8 @@ from datetime import timedelta
 import httpx2
 import pytest
 
-from ledger.autonomy import audits, promotion
-from ledger.autonomy.evidence import recommend
+from ledger.autonomy import audits, evidence, promotion
 from ledger.domain.common.errors import Refused
-from ledger.domain.policy.policy_file import parse_policy
 from ledger.domain.requests.segments import Segment
 from ledger.domain.review.audits import OutcomeReport
 from ledger.domain.streams.administration import Signer
@@ -44,16 +42,6 @@ def notices(shop):
     return [
         json.loads(body) for (body,) in shop.sql("SELECT body FROM ledger.notifications ORDER BY position")
     ]
-
-
-def test_each_category_is_sampled_at_its_positions_rate_or_the_minimum():
-    policy = parse_policy(POLICY + '[reasons.watched]\nposition = "hotl"')
-    counts = {("damaged", "a"): 1000, ("damaged", "b"): 50, ("damaged", "c"): 2, ("watched", "a"): 1000}
-
-    strata = audits.stratify(policy, {Segment(*names, "USD"): count for names, count in counts.items()})
-
-    assert [stratum.chance for stratum in strata] == [0.02, 0.1, 1, 0.2]
-    assert 1_900 < sum(audits.is_drawn("seed", f"rf_{number}", 0.2) for number in range(10_000)) < 2_100
 
 
 def test_a_draw_that_was_cut_short_is_finished_with_the_same_sample(shop, monkeypatch):
@@ -101,7 +89,7 @@ def test_a_limit_is_earned_accepted_lost_and_reinstated(shop, cli):
     assert (
         cli("autonomy", "accept", "Damaged/Home/usd", "--as", "admin", "--json").json["policy_version"] == 4
     )
-    assert "# 16 of 16 audits agree" in cli("policy", "show").out
+    assert "# shop: 16 of 16 are right" in cli("policy", "show").out
     promoted = [ask(shop, f"after-{number}", price=9000) for number in range(8)]
     assert {(verdict.tier, verdict.policy_version) for verdict in promoted} == {("auto", 4)}
     assert ask(shop, "toy", price=9000, category="toys").tier == "review"
@@ -142,12 +130,10 @@ def test_a_category_named_like_toml_stays_a_name_and_stale_evidence_is_refused(s
 def test_a_promotion_keeps_the_rules_that_end_the_policy():
     rules = '\n[[rules]]\nname = "VIPs"\n[rules.when]\ncustomer_tag = ["vip"]\n[rules.set]\nwindow_days = 60'
     admin = cases.shop(position="hitl", more=rules)
-    [step] = (
-        each for each in recommend(admin, cases.reviewed(200), cases.NOW, [cases.MUGS]) if each.is_ready
-    )
+    ready = evidence.assess(admin, cases.reviewed(200), cases.NOW, 30, [cases.MUGS]).ready
     admin = replace(admin, signers={"ada": Signer("ada", "admin", "key")})
 
-    published, _ = promotion.promote(admin, step, "ada", cases.NOW)
+    published, _ = promotion.promote(admin, ready, "ada", cases.NOW)
 
     assert (published.policy.rules, len(published.policy.promotions)) == (admin.policy.rules, 1)
 
@@ -181,10 +167,10 @@ def test_the_host_reports_a_complaint_over_http(shop, web):
     assert shop.sql("SELECT complaint FROM ledger.observations") == [(True,)]
 
 
-async def test_schedules_draw_weekly_and_watch_daily(shop, temporal):
+async def test_schedules_draw_and_watch_daily(shop, temporal):
     for number in range(6):
         shop.ledger.outcomes.record(OutcomeReport(refund_id=ask(shop, number).refund_id))
-    for name, days in (("refund-audits", 7), ("refund-watch", 1)):
+    for name, days in (("refund-audits", 1), ("refund-watch", 1)):
         schedule = await made_schedule(temporal, name)
         assert (await schedule.describe()).schedule.spec.intervals[0].every == timedelta(days=days)
         await schedule.trigger()

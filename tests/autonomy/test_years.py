@@ -1,31 +1,24 @@
-"""A few simulated years. `make years` runs enough of them to measure the promises."""
+"""One seeded run of each simulated story. `make years` runs enough of them to measure the promises."""
 
 import pytest
 
-from tests.autonomy import years
+from tests.autonomy import stories
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_clean_category_is_promoted_once_its_cases_mature(seed):
-    assert 8 <= years.clean(seed) <= 52
+def test_by_month_six_nobody_touches_half_of_a_small_shops_refunds():
+    _, untouched, demotions = stories.sixth_month(0, weekly=30)
+    assert untouched >= 0.5 and demotions == 0
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_categories_at_the_tolerated_error_rate_are_not(seed):
-    promoted, _ = years.borderline(seed)
-    assert not promoted
+def test_a_good_shop_is_promoted_within_four_months():
+    assert stories.is_promoted(0, days=119)
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize(
-    ("change", "causes", "within"),
-    [(years.fraud_wave, {"chargeback", "disagreement"}, 91), (years.larger_requests, {"drift"}, 28)],
-)
-def test_trouble_demotes(seed, change, causes, within):
-    days, cause = years.trouble(seed, years.SUPERVISED, change)
-    assert cause in causes
-    assert days <= within
+def test_a_fraud_wave_is_stopped_and_a_ring_is_flagged():
+    days, _ = stories.fraud_wave(0, weekly=40)
+    assert days <= 21 and stories.ring(0) <= 21
 
 
-def test_a_healthy_category_is_left_alone_all_year():
-    assert years.steady(0, years.HEALTHY) == (years.YEAR, False)
+@pytest.mark.parametrize("scenario", stories.SCENARIOS)
+def test_the_ledger_is_not_fooled(scenario):
+    assert not scenario(0)

@@ -1,78 +1,99 @@
-"""Simulates many years of earning and losing autonomy, on one core. Exits 1 if a promise fails.
+"""Simulates whole shops earning and losing autonomy. Exits 1 if a promise fails.
 
-Usage: python -m tests.campaigns.years SEEDS [FIRST_SEED]
+Usage: python -m tests.campaigns.years RUNS [FIRST_SEED [PART...]]
 """
 
-import math
 import sys
-import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from statistics import median
 
-from tests.autonomy import years
+from tests.autonomy import stories
+from tests.autonomy.shops import Staff
 
-MIN_SHARE = 0.95
-MAX_FALSE_ALARMS_A_YEAR = 0.05
-TROUBLES = {
-    "Fraud wave, hotl": (years.SUPERVISED, years.fraud_wave),
-    "Fraud wave, autonomous": (years.AUTONOMOUS, years.fraud_wave),
-    "Requests double in size": (years.AUTONOMOUS, years.larger_requests),
-}
+MARKS = {True: "ok", False: "MISSED", None: "-"}
+NEVER = float("inf"), float("inf")
 
 
-def promises(seeds):
-    """Each finding in words, and whether it is good enough. None means that nothing is promised."""
-    weeks = [week for seed in seeds if (week := years.clean(seed))]
+def proof(run):
+    """Each part yields its findings in words, and whether each is good enough. None promises nothing."""
+    found = [each or NEVER for each in run(stories.proving, wrong=0.002)]
+    counted, drawn = (median(each) for each in zip(*found, strict=True))
     yield (
-        f"Clean: promoted in {len(weeks)} of {len(seeds)} runs, in week {spread(weeks)}",
-        len(weeks) >= MIN_SHARE * len(seeds),
+        f"0.2% wrong, {len(found)} runs: proved on {counted:g} judgements, with {drawn:g} drawn",
+        counted <= 700,
+    )
+    fooled = [each is not None for each in run(stories.proving, wrong=0.01, days=stories.HALF_A_YEAR)]
+    yield f"1% wrong: proved in {sum(fooled)} of {len(fooled)}", sum(fooled) <= 0.05 * len(fooled)
+    for wrong in (0.002, 0.01):
+        proved = [bound < 0.01 for bound in run(stories.importing, 10, wrong=wrong)]
+        share = sum(proved) / len(proved)
+        is_good = share > 0.5 if wrong < 0.01 else share <= 0.05
+        yield f"1,000 imported, {wrong:.1%} wrong: proved in {sum(proved)} of {len(proved)}", is_good
+
+
+def work(run):
+    for weekly, share, automatic, untouched in (
+        (30, 1, 0, 0.5),
+        (300, 0.5, 0.8, 0.7),
+        (3_000, 0.1, 0.8, 0.7),
+    ):
+        autos, alone, demotions = zip(*run(stories.sixth_month, share, weekly=weekly), strict=True)
+        found = f"{median(autos):.1%} automatic, {median(alone):.1%} untouched (least {min(alone):.1%})"
+        is_good = median(autos) >= automatic and median(alone) >= untouched
+        yield f"{weekly:,} a week, {len(autos)} runs: {found}, {sum(demotions)} demotions", is_good
+
+
+def fraud(run):
+    for weekly, most_days, most_cents in ((40, 12, 35_000), (300, 5, float("inf"))):
+        for name, staff in (("limits as written", stories.IDLE), ("every step taken", Staff())):
+            found = run(stories.fraud_wave, weekly=weekly, staff=staff)
+            days, cents = (median(each) for each in zip(*found, strict=True))
+            text = f"Wave at {weekly} a week, {name}, {len(found)} runs: {days:g} days, ${cents / 100:,.0f}"
+            yield text, days <= most_days and cents <= most_cents if staff is stories.IDLE else None
+    days = run(stories.ring)
+    soon = sum(each <= 14 for each in days)
+    yield (
+        f"Ring: flagged in {median(days):g} days, and within 14 in {soon} of {len(days)}",
+        median(days) <= 14,
     )
 
-    # A whole year of daily alarms costs the most, so these two take only some of the seeds.
-    words, rate = false_alarms(seeds[::2], years.HEALTHY)
-    yield f"Healthy: {words}", rate <= MAX_FALSE_ALARMS_A_YEAR
-    words, _ = false_alarms(seeds[::8], years.AT_EVERY_TOLERANCE)
-    yield f"At every tolerance at once: {words}", None
 
-    promoted, naive = map(sum, zip(*map(years.borderline, seeds), strict=True))
-    risk = 1 - years.RULES.confidence
-    yield (
-        f"Two categories at the tolerated error rate: either promoted in {promoted} of {len(seeds)} runs,"
-        f" where {risk:.0%} is allowed; by a naive weekly test, in {naive}",
-        promoted <= risk * len(seeds),
-    )
+def alarms(run):
+    for wrong in (0.005, 0.02):
+        years = run(stories.false_demotions, 0.5, wrong=wrong)
+        found, categories = sum(years, Counter()), {"few": 54, 40: 1, 300: 1}
+        counts = ", ".join(
+            f"{found[size]} in {many * len(years)} ({size} a week)" for size, many in categories.items()
+        )
+        is_good = all(found[size] <= 0.1 * many * len(years) for size, many in categories.items())
+        yield f"False demotions by category-years, {wrong:.1%} wrong: {counts}", is_good
 
-    for name, trouble in TROUBLES.items():
-        caught = [found for seed in seeds if (found := years.trouble(seed, *trouble))]
-        causes = ", ".join(f"{n} {cause}" for cause, n in Counter(cause for _, cause in caught).most_common())
+
+def scenarios(run):
+    for scenario in stories.SCENARIOS:
+        fooled = run(scenario)
         yield (
-            f"{name}: demoted within {years.PATIENCE} days in {len(caught)} of {len(seeds)} runs,"
-            f" on day {spread([days for days, _ in caught])}; {causes}",
-            len(caught) >= MIN_SHARE * len(seeds),
+            f"{scenario.__name__}: fooled in {sum(fooled)} of {len(fooled)}",
+            sum(fooled) <= 0.05 * len(fooled),
         )
 
 
-def false_alarms(seeds, traffic):
-    days, count = map(sum, zip(*(years.steady(seed, traffic) for seed in seeds), strict=True))
-    exposure = days / years.YEAR
-    rate = count / exposure
-    return f"{count} false alarms in {exposure:.0f} category-years, or {rate:.3f} a year", rate
+def main(runs, first_seed=0, *names):
+    parts = [part for part in (proof, work, fraud, alarms, scenarios) if not names or part.__name__ in names]
+    failures = 0
+    with ProcessPoolExecutor() as pool:
 
+        def run(story, share=1, **details):
+            seeds = range(int(first_seed), int(first_seed) + max(1, int(int(runs) * share)))
+            return list(pool.map(partial(story, **details), seeds))
 
-def spread(values):
-    if not values:
-        return "none"
-    median, p90 = (sorted(values)[math.ceil(share * len(values)) - 1] for share in (0.5, 0.9))
-    return f"{median} (median), {p90} (p90)"
-
-
-def main(seeds, first_seed=0):
-    failed = False
-    for words, kept in promises(range(first_seed, first_seed + seeds)):
-        print({True: "kept  ", False: "FAILED", None: "      "}[kept], words, flush=True)
-        failed |= kept is False
-    print(f"{time.process_time():.0f} s of one core")
-    return int(failed)
+        for finding, is_good in (each for part in parts for each in part(run)):
+            print(f"{MARKS[is_good]:6} {finding}", flush=True)
+            failures += is_good is False
+    return int(failures > 0)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main(*sys.argv[1:]))

@@ -48,6 +48,10 @@ def test_it_verifies_and_answers_as_it_did(upgraded, recorded):
         assert without_new_fields(upgraded.balance(order_id).model_dump(mode="json"), old) == old
     verdicts = {row.refund_id: upgraded.now(row).model_dump(mode="json") for row in ledger.refunds.find()}
     assert verdicts.keys() == recorded["verdicts"].keys()
+    # Earlier releases went on promising a person after one had closed the refund.
+    for refund_id in (each for each in verdicts if ledger.refunds.get(each).refund.closed):
+        assert "look" not in verdicts[refund_id].pop("message")
+        del recorded["verdicts"][refund_id]["message"]
     assert without_new_fields(verdicts, recorded["verdicts"]) == recorded["verdicts"]
 
     rebuilt = rebuild(ledger.store)

@@ -26,7 +26,7 @@ from tests.support.waiting import until
 
 PROTECTIONS = """
     SELECT relname, relowner, ARRAY(SELECT unnest(relacl)::text ORDER BY 1), tgname, tgenabled
-    FROM pg_class LEFT JOIN pg_trigger ON tgrelid = pg_class.oid
+    FROM pg_class LEFT JOIN pg_trigger ON tgrelid = pg_class.oid AND NOT tgisinternal
     WHERE relnamespace = 'ledger'::regnamespace AND relkind = 'r' ORDER BY relname, tgname
 """
 

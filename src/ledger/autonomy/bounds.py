@@ -29,30 +29,6 @@ def lower_bound(wrong: int, cases: int, risk: float) -> float:
     return _highest(lambda accuracy: chance_of_at_least(cases - wrong, cases, accuracy) <= risk)
 
 
-def proves(wrong: int, cases: int, accuracy: float, risk: float) -> bool:
-    """Whether the share that is right is above `accuracy`, however often the growing sample is looked at.
-
-    The evidence is the likelihood of the cases, averaged over every better accuracy, divided by their
-    likelihood at `accuracy`. If the truth is no better, then by Ville's inequality the chance that it
-    ever reaches 1/risk is at most `risk`. The average has this closed form.
-    """
-    rate = 1 - accuracy
-    if wrong >= cases * rate:
-        return False
-    mass = chance_of_at_least(wrong + 1, cases + 1, rate) / ((cases + 1) * rate)
-    return math.log(mass) - _log_chance(wrong, cases, rate) >= -math.log(risk)
-
-
-def anytime_lower_bound(wrong: int, cases: int, risk: float) -> float:
-    return _highest(lambda accuracy: proves(wrong, cases, accuracy, risk))
-
-
-def more_needed(wrong: int, cases: int, accuracy: float, risk: float) -> int | None:
-    """How many further cases would prove it, if all of them were right."""
-    more = bisect_left(range(MAX_CASES_NEEDED), True, key=lambda n: proves(wrong, cases + n, accuracy, risk))
-    return more if more < MAX_CASES_NEEDED else None
-
-
 def _highest(holds: Callable[[float], bool]) -> float:
     """To six digits, rounded down."""
     return bisect_left(range(1, _DIGITS), True, key=lambda step: not holds(step / _DIGITS)) / _DIGITS

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from ledger.autonomy.alarms import LOOK_BACK, raise_alarms
+from ledger.autonomy import records, suspension
+from ledger.autonomy.alarms import raise_alarms
 from ledger.domain.common.errors import Refused
 from ledger.domain.order_stream.events import Event
 from ledger.domain.requests.segments import Segment
@@ -14,10 +15,10 @@ from ledger.store.queries import decision_outcomes
 
 def watch(ledger: Ledger) -> list[CategoryDemoted]:
     """Demotes each category that sets off an alarm, and returns those demotions."""
+    follow_audits(ledger)
     with ledger.store.snapshot() as transaction:
         seen = transaction.context
-        cases = decision_outcomes.proposed_since(transaction.connection, seen.now - LOOK_BACK)
-        alarms = raise_alarms(seen.admin, cases, seen.now)
+        alarms = raise_alarms(seen.admin, records.recent_weeks(transaction), seen.now)
     demotions: list[CategoryDemoted] = []
 
     def rule(admin: Administration, now: datetime) -> list[CategoryDemoted]:
@@ -32,6 +33,17 @@ def watch(ledger: Ledger) -> list[CategoryDemoted]:
     if alarms:
         ledger.admin.change(rule)
     return demotions
+
+
+def follow_audits(ledger: Ledger) -> None:
+    """Suspends all autonomy while audits are overdue, and resumes it once they are judged."""
+    with ledger.store.read() as transaction:
+        seen, waiting = (
+            transaction.context,
+            decision_outcomes.awaiting_audit(transaction.connection, None, None),
+        )
+    if suspension.follow_backlog(seen.admin, waiting, seen.now):
+        ledger.admin.change(lambda admin, now: suspension.follow_backlog(admin, waiting, now))
 
 
 def demote(ledger: Ledger, segment: Segment, by: str) -> None:

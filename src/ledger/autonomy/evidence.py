@@ -1,28 +1,25 @@
-"""Each category's next steps, and whether what people decided is enough to take them."""
+"""Each category's next steps, and whether the shop's pooled evidence and its own are enough to take them."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from typing import Literal
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple
 
-from ledger.autonomy import bounds
+from ledger.autonomy.safeguards import Chargebacks, SecondLooks
+from ledger.autonomy.shop_proof import ShopProof, ShopTally
+from ledger.autonomy.tally import Tally, speaks_for_the_rules
 from ledger.domain.common.money import to_decimal, to_minor
 from ledger.domain.decisions.autonomy_levels import ceiling, level_of
-from ledger.domain.decisions.checks.classifier import DOUBTS
-from ledger.domain.policy.rules import AutonomyRules, Level
+from ledger.domain.policy.rules import Level
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.domain.requests.segments import MIXED, Segment
 from ledger.domain.streams.administration import Administration
-from ledger.domain.streams.autonomy import MISHAPS, CategoryDemoted, Mishap, Proof
+from ledger.domain.streams.autonomy import CategoryDemoted, Proof
 
 Step = Literal["restore", "position", "limit"]
 
-# A review speaks for the rules only if nothing but the lack of autonomy sent it to a person.
-_LACK_OF_AUTONOMY = {"over_auto_limit", "review_required", "demoted", DOUBTS}
-# Position and limit. Each is climbed in order, so only its first undeserved step spends any risk.
-_LADDERS = 2
-_LATELY = timedelta(days=30)
+# Of a category's own cases, this many must be right in the range that a higher limit would open.
+OWN_CASES_ABOVE_THE_LIMIT = 3
 
 
 @dataclass(frozen=True)
@@ -42,139 +39,169 @@ class Recommendation:
 
     @property
     def more_needed(self) -> int | None:
+        """One case can count in several proofs, so this is the most that any of them lacks."""
         needs = [proof.more_needed for proof in self.proofs]
-        return None if None in needs else sum(filter(None, needs))
+        return None if None in needs else max(filter(None, needs), default=0)
 
 
-@dataclass
-class _Tally:
-    cases: int = 0
-    wrong: int = 0
-    unjudged: int = 0
-    too_young: int = 0
-    judged_lately: int = 0
-    wrong_lately: int = 0
-    later: Counter[Mishap] = field(default_factory=Counter)
-    later_lately: Counter[Mishap] = field(default_factory=Counter)
+@dataclass(frozen=True)
+class Assessment:
+    shop: ShopProof
+    chargebacks: Proof
+    second_looks: Proof
+    second_looks_drawn: int
+    steps: list[Recommendation]
+
+    @property
+    def ready(self) -> list[Recommendation]:
+        """One for each category, and a higher limit before a lighter audit."""
+        return list({step.segment: step for step in self.steps if step.is_ready}.values())
 
 
-@dataclass
+class _Pool(NamedTuple):
+    """The reviews that speak for a step: of a reason, of a range of amounts, or of a demoted category."""
+
+    reason: str | None
+    product: str | None
+    currency: str
+    above: int
+    up_to: int
+
+
 class _Dossier:
-    """`within` are reviews up to the present limit, and `above` those from there to the next."""
+    """One category: where it stands, the pool that speaks for its next step, and its own cases."""
 
-    level: Level
-    limit: int
-    next_limit: int
-    demotions: list[datetime]
-    audits: _Tally = field(default_factory=_Tally)
-    within: _Tally = field(default_factory=_Tally)
-    above: _Tally = field(default_factory=_Tally)
+    def __init__(self, admin: Administration, segment: Segment, level: Level, now: datetime) -> None:
+        policy, (reason, product, currency) = admin.policy, segment
+        self.level, self.limit = level, to_minor(level.auto, currency)
+        self.demotions = admin.autonomy.times_of(CategoryDemoted, segment)
+        self.is_demoted = segment in admin.autonomy.demoted
+        self.is_automatic = level.position != "hitl" and not self.is_demoted
+        if self.is_automatic:
+            next_limit = min(int(self.limit * policy.autonomy.step), ceiling(policy, currency))
+            self.pool = _Pool(None, None, currency, self.limit, max(next_limit, self.limit))
+        else:
+            self.pool = _Pool(reason, product if self.is_demoted else None, currency, -1, self.limit)
+        # People's judgements are known within days. Chargebacks are watched for the shop as a whole.
+        self.own = Tally(now, min(policy.audit.due_days, policy.autonomy.mature_days), per_customer=1)
+        self.right_above: set[str] = set()
 
-    def tally_for(self, case: DecisionOutcome) -> _Tally | None:
-        if not case.chance or (self.demotions and case.proposed_at < self.demotions[-1]):
-            return None
-        if case.tier == "auto":
-            return self.audits if case.effect != "cleared" else None
-        if not _LACK_OF_AUTONOMY.issuperset(case.checks.split()):
-            return None
-        if case.cumulative <= self.limit:
-            return self.within
-        return self.above if case.cumulative <= self.next_limit else None
-
-
-def recommend(
-    admin: Administration, cases: Iterable[DecisionOutcome], now: datetime, known: Collection[Segment] = ()
-) -> list[Recommendation]:
-    """`known` adds categories in which nobody has been asked anything yet."""
-    mature_by = now - timedelta(days=admin.policy.autonomy.mature_days)
-    lately = now - _LATELY
-    opened = {segment: _dossier(admin, segment) for segment in known}
-    for case in cases:
-        if case.tier == "block":
-            continue
-        if (segment := case.segment) not in opened:
-            opened[segment] = _dossier(admin, segment)
-        if (dossier := opened[segment]) and (tally := dossier.tally_for(case)):
-            _count(tally, case, mature_by, lately)
-    dossiers = {segment: dossier for segment, dossier in sorted(opened.items()) if dossier}
-    return [
-        recommendation
-        for segment, dossier in dossiers.items()
-        for recommendation in _steps(admin, segment, dossier, len(dossiers))
-    ]
+    def add(self, case: DecisionOutcome) -> None:
+        if case.chance and case.cumulative <= self.pool.up_to:
+            self.own.add(case)
+            if case.cumulative > self.limit and case.agreed and not case.went_wrong:
+                self.right_above.add(case.customer_id)
 
 
-def _dossier(admin: Administration, segment: Segment) -> _Dossier | None:
-    policy, level = admin.policy, level_of(admin.policy, segment)
-    if level is None or level.position == "assisted":
-        return None
-    limit = to_minor(level.auto, segment.currency)
-    next_limit = min(int(limit * policy.autonomy.step), ceiling(policy, segment.currency))
-    return _Dossier(level, limit, next_limit, admin.autonomy.times_of(CategoryDemoted, segment))
+class Evidence:
+    """Takes every eligible case, oldest first. `known` are the categories that they can be of."""
 
+    def __init__(
+        self, admin: Administration, now: datetime, mature_days: int, known: Collection[Segment]
+    ) -> None:
+        self._admin = admin
+        self._shop = ShopTally(admin, now, mature_days)
+        self._chargebacks = Chargebacks(admin.policy, now, mature_days)
+        self._second_looks = SecondLooks(admin.policy, now)
+        self._dossiers = {
+            segment: _Dossier(admin, segment, level, now)
+            for segment in sorted(known)
+            if (level := level_of(admin.policy, segment)) and level.position != "assisted"
+        }
+        pools = (each.pool for each in self._dossiers.values() if each.pool.above < each.pool.up_to)
+        self._pools = {pool: Tally(now, mature_days) for pool in pools}
 
-def _count(tally: _Tally, case: DecisionOutcome, mature_by: datetime, lately: datetime) -> None:
-    if case.went_wrong and case.agreed is not False:
-        mishap = next(kind for kind in MISHAPS if getattr(case, kind))
-        tally.later[mishap] += 1
-        tally.later_lately[mishap] += case.proposed_at > lately
-    if case.proposed_at > lately and (case.agreed or case.went_wrong):
-        tally.judged_lately += 1
-        tally.wrong_lately += case.went_wrong
-    # Only good news has to wait. Otherwise a month of rejections would not hold up a promotion.
-    if case.proposed_at > mature_by and not case.went_wrong:
-        tally.too_young += 1
-        return
-    # An unjudged case counts as wrong. Otherwise judging only the easy ones would earn a promotion.
-    unjudged = case.agreed is None and not case.went_wrong
-    tally.cases += 1
-    tally.unjudged += unjudged
-    tally.wrong += unjudged or case.went_wrong
+    def add(self, case: DecisionOutcome) -> None:
+        if case.second_look:
+            self._second_looks.add(case)
+        dossier = self._dossiers.get(case.segment)
+        # What led to a demotion is held neither against the category once it is back, nor against the shop.
+        if dossier is None or (dossier.demotions and case.proposed_at < dossier.demotions[-1]):
+            return
+        if not speaks_for_the_rules(case):
+            return
+        dossier.add(case)
+        if not dossier.is_demoted:
+            self._chargebacks.add(case)
+        if dossier.is_automatic and (case.tier == "auto" or case.cumulative <= dossier.limit):
+            self._shop.add(case)
+        elif case.chance == 1 and dossier.pool.above < case.cumulative <= dossier.pool.up_to:
+            self._pools[dossier.pool].add(case)
+        if case.tier == "review" and dossier.is_automatic and case.cumulative <= dossier.limit:
+            self._add_to_pools_it_has_left(case)
 
+    def _add_to_pools_it_has_left(self, case: DecisionOutcome) -> None:
+        """A category that took a step leaves its reviews behind, for those that have yet to take it."""
+        for pool, tally in self._pools.items():
+            is_alike = pool.reason in (None, case.reason) and pool.currency == case.currency
+            if is_alike and pool.product is None and pool.above < case.cumulative <= pool.up_to:
+                tally.add(case)
 
-def _steps(
-    admin: Administration, segment: Segment, dossier: _Dossier, categories: int
-) -> Iterator[Recommendation]:
-    rules, level, demotions = admin.policy.autonomy, dossier.level, len(dossier.demotions)
-    # Evidence starts afresh after a demotion. The attempts get 1/2, 1/6, 1/12… of the risk, which sum to 1.
-    risk = float(1 - rules.confidence) / (categories * _LADDERS * (demotions + 1) * (demotions + 2))
+    def assess(self) -> Assessment:
+        shop, chargebacks, second = self._shop.result(), self._chargebacks.proof(), self._second_looks.proof()
+        pooled = {pool: self._pooled(pool, tally) for pool, tally in self._pools.items()}
+        steps = [
+            step
+            for segment, dossier in self._dossiers.items()
+            for step in self._steps(segment, dossier, shop, pooled.get(dossier.pool), (chargebacks, second))
+        ]
+        return Assessment(shop, chargebacks, second, self._second_looks.drawn, steps)
 
-    def step(name: Step, changes: dict[str, object], *tallies: _Tally) -> Recommendation:
-        proofs = tuple(_proof(t, t is dossier.audits, rules, risk) for t in tallies)
-        becomes = level.model_copy(update=changes)
-        young = (t.too_young for t, proof in zip(tallies, proofs, strict=True) if proof.set_aside is None)
-        return Recommendation(segment, name, level, becomes, proofs, sum(young))
+    def _pooled(self, pool: _Pool, tally: Tally) -> Proof:
+        rules = self._admin.policy.autonomy
+        risk = float(1 - rules.confidence) / len(self._pools)
+        if pool.reason and pool.product:
+            # Evidence starts afresh after a demotion. The attempts get 1/2, 1/6, 1/12… of the risk.
+            attempt = len(self._dossiers[Segment(pool.reason, pool.product, pool.currency)].demotions)
+            risk /= attempt * (attempt + 1)
+        return tally.proof("reviews", float(rules.accuracy), risk, rules)
 
-    if segment in admin.autonomy.demoted:
-        yield step("restore", {}, dossier.within)
-    elif segment.product == MIXED:
-        return  # It goes as far as the least trusted of its products.
-    elif level.position == "hitl":
-        yield step("position", {"position": "hotl"}, dossier.within)
-    else:
+    def _steps(
+        self,
+        segment: Segment,
+        dossier: _Dossier,
+        shop: ShopProof,
+        pooled: Proof | None,
+        safeguards: tuple[Proof, Proof],
+    ) -> Iterator[Recommendation]:
+        rules, level = self._admin.policy.autonomy, dossier.level
+        accuracy = float(min(rules.accuracy, rules.category_accuracy))
+        own = dossier.own.proof("category", accuracy, float(1 - rules.confidence), rules)
+        young = self._pools[dossier.pool].too_young if pooled else 0
+
+        def step(name: Step, changes: dict[str, object], too_young: int, *proofs: Proof) -> Recommendation:
+            return Recommendation(segment, name, level, level.model_copy(update=changes), proofs, too_young)
+
+        if pooled and dossier.is_demoted:
+            yield step("restore", {}, young, pooled, safeguards[1])
+        if dossier.is_demoted or segment.product == MIXED:
+            return  # A mixed one goes as far as the least trusted of its products.
         if level.position == "hotl":
-            yield step("position", {"position": "autonomous"}, dossier.audits)
-        if dossier.next_limit > dossier.limit:
-            higher = to_decimal(dossier.next_limit, segment.currency)
-            yield step("limit", {"auto": higher}, dossier.audits, dossier.above)
+            yield step("position", {"position": "autonomous"}, shop.too_young, shop.proof, own, *safeguards)
+        if pooled is None:
+            return
+        # A shop that has paid next to nothing by itself has no record that could be bad.
+        shared: tuple[Proof, ...] = (pooled,)
+        if self._shop.cases >= max(1, pooled.cases + young):
+            shared, young = (shop.proof, pooled), young + shop.too_young
+        if level.position == "hitl":
+            yield step("position", {"position": "hotl"}, young, *shared, own, *safeguards)
+        else:
+            lacking = OWN_CASES_ABOVE_THE_LIMIT - len(dossier.right_above)
+            if own.more_needed is not None and lacking > own.more_needed:
+                own = own.model_copy(update={"more_needed": lacking})
+            higher = to_decimal(dossier.pool.up_to, segment.currency)
+            yield step("limit", {"auto": higher}, young, *shared, own, *safeguards)
 
 
-def _proof(tally: _Tally, is_audit: bool, rules: AutonomyRules, risk: float) -> Proof:
-    accuracy, set_aside = float(rules.accuracy), None
-    # A long good record would outweigh a bad month, and no alarm watches reviews. So that month stands alone.
-    cases, wrong, tolerated = tally.judged_lately, tally.wrong_lately, 1 - accuracy
-    if wrong > cases * tolerated and bounds.chance_of_at_least(wrong, cases, tolerated) <= rules.alarm_level:
-        set_aside = tally.cases + tally.too_young - cases
-        tally = _Tally(cases, wrong, later=+tally.later_lately)
-    return Proof(
-        source="audits" if is_audit else "reviews",
-        cases=tally.cases,
-        wrong=tally.wrong,
-        unjudged=tally.unjudged,
-        target=accuracy,
-        risk=risk,
-        lower_bound=bounds.anytime_lower_bound(tally.wrong, tally.cases, risk),
-        more_needed=bounds.more_needed(tally.wrong, tally.cases, accuracy, risk),
-        later=dict(tally.later),
-        set_aside=set_aside,
-    )
+def assess(
+    admin: Administration,
+    cases: Iterable[DecisionOutcome],
+    now: datetime,
+    mature_days: int,
+    known: Collection[Segment],
+) -> Assessment:
+    evidence = Evidence(admin, now, mature_days, known)
+    for case in cases:
+        evidence.add(case)
+    return evidence.assess()

@@ -22,6 +22,7 @@ _ADDED_BY = {
         projections.LISTED_REFUNDS,
         projections.RECEIPTS,
     ),
+    "0017_observations.sql": (projections.OBSERVATIONS,),
     _SEARCH: (projections.ORDERS,),
 }
 

@@ -102,6 +102,8 @@ ADMIN_EVENTS: Names = {
     "PayoutsResumed": administration.PayoutsResumed,
     "MonthClosed": administration.MonthClosed,
     "AuditOpened": autonomy.AuditOpened,
+    "AutonomySuspended": autonomy.AutonomySuspended,
+    "AutonomyResumed": autonomy.AutonomyResumed,
     "CategoryPromoted": autonomy.CategoryPromoted,
     "CategoryDemoted": autonomy.CategoryDemoted,
     "CategoryReinstated": autonomy.CategoryReinstated,

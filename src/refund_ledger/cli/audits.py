@@ -15,7 +15,7 @@ outcomes = group(app, "outcomes", "Complaints and chargebacks that follow a refu
 
 @audit.command()
 def draw(as_json: Json = False) -> None:
-    """Sample the auto refunds since the last draw. A schedule does this each week."""
+    """Sample the auto refunds since the last draw. A schedule does this each day."""
     from ledger.autonomy import audits
     from refund_ledger.cli import backend
 

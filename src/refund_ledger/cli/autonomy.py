@@ -28,7 +28,7 @@ def status(as_json: Json = False) -> None:
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        steps = assess(ledger)
+        steps = assess(ledger).steps
     text = "\n".join(map(describe_recommendation, steps)) or "No category has a step to take."
     report([recommendation_as_json(step) for step in steps], text, as_json)
 

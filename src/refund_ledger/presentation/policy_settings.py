@@ -148,7 +148,9 @@ TABLES: Mapping[str, tuple[str, Wording]] = {
         {
             "hotl": ("Share checked, if closely audited", _share),
             "autonomous": ("Share checked, if lightly audited", _share),
-            "minimum": ("Fewest drawn from a category", _number),
+            "minimum": ("Fewest drawn in two weeks", _number),
+            "due_days": ("An audit is overdue after", _of("day")),
+            "max_overdue": ("Overdue audits tolerated", _number),
         },
     ),
     "autonomy": (
@@ -156,13 +158,15 @@ TABLES: Mapping[str, tuple[str, Wording]] = {
         {
             "accuracy": ("Accuracy to prove", _share),
             "confidence": ("Confidence of the proof", _share),
-            "mature_days": ("A right case counts after", _of("day")),
+            "category_accuracy": ("Accuracy that a category's own cases must prove", _share),
+            "least_cap": ("A category may always pay, in a day, its limit", _of("time")),
+            "mature_days": ("A case counts after at least", _of("day")),
             "step": ("A promotion multiplies a limit by", _number),
             "max_chargeback_rate": ("Chargebacks tolerated", _share),
             "max_complaint_rate": ("Complaints tolerated", _share),
             "max_reversal_rate": ("Reversals tolerated", _share),
             "max_drift": ("Shift in requests tolerated", _share),
-            "max_growth": ("Growth in requests tolerated", _of("time")),
+            "max_growth": ("A category may pay, in a day, its usual sum", _of("time")),
             "alarm_level": ("Chance of a false alarm in each test", _share),
         },
     ),

@@ -66,7 +66,7 @@ def keeping_schedules(client: Client, timing: Timing) -> Chore:
     async def once() -> bool:
         await _keep(client, SWEEP_SCHEDULE, SWEEP_WORKFLOW, timing.sweep_every, start_now=True)
         await _keep(client, RECONCILE_SCHEDULE, RECONCILE_WORKFLOW, timedelta(days=1), start_now=False)
-        await _keep(client, AUDIT_SCHEDULE, AUDIT_WORKFLOW, timedelta(weeks=1), start_now=False)
+        await _keep(client, AUDIT_SCHEDULE, AUDIT_WORKFLOW, timedelta(days=1), start_now=False)
         await _keep(client, WATCH_SCHEDULE, WATCH_WORKFLOW, timedelta(days=1), start_now=False)
         return False
 

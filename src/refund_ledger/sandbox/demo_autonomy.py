@@ -43,4 +43,6 @@ def earn_and_lose(database_url: str, admin: SigningKey, narrator: Narrator) -> N
 
 
 def _next_limit(history: SampleHistory) -> Recommendation:
-    return next(s for s in promotion.assess(history.ledger) if (s.segment, s.step) == (KETTLES, "limit"))
+    return next(
+        s for s in promotion.assess(history.ledger).steps if (s.segment, s.step) == (KETTLES, "limit")
+    )

@@ -5,6 +5,7 @@ from decimal import Decimal
 from ledger.domain.common.money import to_minor
 from ledger.domain.policy.rules import Level, Policy
 from ledger.domain.requests.segments import MIXED, Segment
+from ledger.domain.streams.autonomy import Autonomy
 
 
 def level_of(policy: Policy, segment: Segment) -> Level | None:
@@ -44,3 +45,12 @@ def is_held_down(policy: Policy, segment: Segment) -> bool:
     products = [segment.product, *(policy.categories if segment.product == MIXED else ())]
     lowest = min(stated_limit(policy, segment._replace(product=product)) for product in products)
     return lowest < policy.limits[segment.currency].auto
+
+
+def daily_cap(policy: Policy, autonomy: Autonomy, segment: Segment) -> int | None:
+    """The most that it may pay automatically in a day. None until a draw has had a month to go by."""
+    caps, level = autonomy.last_audit.caps if autonomy.last_audit else (), level_of(policy, segment)
+    if not caps or level is None:
+        return None
+    usual = next((cap.amount for cap in caps if cap.segment == segment), 0)
+    return max(usual, policy.autonomy.least_cap * to_minor(level.auto, segment.currency))

@@ -1,6 +1,7 @@
 """How each event changes an order's state. No rule lives here, so old streams always replay."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from functools import reduce
 
 from ledger.domain.common.copying import replace
@@ -114,12 +115,14 @@ def _dispute_observed(state: OrderState, event: e.DisputeObserved) -> OrderState
     dispute, followed = event.dispute, state.refund_before(event.at)
     known = state.disputes.get(dispute.dispute_id)
     if followed and dispute.status != "inquiry" and (known is None or known.status == "inquiry"):
-        charged_back = _with_mishap(followed, "chargeback", dispute.dispute_id)
+        charged_back = _with_mishap(followed, "chargeback", dispute.dispute_id, event.at)
         state = replace(state, refunds=state.refunds | {followed.refund_id: charged_back})
     return replace(state, disputes=state.disputes | {dispute.dispute_id: dispute})
 
 
-def _with_mishap(refund: Refund, kind: str, reference: str) -> Refund:
+def _with_mishap(refund: Refund, kind: str, reference: str, at: datetime) -> Refund:
+    if kind == "chargeback" and refund.chargeback_days is None:
+        refund = replace(refund, chargeback_days=max(0, (at - refund.proposed_at).days))
     return replace(refund, mishaps=refund.mishaps | {(kind, reference)})
 
 
@@ -174,6 +177,8 @@ def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
         case e.ReviewReminded():
             return replace(refund, reminded_at=event.at)
         case e.CommandAccepted():
+            if event.action in ("approve", "exception", "reject") and refund.reviewer is None:
+                refund = replace(refund, reviewer=event.by)
             return replace(refund, outcomes=refund.outcomes | {event.token_id: Outcome()})
         case e.CommandRefused():
             outcome = Outcome(event.code, event.message, signed=event.by is not None)
@@ -183,9 +188,9 @@ def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
         case e.AuditJudged():
             return replace(refund, audit_agrees=event.agrees, auditor=event.by)
         case e.OutcomeRecorded():
-            return _with_mishap(refund, event.kind, event.reference or "")
+            return _with_mishap(refund, event.kind, event.reference or "", event.happened_at)
         case e.RefundReversed():
-            return _leg_changed(_with_mishap(refund, "reversal", event.leg_id), event)
+            return _leg_changed(_with_mishap(refund, "reversal", event.leg_id, event.at), event)
         case e.LegEvent():
             return _leg_changed(refund, event)
     raise e.unknown_event("an order's stream", event)

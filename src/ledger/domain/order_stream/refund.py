@@ -182,10 +182,12 @@ class Refund:
     profile: Profile | None = None
     score: Score | None = None
     reviewer_agrees: bool | None = None
+    reviewer: str | None = None  # the first to approve, lower or reject it
     audit_chance: float = 0.0
     audit_agrees: bool | None = None
     auditor: str | None = None
     mishaps: frozenset[tuple[str, str]] = frozenset()  # each a kind and a reference
+    chargeback_days: int | None = None
 
     def leg(self, leg_id: str) -> Leg:
         return next(leg for leg in self.legs if leg.plan.leg_id == leg_id)

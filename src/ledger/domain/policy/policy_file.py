@@ -133,12 +133,23 @@ _Review = Annotated[
 _Returns = Annotated[
     rules.Returns, Accepting(quote_minutes=Period, rma_days=Period, assume_delivered_days=Count | None)
 ]
-_Audit = Annotated[rules.Audit, Accepting(hotl=Rate, autonomous=Rate, minimum=Count)]
+_Audit = Annotated[
+    rules.Audit,
+    Accepting(
+        hotl=Rate,
+        autonomous=Rate,
+        minimum=Count,
+        due_days=Annotated[Count, Field(ge=1, le=365)],
+        max_overdue=Count,
+    ),
+]
 _AutonomyRules = Annotated[
     rules.AutonomyRules,
     Accepting(
         accuracy=Target,
         confidence=Target,
+        category_accuracy=Target,
+        least_cap=Annotated[Count, Field(ge=1)],
         mature_days=Annotated[Count, Field(le=365)],
         step=Annotated[Decimal, Field(gt=1, le=10)],
         max_chargeback_rate=Fraction,

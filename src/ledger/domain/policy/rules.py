@@ -148,6 +148,8 @@ class Audit(Value):
     hotl: Decimal = Decimal("0.20")
     autonomous: Decimal = Decimal("0.02")
     minimum: int = 5
+    due_days: int = 14
+    max_overdue: int = 4
 
 
 class AutonomyRules(Value):
@@ -155,6 +157,7 @@ class AutonomyRules(Value):
 
     accuracy: Decimal = Decimal("0.95")
     confidence: Decimal = Decimal("0.95")
+    category_accuracy: Decimal = Decimal("0.75")
     mature_days: int = 30
     step: Decimal = Decimal(2)
     max_chargeback_rate: Decimal = Decimal("0.01")
@@ -162,6 +165,7 @@ class AutonomyRules(Value):
     max_reversal_rate: Decimal = Decimal("0.02")
     max_drift: Decimal = Decimal("0.2")
     max_growth: Decimal = Decimal(3)
+    least_cap: int = 5
     alarm_level: Decimal = Decimal("0.0001")
 
 

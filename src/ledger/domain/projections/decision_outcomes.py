@@ -1,7 +1,7 @@
 """One decision and what came of it: the row that audits, promotion, demotion and training all read."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ledger.domain.order_stream.refund import Refund, Tier
 from ledger.domain.orders.order import Order
@@ -22,7 +22,7 @@ class DecisionOutcome(NamedTuple):
     chargeback: bool
     complaint: bool
     reversal: bool
-    # The rest is its `Profile`.
+    # These twelve are its `Profile`.
     reason: str
     product: str
     currency: str
@@ -35,10 +35,15 @@ class DecisionOutcome(NamedTuple):
     days_in_window: int
     recent_auto_refunds: int
     strikes: int
+    chargeback_days: int | None = None  # from the proposal to its first chargeback
+    judge: str | None = None  # the person whose word `agreed` is
+    second_look: bool = False  # whether it was drawn to be judged again, blind
+    second_agreed: bool | None = None
+    source: Literal["ledger", "imported", "shadow"] = "ledger"
 
     @property
     def profile(self) -> Profile:
-        return Profile._make(self[-len(Profile._fields) :])
+        return Profile._make(self[_PROFILE])
 
     @property
     def segment(self) -> Segment:
@@ -46,7 +51,11 @@ class DecisionOutcome(NamedTuple):
 
     @property
     def went_wrong(self) -> bool:
-        return self.agreed is False or self.chargeback or self.complaint or self.reversal
+        """Whether it should not have been paid. A complaint, or money that came back, does not show that."""
+        return self.agreed is False or self.second_agreed is False or self.chargeback
+
+
+_PROFILE = slice(DecisionOutcome._fields.index("reason"), DecisionOutcome._fields.index("strikes") + 1)
 
 
 def observe(order: Order, refund: Refund) -> DecisionOutcome:
@@ -72,4 +81,6 @@ def observe(order: Order, refund: Refund) -> DecisionOutcome:
         "complaint" in kinds,
         "reversal" in kinds,
         *refund.profile,
+        chargeback_days=refund.chargeback_days,
+        judge=refund.auditor if refund.auto_amount else refund.reviewer,
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ledger.domain.common.values import Value
 from ledger.domain.order_stream.events import Event, unknown_event
@@ -12,6 +12,7 @@ from ledger.domain.requests.segments import Segment
 
 Cause = Literal["chargeback", "complaint", "reversal", "disagreement", "drift", "staff"]
 Mishap = Literal["reversal", "chargeback", "complaint"]
+ProofSource = Literal["audits", "reviews", "shop", "category", "chargebacks", "second_looks"]
 # A case that had several is counted under the first.
 MISHAPS: tuple[Mishap, ...] = ("reversal", "chargeback", "complaint")
 
@@ -24,21 +25,50 @@ class Stratum(Value):
     chance: float
 
 
+class Watch(Value):
+    """Why a category is audited above the shop's rate."""
+
+    segment: Segment
+    cause: Literal["volume", "disagreement"]
+    detail: str
+
+
+class Cap(Value):
+    """What a category's usual trade allows it to pay automatically in one day."""
+
+    segment: Segment
+    amount: int
+
+
 class AuditOpened(Event):
     """A random sample of automatic refunds is drawn for people to check.
 
     Covers the auto refunds from `since` until `at`. The seed is made afterwards, and fixes the sample.
+    `rate` is the shop's audit rate, and `caps` hold until the next draw. Earlier releases recorded neither.
     """
 
     since: datetime
     seed: str
     strata: tuple[Stratum, ...]
+    rate: float | None = None
+    watched: tuple[Watch, ...] = ()
+    caps: tuple[Cap, ...] = ()
+
+
+class AutonomySuspended(Event):
+    """Too many audits are overdue, so no refund is automatic until they are judged."""
+
+    detail: str
+
+
+class AutonomyResumed(Event):
+    """The overdue audits have been judged."""
 
 
 class Proof(Value):
     """What people made of some cases. The rules' accuracy on them is above `lower_bound`, but for `risk`."""
 
-    source: Literal["audits", "reviews"]
+    source: ProofSource
     cases: int
     wrong: int
     unjudged: int  # counted among the wrong
@@ -130,9 +160,19 @@ class ModelDeactivated(Event):
 Change = CategoryPromoted | CategoryDemoted | CategoryReinstated
 
 
+class Drawn(NamedTuple):
+    """What the shop's proof needs of a past draw."""
+
+    since: datetime
+    until: datetime
+    least_chance: float
+
+
 @dataclass(frozen=True)
 class Autonomy:
     last_audit: AuditOpened | None = None
+    draws: tuple[Drawn, ...] = ()
+    suspended: AutonomySuspended | None = None
     changes: tuple[Change, ...] = ()
     demoted: dict[Segment, CategoryDemoted] = field(default_factory=dict)
     models: tuple[ModelTrained, ...] = ()  # a version's number is its index plus one
@@ -152,7 +192,12 @@ class Autonomy:
 def evolve(state: Autonomy, event: Event) -> Autonomy:
     match event:
         case AuditOpened():
-            return replace(state, last_audit=event)
+            least = min((stratum.chance for stratum in event.strata), default=1.0)
+            return replace(state, last_audit=event, draws=(*state.draws, Drawn(event.since, event.at, least)))
+        case AutonomySuspended():
+            return replace(state, suspended=event)
+        case AutonomyResumed():
+            return replace(state, suspended=None)
         case CategoryPromoted():
             return replace(state, changes=(*state.changes, event))
         case CategoryDemoted():

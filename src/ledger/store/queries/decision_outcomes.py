@@ -4,7 +4,7 @@ The functions that return an iterator work in flat memory, so they need a transa
 """
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from psycopg import sql
 
@@ -19,6 +19,25 @@ _AWAITS_AUDIT = sql.SQL("tier = 'auto' AND chance > 0 AND agreed IS NULL")
 
 def proposed_since(connection: Connection, since: datetime) -> Iterator[DecisionOutcome]:
     return _matching(connection, "true", since)
+
+
+def eligible(connection: Connection) -> Iterator[DecisionOutcome]:
+    return _matching(connection, "tier <> 'block'")
+
+
+def charged_back(connection: Connection) -> Iterator[DecisionOutcome]:
+    return _matching(connection, "chargeback")
+
+
+def orders_by_week(connection: Connection, now: datetime, weeks: int) -> list[int]:
+    """The latest week first."""
+    rows = connection.execute(
+        "SELECT extract(day FROM %(now)s - placed_at)::int / 7, count(*) FROM ledger.orders"
+        " WHERE placed_at BETWEEN %(since)s AND %(now)s GROUP BY 1",
+        {"now": now, "since": now - timedelta(weeks=weeks)},
+    )
+    counts: dict[int, int] = dict(rows.fetchall())
+    return [counts.get(week, 0) for week in range(weeks)]
 
 
 def put_to_a_person(connection: Connection) -> Iterator[DecisionOutcome]:

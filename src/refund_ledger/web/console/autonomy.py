@@ -42,7 +42,7 @@ def autonomy_facts(ledger: Ledger) -> dict[str, Any]:
     with ledger.store.read() as transaction:
         admin, known = transaction.context.admin, decision_outcomes.segments(transaction.connection)
     steps = defaultdict(list)
-    for recommendation in promotion.assess(ledger):
+    for recommendation in promotion.assess(ledger).steps:
         steps[recommendation.segment].append(recommendation)
     categories = [
         Category(
@@ -68,7 +68,7 @@ def autonomy_facts(ledger: Ledger) -> dict[str, Any]:
 def accept(visit: Visiting) -> Response:
     choice = _choice(visit)
     name, currency = describing.describe_category(choice.segment), choice.segment.currency
-    steps = (each for each in promotion.assess(visit.ledger) if each.segment == choice.segment)
+    steps = (each for each in promotion.assess(visit.ledger).steps if each.segment == choice.segment)
     step = next((each for each in steps if each.is_ready and choice.step in (None, each.step)), None)
     if step is None:
         raise Refused("not_earned", f"The evidence does not support that step for {name}. Reload the page.")

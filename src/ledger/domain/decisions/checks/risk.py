@@ -71,6 +71,11 @@ def demoted(given: CheckInput) -> str | None:
     return None
 
 
+def audits_overdue(given: CheckInput) -> str | None:
+    suspended = given.autonomy.suspended
+    return f"Nothing is automatic until the audits are judged. {suspended.detail}" if suspended else None
+
+
 def started_by_staff(given: CheckInput) -> str | None:
     name = given.request.started_by
     return f"{name} started it, so someone else must approve it." if name else None
@@ -235,6 +240,7 @@ RISK_CHECKS = (
     over_auto_limit,
     review_required,
     demoted,
+    audits_overdue,
     started_by_staff,
     frequent_refunds,
     daily_budget,
