@@ -84,6 +84,12 @@ def test_a_limit_is_earned_accepted_lost_and_reinstated(shop, cli):
 
     shop.ledger.admin.publish(POLICY + QUICK.replace("mature_days = 10", "mature_days = 0"))
     assert "READY" in cli("autonomy", "status").out
+    whole = cli("autonomy", "status", "--shop").json
+    assert whole["steps"] == cli("autonomy", "status", "--json").json
+    assert whole["steps"][0]["shop"] == whole["shop"]
+    # By hand: -ln(0.2) / 0.8 / 16, and that share of 16 refunds of $30.
+    proved = {"cases": 16, "wrong": 0, "wrong_rate_below": 0.125738, "money_at_risk": {"USD": 6036}}
+    assert whole["shop"].items() >= proved.items()
     assert "Only an admin" in cli("autonomy", "accept", "damaged/home/USD", "--as", "senior").err
     assert cli("autonomy", "accept", "damaged/shoes/USD", "--as", "admin").code == 2
     assert (

@@ -6,6 +6,7 @@ from typing import Any
 from ledger.autonomy.changes import PolicyChange
 from ledger.autonomy.evidence import Recommendation
 from ledger.autonomy.metrics import words
+from ledger.autonomy.shop_proof import ShopProof
 from ledger.domain.common.money import show, to_minor
 from ledger.domain.policy.rules import Level
 from ledger.domain.requests.segments import Segment
@@ -93,6 +94,18 @@ def recommendation_as_json(step: Recommendation) -> dict[str, Any]:
         "more_needed": step.more_needed,
         "too_young": step.too_young,
         "proofs": [proof.model_dump() for proof in step.proofs],
+    }
+
+
+def shop_as_json(shop: ShopProof) -> dict[str, Any]:
+    return shop.proof.model_dump(include={"cases", "wrong", "unjudged", "target", "risk", "more_needed"}) | {
+        "wrong_rate_below": shop.wrong_rate_below,
+        "proved": shop.is_proved,
+        "refunds": shop.refunds,
+        "too_young": shop.too_young,
+        "money_at_risk": shop.money_at_risk,
+        "audit_rate": shop.audit_rate,
+        "mature_days": shop.mature_days,
     }
 
 

@@ -21,16 +21,27 @@ class Step(StrEnum):
 
 
 @autonomy.command()
-def status(as_json: Json = False) -> None:
+def status(
+    whole_shop: Annotated[
+        bool, typer.Option("--shop", help="Print one JSON object, with the shop's proof and the steps.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Show each category's next steps, the evidence so far, and how many more cases are needed."""
     from ledger.autonomy.promotion import assess
-    from refund_ledger.autonomy.describing import describe_recommendation, recommendation_as_json
+    from refund_ledger.autonomy.describing import (
+        describe_recommendation,
+        recommendation_as_json,
+        shop_as_json,
+    )
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        steps = assess(ledger).steps
+        assessment = assess(ledger)
+    steps, shop = assessment.steps, {"shop": shop_as_json(assessment.shop)}
+    listed = [recommendation_as_json(step) | shop for step in steps]
     text = "\n".join(map(describe_recommendation, steps)) or "No category has a step to take."
-    report([recommendation_as_json(step) for step in steps], text, as_json)
+    report(shop | {"steps": listed} if whole_shop else listed, text, as_json or whole_shop)
 
 
 @autonomy.command()
