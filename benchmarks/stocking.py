@@ -9,6 +9,7 @@ from ledger.domain.payments import sending
 from ledger.finance.derived import derive
 from ledger.finance.replay import replay
 from ledger.store import projections
+from ledger.store.queries import integrity
 from ledger.store.recorder import chain_hash
 from tests.support import documents
 
@@ -27,9 +28,7 @@ class Stocker:
             self._copy(range(start, min(start + 10_000, refunds)))
         self.refunds = refunds
         with self._ledger.store.connection() as connection:
-            connection.execute(
-                f"DELETE FROM ledger.auto_budget; INSERT INTO ledger.auto_budget {projections.AUTO_BUDGET}"
-            )
+            integrity.recount_auto_budget(connection)
             connection.execute("VACUUM ANALYZE")
 
     def _model(self, name, line):

@@ -21,6 +21,7 @@ from ledger.domain.orders.provider import ProviderRefund
 from ledger.domain.policy.rules import Policy
 from ledger.domain.requests.proposal import Proposal
 from ledger.domain.requests.request import Request
+from ledger.domain.requests.segments import Segment
 from ledger.domain.shop_updates.order_versions import record_order
 from ledger.domain.streams import customer
 from ledger.domain.streams.administration import Administration, Context, PolicyPublished
@@ -33,6 +34,7 @@ class InMemoryLedger:
         self.customers: defaultdict[str, customer.Customer] = defaultdict(customer.Customer)
         self._auto_refunds: defaultdict[str, list[datetime]] = defaultdict(list)
         self._spent: Counter[tuple[str, date]] = Counter()
+        self._categories: defaultdict[date, Counter[Segment]] = defaultdict(Counter)
 
     def decide(
         self, state: OrderState | None, order_id: str, customer_id: str, request: Request, context: Context
@@ -46,16 +48,21 @@ class InMemoryLedger:
             return decision, None
         after = reduce(evolve_checked, decision.order_events, state)
         is_new = isinstance(decision.answer, str) and decision.answer not in state.refunds
-        if is_new and (amount := after.refunds[str(decision.answer)].auto_amount):
+        if is_new and (refund := after.refunds[str(decision.answer)]).auto_amount:
+            currency, today = state.order.currency, context.now.date()
             insort(self._auto_refunds[customer_id], context.now)
-            self._spent[state.order.currency, context.now.date()] += amount
+            self._spent[currency, today] += refund.auto_amount
+            for charge in refund.category_charges:
+                self._categories[today][Segment(request.reason, charge.product, currency)] += charge.amount
         return decision, after
 
     def _history(self, order: Order, context: Context) -> History:
         since = context.now - timedelta(days=context.policy.customers.window_days)
-        times = self._auto_refunds[order.customer_id]
+        times, today = self._auto_refunds[order.customer_id], context.now.date()
         return History(
-            len(times) - bisect_right(times, since), self._spent[order.currency, context.now.date()]
+            len(times) - bisect_right(times, since),
+            self._spent[order.currency, today],
+            self._categories[today],
         )
 
 

@@ -130,6 +130,8 @@ def _check_budget(connection: Connection, report: Report) -> None:
     """The refunds that it is summed from have been compared with the events."""
     for day, currency in integrity.wrong_auto_budgets(connection):
         report.add("auto_budget", f"{currency} on {day} differs from the refunds")
+    for day, *segment in integrity.wrong_category_budgets(connection):
+        report.add("category_budget", f"{'/'.join(segment)} on {day} differs from the refunds")
 
 
 def _check_personal_data(connection: Connection, report: Report) -> None:

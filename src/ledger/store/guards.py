@@ -20,6 +20,12 @@ _SPEND = """
     ON CONFLICT (day, currency) DO UPDATE SET spent = budget.spent + excluded.spent
     RETURNING ledger.require(spent <= coalesce($4::bigint, spent), 'serialization_failure', 'auto_budget')"""
 
+_SPEND_IN_A_CATEGORY = """
+    INSERT INTO ledger.category_budget AS budget VALUES ($1, $2, $3, $4, $5::bigint)
+    ON CONFLICT (day, currency, reason, product) DO UPDATE SET spent = budget.spent + excluded.spent
+    RETURNING ledger.require(spent <= coalesce($6::bigint, spent), 'serialization_failure', 'category_budget')
+"""
+
 
 def room_for_holds(order_id: str, events: Sequence[Event]) -> Write | None:
     """Goes in the statement that writes the grown holds."""
@@ -37,5 +43,8 @@ def spend_auto_budget(batch: Batch, state: OrderState, events: Sequence[Event], 
     currency = state.order.currency
     for event in events:
         if isinstance(event, TierAssigned) and event.tier == "auto":
-            amount, budget = state.refunds[event.refund_id].auto_amount, context.policy.daily_budget(currency)
-            batch.add(_SPEND, event.at.date(), currency, amount, budget)
+            refund, day = state.refunds[event.refund_id], event.at.date()
+            batch.add(_SPEND, day, currency, refund.auto_amount, context.policy.daily_budget(currency))
+            for charge in refund.category_charges:
+                category = (day, currency, refund.request.reason, charge.product)
+                batch.add(_SPEND_IN_A_CATEGORY, *category, charge.amount, charge.cap)

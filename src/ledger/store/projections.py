@@ -132,6 +132,11 @@ BOOKINGS = Table("bookings", Booking._fields, key_length=3)
 EXTERNAL_BOOKINGS = Table("external_bookings", ExternalBooking._fields, key_length=6)
 LISTED_REFUNDS = Table("listed_refunds", ListedRow._fields, key_length=2)
 RECEIPTS = Table("receipts", ReceiptRow._fields)
+CATEGORY_CHARGES = Table(
+    "category_charges",
+    ("refund_id", "product", "order_id", "day", "currency", "reason", "amount"),
+    key_length=2,
+)
 HEADS = Table("heads", ("stream", "version", "hash"), owner="stream")
 TABLES = (
     HEADS,
@@ -147,12 +152,17 @@ TABLES = (
     RECEIPTS,
     ORDERS,
     OBSERVATIONS,
+    CATEGORY_CHARGES,
 )
 
-# The one projection that spans streams.
+# The two projections that span streams.
 AUTO_BUDGET = (
     "SELECT proposed_at::date AS day, currency, sum(auto_amount) AS spent"
     " FROM ledger.refunds WHERE auto_amount > 0 GROUP BY 1, 2"
+)
+CATEGORY_BUDGET = (
+    "SELECT day, currency, reason, product, sum(amount) AS spent"
+    " FROM ledger.category_charges GROUP BY 1, 2, 3, 4"
 )
 
 Rows = dict[Table, Sequence[Row]]
@@ -188,6 +198,7 @@ def order_rows(state: OrderState) -> Rows:
             for p in state.order.payments
         ],
         REFUNDS: [refund_row(state, refund) for refund in state.refunds.values()],
+        CATEGORY_CHARGES: list(_category_charges(state)),
         QUOTES: [(quote_id, order_id) for quote_id in state.quotes],
         TRANSFERS: list({row.reference: row for row in _transfers(state)}.values()),
         LISTED_REFUNDS: list(_listed(state)),
@@ -220,6 +231,14 @@ def _listed(state: OrderState) -> Iterator[ListedRow]:
             sums = state.books.proved.get(key, 0), state.books.doubted.get(key, 0)
             known_at = entry.made_at if entry.is_total else state.external.known_at[entry.references[0]]
             yield ListedRow(order.order_id, key, order.currency, *sums, entry.made_at, known_at)
+
+
+def _category_charges(state: OrderState) -> Iterator[Row]:
+    order = state.order
+    for refund in state.refunds.values():
+        day, reason = refund.proposed_at.date(), refund.request.reason
+        for charge in refund.category_charges:
+            yield refund.refund_id, charge.product, order.order_id, day, order.currency, reason, charge.amount
 
 
 def _receipts(state: OrderState) -> Iterator[ReceiptRow]:

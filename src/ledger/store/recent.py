@@ -8,6 +8,7 @@ from datetime import date, timedelta
 
 from ledger.domain.decisions.check_input import History
 from ledger.domain.policy.rules import Customers
+from ledger.domain.requests.segments import Segment
 from ledger.domain.streams.administration import Context
 from ledger.store.batch import Batch
 
@@ -17,7 +18,8 @@ _USUALLY_ENOUGH = Customers().max_auto_refunds + _PAST_THE_LIMIT
 
 _AUTO_REFUNDS = """SELECT proposed_at FROM ledger.refunds
                    WHERE customer_id = $1 AND auto_amount > 0 ORDER BY proposed_at DESC LIMIT $2"""
-_BUDGETS = "SELECT day, currency, spent FROM ledger.auto_budget WHERE day >= $1"
+_BUDGETS = """SELECT day, currency, NULL, NULL, spent FROM ledger.auto_budget WHERE day >= $1 UNION ALL
+              SELECT day, currency, reason, product, spent FROM ledger.category_budget WHERE day >= $1"""
 _SIGNALS = "SELECT unnest(signals) FROM ledger.conversations WHERE customer_id = $1 AND conversation_id = $2"
 
 
@@ -31,7 +33,7 @@ class Recent:
         self._signals = batch.add(_SIGNALS, customer_id, conversation_id)
 
     def read(self, currency: str | None, context: Context) -> tuple[History, frozenset[str]]:
-        history = History(self._count_auto_refunds(context), self._spent_on(context.now.date(), currency))
+        history = History(self._count_auto_refunds(context), *self._spent_on(context.now.date(), currency))
         return history, frozenset(signal for (signal,) in self._signals.fetchall())
 
     def _count_auto_refunds(self, context: Context) -> int:
@@ -43,7 +45,14 @@ class Recent:
         since = context.now - timedelta(days=rules.window_days)
         return min(most, sum(proposed_at > since for (proposed_at,) in rows))
 
-    def _spent_on(self, today: date, currency: str | None) -> int:
+    def _spent_on(self, today: date, currency: str | None) -> tuple[int, dict[Segment, int]]:
+        """In all, and in each category."""
         clock_went_back = today < self._first_day
         rows = self._batch.ask(_BUDGETS, today) if clock_went_back else self._budgets.fetchall()
-        return sum(spent for day, its_currency, spent in rows if (day, its_currency) == (today, currency))
+        in_all, categories = 0, {}
+        for _, its_currency, reason, product, spent in (row for row in rows if row[:2] == (today, currency)):
+            if reason is None:
+                in_all = spent
+            else:
+                categories[Segment(reason, product, its_currency)] = spent
+        return in_all, categories

@@ -1,13 +1,15 @@
 """One request, with everything that the checks may look at."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from types import MappingProxyType
 from typing import NamedTuple
 
 from ledger.domain.common.money import show
 from ledger.domain.decisions.appraisal import Appraisal, appraise
+from ledger.domain.decisions.category_budgets import charges
 from ledger.domain.decisions.pricing import Price
 from ledger.domain.order_stream.events import Facts
 from ledger.domain.order_stream.profiles import profile_of
@@ -27,6 +29,7 @@ class History(NamedTuple):
 
     recent_auto_refunds: int = 0
     auto_today: int = 0
+    categories_today: Mapping[Segment, int] = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,9 @@ class CheckInput:
             customer_flagged=customer.flagged,
             paused=context.admin.paused,
             order_unconfirmed=context.order_unconfirmed,
+            categories=charges(
+                order, request, appraisal.price, history.categories_today, policy, context.admin.autonomy
+            ),
         )
         return cls(state, request, policy, appraisal, facts, now, context.admin.autonomy, context.review_draw)
 

@@ -6,7 +6,7 @@ from typing import Literal
 from ledger.domain.common.errors import InvariantBroken
 from ledger.domain.common.values import Value
 from ledger.domain.external_refunds.records import ExternalRefund, ListedRefund, Ruling
-from ledger.domain.order_stream.refund import AppliedTerms, Finding, LegPlan, Tier
+from ledger.domain.order_stream.refund import AppliedTerms, CategoryCharge, Finding, LegPlan, Tier
 from ledger.domain.orders.order import Item, Order
 from ledger.domain.orders.provider import Dispute, ProviderRefund, RefundRequest
 from ledger.domain.orders.shares import Share
@@ -153,6 +153,7 @@ class Facts(Value):
     customer_flagged: bool
     paused: bool
     order_unconfirmed: bool = False
+    categories: tuple[CategoryCharge, ...] = ()
 
 
 class RefundProposed(RefundEvent):

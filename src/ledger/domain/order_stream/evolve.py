@@ -53,6 +53,7 @@ def evolve(state: OrderState | None, event: e.Event) -> OrderState:
                 maximum=event.maximum,
                 findings=event.failed,
                 profile=profile,
+                category_charges=event.facts.categories,
                 terms=event.terms,
             )
             return replace(state, refunds=state.refunds | {refund_id: refund})
@@ -131,9 +132,13 @@ def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
         case e.RefundScored():
             return replace(refund, score=event.score)
         case e.TierAssigned():
-            auto_amount = refund.amount if event.tier == "auto" else 0
+            is_auto = event.tier == "auto"
             return replace(
-                refund, tier=event.tier, policy_version=event.policy_version, auto_amount=auto_amount
+                refund,
+                tier=event.tier,
+                policy_version=event.policy_version,
+                auto_amount=refund.amount if is_auto else 0,
+                category_charges=refund.category_charges if is_auto else (),
             )
         case e.RefundHeld():
             return _enter(_resize(refund, event), "awaiting_review", event)

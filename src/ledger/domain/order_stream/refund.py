@@ -55,6 +55,15 @@ _OPEN_LEGS: dict[LegStatus, Status] = {
 }
 
 
+class CategoryCharge(Value):
+    """What the refund takes from a category's daily `cap` if it is automatic, on top of what is `spent`."""
+
+    product: str
+    amount: int
+    spent: int
+    cap: int | None = None
+
+
 class Finding(Value):
     """A failed check. `detail` is for staff: it may name limits and flags."""
 
@@ -160,6 +169,7 @@ class Refund:
     amount: int = 0
     maximum: int = 0
     auto_amount: int = 0  # what it cost the day's budget, whatever became of it
+    category_charges: tuple[CategoryCharge, ...] = ()  # and what it cost its categories' caps
     shares: tuple[Share, ...] = ()
     legs: tuple[Leg, ...] = ()
     first_approver: str | None = None

@@ -7,7 +7,7 @@ from typing import Any
 from psycopg import sql
 
 from ledger.store.connection import Connection
-from ledger.store.projections import AUTO_BUDGET
+from ledger.store.projections import AUTO_BUDGET, CATEGORY_BUDGET
 from ledger.store.table import Table
 
 
@@ -34,9 +34,18 @@ def wrong_auto_budgets(connection: Connection) -> list[tuple[date, str]]:
     return connection.execute(query.encode()).fetchall()
 
 
+def wrong_category_budgets(connection: Connection) -> list[tuple[date, str, str, str]]:
+    """Each day, reason, product and currency whose total differs from the sum of its charges."""
+    query = f"""SELECT day, reason, product, currency FROM ledger.category_budget AS kept
+                FULL JOIN ({CATEGORY_BUDGET}) AS summed USING (day, currency, reason, product)
+                WHERE kept.spent IS DISTINCT FROM summed.spent"""
+    return connection.execute(query.encode()).fetchall()
+
+
 def recount_auto_budget(connection: Connection) -> None:
-    """A decision that is under way has not committed its refund, and adds to the budget after this."""
+    """A decision that is under way has not committed its refund, and adds to the budgets after this."""
     connection.execute(
         "LOCK TABLE ledger.auto_budget IN EXCLUSIVE MODE; DELETE FROM ledger.auto_budget;"
-        f" INSERT INTO ledger.auto_budget {AUTO_BUDGET}".encode()
+        f" INSERT INTO ledger.auto_budget {AUTO_BUDGET}; DELETE FROM ledger.category_budget;"
+        f" INSERT INTO ledger.category_budget {CATEGORY_BUDGET}".encode()
     )

@@ -95,6 +95,14 @@ def daily_budget(given: CheckInput) -> str | None:
     return None
 
 
+def category_budget(given: CheckInput) -> str | None:
+    for charge in given.facts.categories:
+        if charge.cap is not None and charge.spent + charge.amount > charge.cap:
+            segment = given.segment._replace(product=charge.product)
+            return f"{segment} has spent {given.show(charge.spent)} of today's {given.show(charge.cap)}."
+    return None
+
+
 def irreversible(given: CheckInput) -> str | None:
     lines = [line.line_id for line, each in given.appraisal.lines if each.terms.irreversible]
     return f"Cannot be taken back: {', '.join(lines[:10])}." if lines else None
@@ -244,6 +252,7 @@ RISK_CHECKS = (
     started_by_staff,
     frequent_refunds,
     daily_budget,
+    category_budget,
     irreversible,
     chargeback_threat,
     suspicious_input,
