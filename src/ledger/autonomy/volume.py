@@ -10,7 +10,8 @@ MIN_REFERENCE_WEEKS = 4
 WEEKLY_VARIATION = 0.1
 # Low, because all that it costs to be wrong is some audits.
 DEVIATIONS = 2
-LEAST_EXCESS = 10
+# Among dozens of small categories, some always look busy. Their caps bound what a smaller rise can cost.
+LEAST_EXCESS = 25
 # The best of three ordinary weeks would otherwise pass for a sale.
 LEAST_SALE = 1.2
 
