@@ -1,15 +1,16 @@
-"""Drawing auto refunds for audit. The draw is recorded first, so that a crash cannot change the sample."""
+"""Drawing audits and second looks. The draw is recorded first, so that a crash cannot change the sample."""
 
 import secrets
 from datetime import timedelta
 from functools import partial
 from typing import NamedTuple
 
-from ledger.autonomy import audit_budget, records
+from ledger.autonomy import audit_budget, records, second_looks
 from ledger.autonomy.audit_budget import Plan, is_drawn
 from ledger.autonomy.histories import WEEKS
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.domain.review import audits
+from ledger.domain.review.second_looks import draw as draw_second_look
 from ledger.domain.streams.autonomy import AuditOpened
 from ledger.services import Ledger
 from ledger.services.queues import PAGE
@@ -34,13 +35,16 @@ def draw(ledger: Ledger, at_most_every: timedelta = timedelta(0)) -> Draw:
     drawn = _mark(ledger.store, last) if last else 0
     if last and ledger.store.clock() - last.at < at_most_every:
         return Draw(None, drawn)
+    seed = secrets.token_hex(16)
     # Reading the whole record is slow, so it is done before the lock is taken.
     with ledger.store.snapshot() as transaction:
         context, assessment = transaction.context, records.assessment(transaction)
         sold = decision_outcomes.orders_by_week(transaction.connection, context.now, WEEKS)
         histories = records.recent_weeks(transaction)
+        is_first_today = last is None or last.at.date() < context.now.date()
+        again = second_looks.pick(transaction, seed, assessment) if is_first_today else ()
     plan = audit_budget.plan(context.policy, assessment.shop.audit_rate, histories, sold, context.now)
-    opened = ledger.store.write(partial(_open, after=last, plan=plan))
+    opened = ledger.store.write(partial(_open, after=last, plan=plan, seed=seed, again=again))
     return Draw(opened, drawn + (_mark(ledger.store, opened) if opened else 0))
 
 
@@ -55,7 +59,9 @@ def backlog(store: Store) -> Depth:
         return decision_outcomes.audit_backlog(connection)
 
 
-def _open(transaction: Transaction, after: AuditOpened | None, plan: Plan) -> AuditOpened | None:
+def _open(
+    transaction: Transaction, after: AuditOpened | None, plan: Plan, seed: str, again: tuple[str, ...]
+) -> AuditOpened | None:
     # The lock waits for decisions under way, so none falls between two draws.
     transaction.lock_administration()
     context = transaction.context
@@ -66,11 +72,12 @@ def _open(transaction: Transaction, after: AuditOpened | None, plan: Plan) -> Au
     opened = AuditOpened(
         at=context.now,
         since=since,
-        seed=secrets.token_hex(16),
+        seed=seed,
         strata=audit_budget.stratify(context.policy, plan, counts),
         rate=plan.rate,
         watched=plan.watched,
         caps=plan.caps,
+        second_looks=again,
     )
     transaction.save_administration([opened])
     return opened
@@ -85,4 +92,7 @@ def _mark(store: Store, opened: AuditOpened) -> int:
             if row.proposed_at < opened.at
             and is_drawn(opened.seed, row.refund_id, chances.get(row.segment, 0))
         ]
+        again = {refund_id: transaction.order_of(refund_id) for refund_id in opened.second_looks}
+    for refund_id, order_id in again.items():
+        store.change(order_id, partial(draw_second_look, refund_id))
     return sum(len(store.change(order_id, rule).events) for order_id, rule in sample)

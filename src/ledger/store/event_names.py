@@ -53,6 +53,8 @@ ORDER_EVENTS: Names = {
     "RefundOwedAgain": events.RefundOwedAgain,
     "AuditDrawn": events.AuditDrawn,
     "AuditJudged": events.AuditJudged,
+    "SecondLookDrawn": events.SecondLookDrawn,
+    "SecondLookJudged": events.SecondLookJudged,
     "OutcomeRecorded": events.OutcomeRecorded,
     "PayoutRequested": events.PayoutRequested,
     "PayoutClaimed": events.PayoutClaimed,

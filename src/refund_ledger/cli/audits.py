@@ -1,15 +1,22 @@
 """Commands for auditors, and for what the shop learns after a refund."""
 
+import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from refund_ledger.cli.options import As, Json, Note, RefundId, group
 from refund_ledger.cli.output import report, report_table
 
+if TYPE_CHECKING:
+    from ledger.autonomy.second_looks import SecondLook
+    from ledger.domain.streams.administration import Signer
+    from ledger.services import Ledger
+
 app = typer.Typer()
 audit = group(app, "audit", "Judge a random sample of auto refunds.")
+second_look = group(audit, "second-look", "Judge again, blind, what someone else has judged.")
 outcomes = group(app, "outcomes", "Complaints and chargebacks that follow a refund.")
 
 
@@ -64,6 +71,82 @@ def judge(
         raise Refused(outcome.refusal, outcome.message)
     text = f"{refund_id} is recorded as {'right' if right else 'wrong'}."
     report({"refund_id": refund_id, "agrees": right}, text, as_json)
+
+
+@second_look.command("list")
+def list_second_looks(name: As, as_json: Json = False) -> None:
+    """List the second looks that you may give, oldest first."""
+    from ledger.autonomy import second_looks
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        waiting = second_looks.waiting(ledger.store, _person(ledger, name), limit=None)
+    columns = ["refund_id", "reason", "amount", "proposed_at"]
+    report_table([row._asdict() for row in waiting], columns, "No second look waits for you.", as_json)
+
+
+@second_look.command("show")
+def show_second_look(refund_id: RefundId, name: As, as_json: Json = False) -> None:
+    """Show the request as it stood when it was proposed. The judgements follow once you have given yours."""
+    from ledger.autonomy import second_looks
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        _report_look(second_looks.get(ledger, refund_id, _person(ledger, name)), as_json)
+
+
+@second_look.command("judge")
+def judge_again(
+    refund_id: RefundId,
+    name: As,
+    pay: Annotated[bool, typer.Option("--pay/--refuse", help="Whether you would pay it in full.")],
+    note: Note = None,
+    as_json: Json = False,
+) -> None:
+    """Give a second look. It moves no money, and cannot be changed."""
+    from ledger.autonomy import second_looks
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        person = _person(ledger, name)
+        command = second_looks.command(second_looks.get(ledger, refund_id, person), pay, note)
+        second_looks.judge(ledger, refund_id, backend.key_of(ledger, name).sign(command))
+        _report_look(second_looks.get(ledger, refund_id, person), as_json)
+
+
+@second_look.command("report")
+def report_second_looks(as_json: Json = False) -> None:
+    """Count each first judge's misses: refunds that they would pay in full, and the second would not."""
+    from ledger.autonomy import second_looks
+    from refund_ledger.cli import backend
+
+    with backend.ledger() as ledger:
+        rows = [each._asdict() for each in second_looks.by_first_judge(ledger.store)]
+    report_table(rows, ["judge", "second_looks", "would_pay", "misses"], "None has been given yet.", as_json)
+
+
+def _person(ledger: "Ledger", name: str) -> "Signer":
+    from refund_ledger.cli import backend
+
+    return ledger.admin.state().signers[str(backend.author(ledger, name))]
+
+
+def _report_look(look: "SecondLook", as_json: bool) -> None:
+    from refund_ledger.presentation.second_looks import describe_judgements, describe_order, describe_request
+
+    # Quoted as JSON, so that a customer's line breaks cannot pass for lines of ours.
+    words = [
+        (f"Unverified {key}", json.dumps(each, ensure_ascii=False)) for key, each in look.details.items()
+    ]
+    if look.request.details and not words:
+        words = [("Words and evidence", "erased")]
+    lines = [*describe_request(look), *describe_order(look), *words, *describe_judgements(look)]
+    data = look._asdict() | {
+        "order": look.order.model_dump(mode="json"),
+        "request": look.request.model_dump(mode="json", include={"reason", "items", "shipping", "refund_to"}),
+        "judgements": look.judgements and [each._asdict() for each in look.judgements],
+    }
+    report(data, "\n".join(f"{label}: {text}" for label, text in lines), as_json)
 
 
 @outcomes.command()

@@ -32,6 +32,7 @@ DONE: dict[str, str] = {
     "resolve": "said what became of a payment",
     "reverse": "reversed it",
     "audit": "judged it",
+    "second_look": "took a second look",
     "answer": "said what a record is",
 }
 _STATUSES = {

@@ -79,6 +79,8 @@ def describe_event(event: e.Event, currency: str) -> str:
             return f"with a chance of {event.chance:.1%}"
         case e.AuditJudged():
             return f"{'right' if event.agrees else 'wrong'}, says {event.by}"
+        case e.SecondLookJudged():
+            return f"{event.by} would {'' if event.agrees else 'not '}pay it in full"
         case e.OutcomeRecorded():
             return " ".join(filter(None, (event.kind, event.reference)))
         case e.RefundSized():

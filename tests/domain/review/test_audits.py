@@ -126,4 +126,4 @@ def test_money_that_comes_back_is_a_reversal():
     shop.pay()
     shop.read(shop.receipt("failed"))
 
-    assert seen(shop).reversal and seen(shop).went_wrong
+    assert seen(shop).reversal and not seen(shop).went_wrong

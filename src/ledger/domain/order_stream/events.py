@@ -373,6 +373,17 @@ class AuditJudged(RefundEvent):
     agrees: bool
 
 
+class SecondLookDrawn(RefundEvent):
+    """A refund that a person has judged was picked at random for another to judge, blind."""
+
+
+class SecondLookJudged(RefundEvent):
+    """A second person said whether they would pay the refund in full. It moves no money."""
+
+    by: str
+    agrees: bool
+
+
 class OutcomeRecorded(RefundEvent):
     """A complaint or a chargeback followed the refund.
 

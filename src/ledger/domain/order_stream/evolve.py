@@ -13,6 +13,8 @@ from ledger.domain.order_stream.profiles import profile_of
 from ledger.domain.order_stream.refund import Leg, Outcome, Refund, Stage
 from ledger.domain.order_stream.state import OrderState
 
+_JUDGEMENTS = (e.FirstApprovalGiven, e.RefundApproved, e.RefundRejected, e.AuditJudged)
+
 
 def evolve_all(state: OrderState, events: Iterable[e.Event]) -> OrderState:
     return reduce(evolve, events, state)
@@ -128,6 +130,8 @@ def _with_mishap(refund: Refund, kind: str, reference: str, at: datetime) -> Ref
 
 
 def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
+    if isinstance(event, _JUDGEMENTS) and event.by:
+        refund = replace(refund, judges=(*(name for name in refund.judges if name != event.by), event.by))
     match event:
         case e.RefundScored():
             return replace(refund, score=event.score)
@@ -192,6 +196,10 @@ def _evolve_refund(refund: Refund, event: e.RefundEvent) -> Refund:
             return replace(refund, audit_chance=event.chance)
         case e.AuditJudged():
             return replace(refund, audit_agrees=event.agrees, auditor=event.by)
+        case e.SecondLookDrawn():
+            return replace(refund, second_look=True)
+        case e.SecondLookJudged():
+            return replace(refund, second_agrees=event.agrees, second_judge=event.by)
         case e.OutcomeRecorded():
             return _with_mishap(refund, event.kind, event.reference or "", event.happened_at)
         case e.RefundReversed():

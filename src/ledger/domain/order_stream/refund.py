@@ -196,6 +196,10 @@ class Refund:
     audit_chance: float = 0.0
     audit_agrees: bool | None = None
     auditor: str | None = None
+    judges: tuple[str, ...] = ()  # everyone who approved, rejected or audited it, the latest last
+    second_look: bool = False
+    second_agrees: bool | None = None
+    second_judge: str | None = None
     mishaps: frozenset[tuple[str, str]] = frozenset()  # each a kind and a reference
     chargeback_days: int | None = None
 

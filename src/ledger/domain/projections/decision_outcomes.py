@@ -55,7 +55,7 @@ class DecisionOutcome(NamedTuple):
         return self.agreed is False or self.second_agreed is False or self.chargeback
 
 
-_PROFILE = slice(DecisionOutcome._fields.index("reason"), DecisionOutcome._fields.index("strikes") + 1)
+_PROFILE: slice = slice(DecisionOutcome._fields.index("reason"), DecisionOutcome._fields.index("strikes") + 1)
 
 
 def observe(order: Order, refund: Refund) -> DecisionOutcome:
@@ -83,4 +83,6 @@ def observe(order: Order, refund: Refund) -> DecisionOutcome:
         *refund.profile,
         chargeback_days=refund.chargeback_days,
         judge=refund.auditor if refund.auto_amount else refund.reviewer,
+        second_look=refund.second_look,
+        second_agreed=refund.second_agrees,
     )

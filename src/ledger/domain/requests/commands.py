@@ -20,6 +20,7 @@ Action = Literal[
     "reverse",
     "audit",
     "answer",
+    "second_look",
 ]
 Resolution = Literal["paid", "unpaid", "halt", "closed"]
 

@@ -45,6 +45,8 @@ def judge(state: OrderState, refund: Refund, command: Command, by: str, context:
     if command.corrects:
         if refund.audit_agrees in (None, command.agrees):
             raise Refused("wrong_status", "That refund has no such judgement to correct.")
+        if refund.second_judge:  # Otherwise a miss could be corrected away once it was found.
+            raise Refused("second_look_given", "That refund has had a second look, so both judgements stand.")
         if by != refund.auditor and not context.admin.signers[by].is_senior:
             raise Refused("role_insufficient", "Only its auditor or a senior reviewer may correct it.")
         if not command.note:

@@ -21,12 +21,12 @@ from ledger.domain.orders.shares import Share
 from ledger.domain.payments import corrections, doubts
 from ledger.domain.payments.sending import require_no_obstacle
 from ledger.domain.requests.commands import Action, Command
-from ledger.domain.review import approval_limits, audits
+from ledger.domain.review import approval_limits, audits, second_looks
 from ledger.domain.streams.administration import Context, Signer
 from ledger.domain.streams.customer import Customer
 
 MAX_REFUSALS_RECORDED = 25
-_SENIOR_ONLY = {"exception", "resolve", "reverse", "answer"}
+_SENIOR_ONLY = {"exception", "resolve", "reverse", "answer", "second_look"}
 _PAYS = {"approve", "exception", "retry"}
 
 
@@ -102,8 +102,9 @@ def _authorise(state: OrderState, refund: Refund, token: Token, context: Context
         raise Refused("token_expired", "The token has expired.")
     if not _role_allows(token):
         raise Refused("role_insufficient", f"A {signer.role} may not use {command.action!r}.")
-    if command.amount != refund.amount:
-        signed, actual = show(command.amount, currency), show(refund.amount, currency)
+    shown = second_looks.amount_asked(refund) if command.action == "second_look" else refund.amount
+    if command.amount != shown:
+        signed, actual = show(command.amount, currency), show(shown, currency)
         raise Refused(
             "amount_changed", f"The decision was made on {signed}, and the refund is now for {actual}."
         )
@@ -237,4 +238,5 @@ _ACTIONS: dict[Action, Callable[[OrderState, Refund, Command, str, Context], lis
     "reverse": corrections.reverse,
     "audit": audits.judge,
     "answer": doubts.answer,
+    "second_look": second_looks.judge,
 }

@@ -45,6 +45,7 @@ class AuditOpened(Event):
 
     Covers the auto refunds from `since` until `at`. The seed is made afterwards, and fixes the sample.
     `rate` is the shop's audit rate, and `caps` hold until the next draw. Earlier releases recorded neither.
+    `second_looks` are the refunds that are to be judged again.
     """
 
     since: datetime
@@ -53,6 +54,7 @@ class AuditOpened(Event):
     rate: float | None = None
     watched: tuple[Watch, ...] = ()
     caps: tuple[Cap, ...] = ()
+    second_looks: tuple[str, ...] = ()
 
 
 class AutonomySuspended(Event):

@@ -35,6 +35,7 @@ from refund_ledger.web.console import (
     queues,
     refunds,
     search,
+    second_looks,
     signing_in,
 )
 from refund_ledger.web.console.policy import drafting, reading
@@ -74,6 +75,7 @@ def create_console(ledger: Ledger, settings: Settings, waker: Waker) -> FastAPI:
         for module in (queues, refunds, handoffs, orders, pausing, finance, decisions, dashboard, autonomy):
             app.include_router(module.router)
         app.include_router(search.router)
+        app.include_router(second_looks.router)
         app.include_router(connections.router)
         app.include_router(reading.router)
         app.include_router(drafting.router)

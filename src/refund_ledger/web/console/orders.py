@@ -16,7 +16,7 @@ from ledger.store.projections import refund_row
 from ledger.store.streams import ORDER
 from refund_ledger.presentation.refund_terms import describe_whereabouts
 from refund_ledger.web.console.records import RecordsPage, record_facts
-from refund_ledger.web.console.timeline import narrate
+from refund_ledger.web.console.timeline import is_told, narrate
 from refund_ledger.web.console.visit import Visiting
 
 router = APIRouter()
@@ -77,7 +77,7 @@ def order_facts(ledger: Ledger, state: OrderState, events: list[Event]) -> dict[
         "parts": _parts(state),
         "customer": ledger.customers.get(order.customer_id),
         "history": ledger.queues.latest("customer_id", order.customer_id, limit=HISTORY_SHOWN),
-        "timeline": [_moment(ledger, event, state) for event in events],
+        "timeline": [_moment(ledger, event, state) for event in events if is_told(event, state)],
     }
 
 

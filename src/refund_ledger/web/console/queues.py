@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Depends, Response
 from fastapi.responses import RedirectResponse
 
-from ledger.autonomy import audits
+from ledger.autonomy import audits, second_looks
 from ledger.domain.common.errors import NotFound
 from ledger.domain.common.values import Id, Label
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
@@ -15,7 +15,7 @@ from ledger.services.queues import PAGE
 from ledger.store.projections import CaseRow, RefundRow
 from ledger.store.queries.queues import HANDOFFS, Filter
 from refund_ledger.presentation.decisions import describe_in_queue
-from refund_ledger.web.console.rendering import AUDITS, QUEUE_TITLES
+from refund_ledger.web.console.rendering import AUDITS, QUEUE_TITLES, SECOND_LOOKS
 from refund_ledger.web.console.visit import Visit, Visiting
 
 router = APIRouter()
@@ -41,6 +41,7 @@ def show_queue(visit: Visiting, queue: str, wanted: Filtering, after: Label = ""
     # A page opened without these goes on with its own queue, unfiltered.
     is_own_queue = queue in ("review", "blocked", "goods", "payout", "trouble", HANDOFFS)
     place = {"queue": queue} | {name: value for name, value in filters.items() if value}
+    shows_judges = queue == SECOND_LOOKS and visit.person.is_senior
     return visit.page(
         "queue.html",
         queue=queue,
@@ -50,6 +51,7 @@ def show_queue(visit: Visiting, queue: str, wanted: Filtering, after: Label = ""
         case_reasons=visit.ledger.customers.reasons(row for row in rows if isinstance(row, CaseRow)),
         notes={view.refund_id: list(describe_in_queue(view)) for view in views},
         reasons=[] if queue == HANDOFFS else list(visit.ledger.admin.state().policy.reasons),
+        first_judges=second_looks.by_first_judge(visit.ledger.store) if shows_judges else [],
         wanted=filters,
         after=after,
         onward="" if is_own_queue and len(place) == 1 else f"?{urlencode(place)}",
@@ -61,10 +63,12 @@ def next_in_queue(visit: Visiting, queue: str, wanted: Filtering, after: Id) -> 
     """The next that no colleague has claimed, going round to the start."""
     for start in (after, None):
         rows = _rows(visit, queue, replace(wanted, after=start), PAGE * 4)
-        claimants = visit.ledger.queues.claimants([row[0] for row in rows])
+        # A claim is on the refund, and says nothing of who takes its second look.
+        claimants = {} if queue == SECOND_LOOKS else visit.ledger.queues.claimants([row[0] for row in rows])
         for subject_id, *_ in rows:
             if subject_id != after and claimants.get(subject_id, visit.person.name) == visit.person.name:
-                return RedirectResponse(visit.address(_path(subject_id)), 303)
+                path = f"/{SECOND_LOOKS}/{subject_id}" if queue == SECOND_LOOKS else _path(subject_id)
+                return RedirectResponse(visit.address(path), 303)
     return visit.go(f"/queues/{queue}", "good", "Nothing else is free in this queue.")
 
 
@@ -83,11 +87,13 @@ def claim(visit: Visiting, subject_id: Id) -> Response:
 
 def _rows(
     visit: Visit, queue: str, wanted: Filter, limit: int
-) -> list[RefundRow] | list[CaseRow] | list[DecisionOutcome]:
+) -> list[RefundRow] | list[CaseRow] | list[DecisionOutcome] | list[second_looks.Waiting]:
     if queue not in QUEUE_TITLES:
         raise NotFound("There is no such queue.")
     if queue == AUDITS:
         return audits.waiting(visit.ledger.store, wanted.after or None, limit)
+    if queue == SECOND_LOOKS:
+        return second_looks.waiting(visit.ledger.store, visit.person, wanted.after or None, limit)
     queues = visit.ledger.queues
     return queues.handoffs(wanted, limit) if queue == HANDOFFS else queues.refunds(queue, wanted, limit)
 

@@ -17,6 +17,7 @@ from refund_ledger.presentation.decisions import describe_status
 from refund_ledger.web.console.factors import describe_factor
 
 AUDITS = "audits"
+SECOND_LOOKS = "second-looks"
 QUEUE_TITLES = {
     "review": "Awaiting review",
     "handoffs": "Handed off",
@@ -26,6 +27,7 @@ QUEUE_TITLES = {
     "trouble": "Failed or unknown",
     AUDITS: "Audits",
     "sending": "Being paid",
+    SECOND_LOOKS: "Second looks",
 }
 
 

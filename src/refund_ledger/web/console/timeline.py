@@ -37,6 +37,8 @@ _SENTENCES = {
     "RefundScored": "The classifier scored it {}",
     "AuditDrawn": "It was drawn for audit, {}",
     "AuditJudged": "The audit found it {}",
+    "SecondLookDrawn": "It was drawn for a second look",
+    "SecondLookJudged": "At the second look, {}",
     "OutcomeRecorded": "The shop reported a {}",
     "TierAssigned": "{}",
     "RefundHeld": "The money was held: {}",
@@ -82,6 +84,11 @@ _OF_A_REPLACEMENT = _SENTENCES | {
     "RefundReversed": "The replacement did not arrive: {}",
 }
 _TIERS = {"auto": "The rules approved it", "review": "It was sent to review", "block": "It was blocked"}
+
+
+def is_told(event: e.Event, state: OrderState) -> bool:
+    """A second look is kept quiet until it is given, so that the first judge cannot prepare for it."""
+    return not isinstance(event, e.SecondLookDrawn) or bool(state.refunds[event.refund_id].second_judge)
 
 
 def narrate(event: e.Event, state: OrderState) -> str:

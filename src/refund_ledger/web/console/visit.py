@@ -10,16 +10,17 @@ from urllib.parse import parse_qsl, urlencode
 
 from fastapi import Depends, HTTPException, Request, Response
 
-from ledger.autonomy import audits
+from ledger.autonomy import audits, second_looks
 from ledger.domain.common.errors import Unavailable
 from ledger.domain.requests.commands import Command
 from ledger.domain.streams.administration import Signer
 from ledger.services import Ledger
+from ledger.store.queries.queues import Depth
 from ledger.tokens import SigningKey
 from refund_ledger.runtime.waker import Waker
 from refund_ledger.settings import Settings
 from refund_ledger.web.console import form_answers
-from refund_ledger.web.console.rendering import AUDITS, QUEUE_TITLES, render
+from refund_ledger.web.console.rendering import AUDITS, QUEUE_TITLES, SECOND_LOOKS, render
 from refund_ledger.web.requests import bounded_body
 
 MAX_FIELDS = 10_000
@@ -63,11 +64,16 @@ class Visit:
             "nonce": secrets.token_urlsafe(12),
             "notice": None if is_refresh else session.pop("notice", None),
             "photo_origins": self.console.settings.photo_origins,
-            "depths": self.ledger.queues.depths() | {AUDITS: audits.backlog(self.ledger.store)},
+            "depths": self._depths(),
             "paused": self.ledger.admin.state().paused,
             "now": self.ledger.store.clock(),
         }
         return render(self.request, template, status, **usual | values)
+
+    def _depths(self) -> dict[str, Depth]:
+        store = self.ledger.store
+        judging = {AUDITS: audits.backlog(store), SECOND_LOOKS: second_looks.backlog(store, self.person)}
+        return self.ledger.queues.depths() | judging
 
     @property
     def place(self) -> dict[str, str]:
