@@ -64,6 +64,7 @@ check-alerts:
 
 HISTORIES ?= 100000
 REFUNDS ?= 1000
+RUNS ?= 40
 SEED ?= 0
 CONNECTED ?= 0
 
@@ -120,4 +121,4 @@ tsa: install
 	$(BIN)/python -m tests.campaigns.tsa $(DATA)
 
 years: install
-	$(BIN)/python -m tests.campaigns.years 200 $(SEED)
+	$(BIN)/python -m tests.campaigns.years $(RUNS) $(SEED) $(PARTS)

@@ -17,8 +17,8 @@ ONE_PERCENT = "\n[autonomy]\naccuracy = 0.99\n"
 IDLE = Staff(follow_advice=False)
 
 
-def proving(seed, wrong, days=YEAR):
-    """The judgements in the proof that under 1% are wrong, and all audits by then. None if there is none."""
+def proving(seed, wrong, days=238):
+    """The judgements in the proof of under 1%, and all audits by then. None if it takes over 34 weeks."""
     staff = replace(IDLE, refuse_again=0)
     shop = Shop(f"proving {seed}", trade(300, wrong=wrong, chargeback=0), staff, ONE_PERCENT)
     while shop.day < days:
@@ -78,10 +78,11 @@ def _days_until(shop, is_noticed):
 
 def false_demotions(seed, wrong):
     """In a year, by the category's requests a week. Nothing is amiss, so each is false."""
-    busy = Segment("damaged", "a", "USD")
-    traffic = with_category(with_category(trade(300, wrong=wrong), TARGET, 40), busy, 300)
+    sizes = {Segment("damaged", product, "USD"): 300 for product in "ab"}
+    sizes |= {Segment("wrong_item", product, "USD"): 40 for product in "abcd"}
+    traffic = [replace(each, weekly=sizes.get(each.segment, each.weekly)) for each in trade(300, wrong=wrong)]
     shop = Shop(f"steady {wrong} {seed}", traffic).live_until(YEAR)
-    return Counter({TARGET: 40, busy: 300}.get(each.segment, "few") for each in shop.demotions)
+    return Counter(sizes.get(each.segment, "few") for each in shop.demotions)
 
 
 # Each of these returns whether the ledger was fooled.

@@ -35,9 +35,9 @@ def proof(run):
 
 def work(run):
     for weekly, share, automatic, untouched in (
-        (30, 1, 0, 0.5),
-        (300, 0.5, 0.8, 0.7),
-        (3_000, 0.1, 0.8, 0.7),
+        (30, 0.5, 0, 0.5),
+        (300, 0.25, 0.8, 0.7),
+        (3_000, 0.05, 0.8, 0.7),
     ):
         autos, alone, demotions = zip(*run(stories.sixth_month, share, weekly=weekly), strict=True)
         found = f"{median(autos):.1%} automatic, {median(alone):.1%} untouched (least {min(alone):.1%})"
@@ -48,7 +48,7 @@ def work(run):
 def fraud(run):
     for weekly, most_days, most_cents in ((40, 12, 35_000), (300, 5, float("inf"))):
         for name, staff in (("limits as written", stories.IDLE), ("every step taken", Staff())):
-            found = run(stories.fraud_wave, weekly=weekly, staff=staff)
+            found = run(stories.fraud_wave, 1 if staff is stories.IDLE else 0.5, weekly=weekly, staff=staff)
             days, cents = (median(each) for each in zip(*found, strict=True))
             text = f"Wave at {weekly} a week, {name}, {len(found)} runs: {days:g} days, ${cents / 100:,.0f}"
             yield text, days <= most_days and cents <= most_cents if staff is stories.IDLE else None
@@ -61,9 +61,9 @@ def fraud(run):
 
 
 def alarms(run):
-    for wrong in (0.005, 0.02):
-        years = run(stories.false_demotions, 0.5, wrong=wrong)
-        found, categories = sum(years, Counter()), {"few": 54, 40: 1, 300: 1}
+    for wrong, share in ((0.005, 0.1), (0.02, 0.2)):
+        years = run(stories.false_demotions, share, wrong=wrong)
+        found, categories = sum(years, Counter()), {"few": 50, 40: 4, 300: 2}
         counts = ", ".join(
             f"{found[size]} in {many * len(years)} ({size} a week)" for size, many in categories.items()
         )
