@@ -39,7 +39,7 @@ def test_it_names_the_lines_and_units_in_the_way_and_the_rest_is_eligible(shop, 
     refused = quote(a=9, b=1)
 
     assert [(each["eligible_quantity"], each["message"]) for each in refused["ineligible_items"]] == [
-        (3, "Mug: Line 'a' had 3 units, not 9."),
+        (3, "Mug: Line a had 3 units, not 9."),
         (0, "Hat: Final sale items can't be refunded."),
     ]
     assert refused["eligible_part"] == {

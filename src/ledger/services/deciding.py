@@ -85,7 +85,7 @@ def for_case(transaction: Transaction, asked: CaseRefund, asking: Asking, workfl
     request = asked.inquiry.as_request(request_id, context.policy, details.digest if details else None)
     request = request.with_findings(asking.findings).model_copy(update={"started_by": asked.by})
     unseen = [each.refund_id for each in customer.refunds_of(case_id)[asked.refunds_seen :]]
-    if workflow_id and (first := staff_refunds.sent_before(state, request, unseen)):
+    if first := staff_refunds.sent_before(state, request, unseen):
         return Started(RefundView(state, first, context), is_new=False)
     customers.require_unchanged(customer, case_id, asked.refunds_seen)
     decision = proposals.propose(state, requester, request, workflow_id or "", _with_review_draw(context))

@@ -69,10 +69,10 @@ class Intake:
             lambda transaction: deciding.propose(transaction, proposal, asking, workflow_id, by)
         )
 
-    def preview(self, asked: CaseRefund) -> RefundView:
+    def preview(self, asked: CaseRefund) -> Started:
         """The refund as `start_for_case` would make it now, or its refusal. Nothing is saved."""
         asking = self._asking(asked.inquiry, None, lacks_a_session=False)
-        return self._store.write(lambda transaction: deciding.for_case(transaction, asked, asking, None)).view
+        return self._store.write(lambda transaction: deciding.for_case(transaction, asked, asking, None))
 
     def start_for_case(self, asked: CaseRefund, workflow_id: str) -> Started:
         """Makes a new refund, links it to the case and closes that, or raises `Refused` and saves nothing.

@@ -224,7 +224,14 @@ def _receive(
     token = signed_commands.Token(
         token_id, context.admin.signers[by], datetime.max.replace(tzinfo=UTC), command
     )
-    return signed_commands.present(state, refund_id, token, context)
+    outcome, events = signed_commands.present(state, refund_id, token, context)
+    if outcome.refusal is None:
+        return outcome, events
+    # A warehouse cannot sign afresh, so a refusal must not use up the report: a later try may be in order.
+    refusal = Refused(outcome.refusal, outcome.message)
+    return signed_commands.refuse(
+        state.refunds[refund_id], f"{token_id}:{refusal.code}", by, refusal, context
+    )
 
 
 def _decide(

@@ -163,8 +163,12 @@ def question(before: RefundView, after: RefundView, command: Command) -> Questio
 
 
 def outcome(before: RefundView, after: RefundView, command: Command) -> str:
-    """It says nothing that the next second could outdate: the page shows how the payment goes on."""
-    amount = _sum(after, after.refund.amount)
+    """It says nothing that the next second could outdate: the page shows how the payment goes on.
+
+    If the form was sent before, `before` has its effect already, and others may have acted since.
+    """
+    signed = command.approved or command.amount
+    amount = _sum(after, after.refund.amount if command.action == "receive" else signed)
     what = "the replacement" if after.refund.is_replacement else amount
     match command.action:
         case "approve" | "exception":
@@ -174,9 +178,10 @@ def outcome(before: RefundView, after: RefundView, command: Command) -> str:
         case "receive":
             return f"You received {_arrived(after)}, for {what}."
         case "retry":
-            owed = sum(leg.plan.amount for leg in before.refund.owed_legs) or after.refund.amount
+            owed = sum(leg.plan.amount for leg in before.refund.owed_legs)
+            part = what if after.refund.is_replacement else _sum(after, owed) if owed else "it"
             again = "to be handled by hand" if command.manual else "to be tried again"
-            return f"You asked for {what if after.refund.is_replacement else _sum(after, owed)} {again}."
+            return f"You asked for {part} {again}."
         case "reject":
             return "You let the block stand." if after.refund.status == "blocked" else f"You rejected {what}."
         case "cancel":
@@ -192,7 +197,7 @@ def outcome(before: RefundView, after: RefundView, command: Command) -> str:
 def _correction(before: RefundView, after: RefundView, command: Command) -> tuple[str, str]:
     """The question and the outcome of what a person says about a payment."""
     refund = before.refund
-    legs = [leg for leg in refund.legs if leg.plan.leg_id == command.leg_id] or refund.owed_legs
+    legs = [leg for leg in refund.legs if leg.plan.leg_id == command.leg_id] or refund.unpaid_legs
     amount = _sum(after, sum(leg.plan.amount for leg in legs) or refund.amount)
     what, paid = ("the replacement", "sent") if refund.is_replacement else (amount, "paid")
     if command.action == "reverse":

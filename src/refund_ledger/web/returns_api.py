@@ -20,6 +20,9 @@ from refund_ledger.web.credentials import host_that_may
 from refund_ledger.web.requests import as_json, bounded_body, path_id
 
 Warehouse = Annotated[str, Depends(host_that_may("receive_returns"))]
+ReturnStatus = Literal["expected", "on_hold", "received", "closed"]
+# A refund that goes back to review keeps its RMA, and expects its goods again once it is approved.
+_UNTIL_RECEIVED: dict[str, ReturnStatus] = {"awaiting_return": "expected", "awaiting_review": "on_hold"}
 
 
 class Arrival(Value):
@@ -38,7 +41,7 @@ class Return(Value):
     rma: str
     refund_id: str
     order_id: str
-    status: Literal["expected", "received", "closed"]
+    status: ReturnStatus
     expires_at: datetime | None
     items: list[ExpectedItem]
     received: list[Item]
@@ -52,12 +55,11 @@ class Return(Value):
             items.append(
                 ExpectedItem(**dict(item), sku=line.sku if line else None, name=line.name if line else None)
             )
-        is_expected = refund.status == "awaiting_return"
         return cls(
             rma=str(refund.rma),
             refund_id=refund.refund_id,
             order_id=order.order_id,
-            status="expected" if is_expected else "closed" if refund.received is None else "received",
+            status=_UNTIL_RECEIVED.get(refund.status, "closed") if refund.received is None else "received",
             expires_at=refund.rma_expires_at,
             items=items,
             received=list(refund.received or ()),

@@ -1,6 +1,7 @@
 """Turns a refund into its verdict. Messages are safe to show: they reveal no flag and no threshold."""
 
 import re
+from ast import literal_eval
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ _REPLACEMENT_MESSAGES: dict[Status, str] = {
     "cancelled": "replacement_cancelled",
 }
 # A stored finding has only its English detail, so the facts that a translation needs are read from that.
-_MORE_THAN_BOUGHT = re.compile(r"Line (?P<line>.+) had (?P<bought>\d+) units, not (?P<asked>\d+)\.")
+_MORE_THAN_BOUGHT = re.compile(r"Line (?P<line>['\"].*['\"]) had (?P<bought>\d+) units, not (?P<asked>\d+)\.")
 _MISSING_EVIDENCE = "Missing evidence: "
 
 
@@ -55,7 +56,7 @@ def reasons(findings: Sequence[Finding]) -> list[Finding]:
 
 def why_blocked(finding: Finding, wording: Wording, maximum: str = "") -> str:
     if finding.code == "exceeds_refundable" and (excess := _MORE_THAN_BOUGHT.fullmatch(finding.detail)):
-        return wording.say("more_than_bought", **excess.groupdict())
+        return wording.say("more_than_bought", **excess.groupdict() | {"line": literal_eval(excess["line"])})
     return wording.say(
         finding.code if finding.code in BUILT_IN else "needs_person",
         detail=finding.detail,

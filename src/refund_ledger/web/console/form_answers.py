@@ -11,15 +11,15 @@ from fastapi.responses import JSONResponse, RedirectResponse
 
 from refund_ledger.web.console.rendering import render
 
-# Every form of a page has this field. The answer to a question is the same form without it.
-ASK = "ask"
+# Every form of a page has this field. A yes is the same form, with the question's digest in it.
+ASK, UNASKED = "ask", "yes"
 
 
 @dataclass
 class Unconfirmed(Exception):
     question: str
     button: str
-    form: dict[str, str]
+    yes: dict[str, str]  # the form that says yes
 
 
 def is_from_script(request: Request) -> bool:
@@ -39,6 +39,5 @@ def refused(request: Request, status: int, message: str) -> Response:
 def ask(request: Request, unconfirmed: Unconfirmed) -> Response:
     question, button = unconfirmed.question, unconfirmed.button
     if is_from_script(request):
-        return JSONResponse({"question": question, "button": button})
-    fields = {name: value for name, value in unconfirmed.form.items() if name != ASK}
-    return render(request, "confirm.html", 200, question=question, button=button, fields=fields)
+        return JSONResponse({"question": question, "button": button, ASK: unconfirmed.yes[ASK]})
+    return render(request, "confirm.html", 200, question=question, button=button, fields=unconfirmed.yes)

@@ -106,7 +106,10 @@ async def start_refund(visit: Visiting, case_id: Id) -> Response:
 def _start(visit: Visit, case_id: str) -> Started:
     asked = _asked(visit, visit.ledger.customers.case_file(case_id))
     if visit.must_ask:
-        visit.confirm(_question(visit.ledger.intake.preview(asked), asked), "Start the refund")
+        preview = visit.ledger.intake.preview(asked)
+        if not preview.is_new:
+            return preview
+        visit.confirm(_question(preview.view, asked), "Start the refund")
     return visit.ledger.intake.start_for_case(asked, f"refund-{uuid.uuid4()}")
 
 

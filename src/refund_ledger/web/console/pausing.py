@@ -24,7 +24,8 @@ def resume(visit: Visiting, afterwards: BackgroundTasks) -> Response:
     if not visit.person.is_senior:
         raise Refused("role_insufficient", "Only a senior reviewer can resume payouts.")
     waiting = _describe_unsent(visit.ledger)
-    visit.confirm(f"Resume payouts?\nThat releases {waiting}.", "Resume them")
+    # In a busy shop, more are waiting by the time anyone has read it.
+    visit.confirm("Resume payouts?", "Resume them", aside=f"\nThat releases {waiting}.")
     visit.ledger.admin.resume(visit.person.name)
     for refund in visit.ledger.refunds.held_up_by_a_pause():
         afterwards.add_task(visit.console.waker.__call__, refund)

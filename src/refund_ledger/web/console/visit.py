@@ -95,10 +95,16 @@ class Visit:
     def must_ask(self) -> bool:
         return form_answers.ASK in self.form
 
-    def confirm(self, question: str, button: str) -> None:
-        """Returns only if the person has said yes. The handler then runs for the second time."""
-        if self.must_ask:
-            raise form_answers.Unconfirmed(question, button, self.form)
+    def confirm(self, question: str, button: str, aside: str = "") -> None:
+        """Returns only if the person has said yes to this very question. The handler then runs again.
+
+        An `aside` is shown too, and may change in between.
+        """
+        given, digest = self.form.get(form_answers.ASK), hashlib.sha256(question.encode()).hexdigest()
+        if self.must_ask and given != digest:
+            news = "This has changed since you were asked.\n" * (given != form_answers.UNASKED)
+            yes = self.form | {form_answers.ASK: digest}
+            raise form_answers.Unconfirmed(f"{news}{question}{aside}", button, yes)
 
     def go(self, path: str, tone: Literal["good", "bad"], message: str) -> Response:
         self.request.session["notice"] = [tone, message[:500]]

@@ -44,9 +44,10 @@ function showProblem(form, { problem, isRefusal }) {
 async function submit(form, button) {
   const fields = new URLSearchParams(new FormData(form, button));
   let answer = await send(form, fields);
-  if (answer.question) {
+  // If what would happen has changed by the time of the yes, the server asks again.
+  while (answer.question) {
     if (!(await isConfirmed(answer))) return false;
-    fields.delete("ask");
+    fields.set("ask", answer.ask);
     answer = await send(form, fields);
   }
   document.querySelectorAll(".problem, #notice").forEach((old) => old.remove());
