@@ -1,21 +1,30 @@
 PYTHON ?= python3
 BIN := .venv/bin
-REQUIREMENTS := --quiet --constraint constraints.txt --editable '.[dev]'
+
+# CI starts from nothing each time, and uv is several times quicker. People get pip, with their own settings.
+# Most modules are never imported, so compiling them all would only double pip's time.
+ifdef CI
+INSTALL := $(BIN)/pip install --quiet uv==0.13.15 && $(BIN)/uv pip install --system-certs --python $(BIN)/python
+else
+INSTALL := $(BIN)/pip install --no-compile --disable-pip-version-check
+endif
+INSTALL += --quiet --constraint constraints.txt --editable
 
 .PHONY: install shopify-schema demo test live lint event-schemas check-deploy check-alerts simulate simulate-staff chaos cross-check paypal-schemas histories stored-database tau2 uci woocommerce recall tsa bench bench-import years
 
 install: .venv/installed
 
-# CI starts from nothing each time, and uv is several times quicker. People get pip, with their own settings.
-.venv/installed: pyproject.toml constraints.txt
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
-ifdef CI
-	$(BIN)/pip install --quiet uv==0.13.15
-	$(BIN)/uv pip install --system-certs --python $(BIN)/python $(REQUIREMENTS)
-else
-	$(BIN)/pip install $(REQUIREMENTS)
-endif
+
+# The product alone, without the extras and the development tools.
+.venv/runnable: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
 	touch $@
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[dev]'
+	touch .venv/runnable $@
 
 # Shopify's own schema, which the simulator executes against. It is not ours to keep in the repository.
 SHOPIFY_SCHEMA := .venv/shopify/admin_2026-10.json.gz
@@ -28,7 +37,7 @@ $(SHOPIFY_SCHEMA):
 	tar --extract --file $(@D)/shopify-dev-mcp-1.16.0.tgz --directory $(@D) --strip-components 3 package/dist/data/$(@F)
 	rm $(@D)/shopify-dev-mcp-1.16.0.tgz
 
-demo: install
+demo: .venv/runnable
 	$(BIN)/refund-ledger demo
 
 test: install
