@@ -52,3 +52,9 @@ groups:
         for: 1h
         labels: {severity: ticket}
         annotations: {summary: Payouts have been paused for an hour.}
+
+      - alert: RefundAutonomySuspended
+        expr: max(refund_ledger_autonomy_suspended) == 1
+        for: 5m
+        labels: {severity: ticket}
+        annotations: {summary: Every refund goes to a person until the overdue audits are judged.}

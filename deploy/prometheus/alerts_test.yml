@@ -113,3 +113,15 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket}
             exp_annotations: {summary: Payouts have been paused for an hour.}
+
+  - name: A suspension fires until autonomy resumes
+    interval: 1m
+    input_series:
+      - {series: 'refund_ledger_autonomy_suspended', values: 1x10 0x10}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: RefundAutonomySuspended
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations: {summary: Every refund goes to a person until the overdue audits are judged.}
+      - {eval_time: 15m, alertname: RefundAutonomySuspended, exp_alerts: []}

@@ -1,6 +1,7 @@
 """Audits, outcomes, promotion and demotion on the real database, as people use them."""
 
 import json
+import re
 from dataclasses import replace
 from datetime import timedelta
 
@@ -8,10 +9,13 @@ import httpx2
 import pytest
 
 from ledger.autonomy import audits, evidence, promotion
+from ledger.autonomy.metrics import measuring
 from ledger.domain.common.errors import Refused
 from ledger.domain.requests.segments import Segment
 from ledger.domain.review.audits import OutcomeReport
 from ledger.domain.streams.administration import Signer
+from ledger.domain.streams.autonomy import AuditOpened, Watch
+from refund_ledger.autonomy.shop_words import describe_budget
 from tests.autonomy import cases
 from tests.support.documents import POLICY, proposal
 from tests.support.waiting import eventually, made_schedule
@@ -114,6 +118,73 @@ def test_a_limit_is_earned_accepted_lost_and_reinstated(shop, cli):
     assert cli("autonomy", "demote", "damaged/home/USD", "--as", "admin").code == 0
     changes = [change["change"] for change in cli("autonomy", "history", "--json").json]
     assert changes == ["promoted", "demoted", "reinstated", "demoted"]
+
+
+def test_all_that_is_ready_is_accepted_in_one_version(shop, cli):
+    shop.ledger.admin.publish(POLICY + QUICK)
+    shop.key("admin")
+    nothing = cli("autonomy", "status", "--shop").json
+    assert (nothing["steps"], nothing["shop"]["wrong_rate_below"]) == ([], 1)
+    assert cli("autonomy", "accept", "--all", "--as", "admin", "--json").json == []
+    for number in range(16):
+        shop.command(ask(shop, number, category=("home", "toys")[number % 2], reason="checked"), "approve")
+    assert "holds back 2 steps" in cli("autonomy", "status").out
+    shop.ledger.admin.publish(POLICY + QUICK.replace("mature_days = 10", "mature_days = 0"))
+
+    for unclear in ([], ["--all", "checked/home/USD"], ["--all", "--step", "limit"]):
+        assert "Give either" in cli("autonomy", "accept", *unclear, "--as", "admin").err
+    taken = cli("autonomy", "accept", "--all", "--as", "admin", "--json").json
+
+    assert [(each["category"], each["policy_version"]) for each in taken] == [
+        ("checked/home/USD", 4),
+        ("checked/toys/USD", 4),
+    ]
+
+
+def test_a_suspension_is_reported_from_start_to_end(shop, cli):
+    shop.ledger.admin.publish(POLICY + "[audit]\nautonomous = 1\nmax_overdue = 0")
+    shop.clock.skip(days=-15)
+    verdict = ask(shop, 1)
+    shop.clock.skip(days=15)
+    audits.draw(shop.ledger)
+
+    checked = cli("autonomy", "check", "--json")
+    assert (checked.code, checked.json["demoted"], bool(checked.json["suspended"])) == (0, [], True)
+    assert "resumes by itself once none is overdue" in cli("autonomy", "status").out
+    shop.command(verdict, "audit", agrees=True)
+
+    assert cli("autonomy", "check").out == "No alarm.\n"
+    told = [notice["type"] for notice in notices(shop) if notice["type"].startswith("autonomy.")]
+    assert told == ["autonomy.suspended", "autonomy.resumed"]
+    listed = cli("autonomy", "history", "--json", "--shop").json
+    assert [each["change"] for each in listed] == ["suspended", "resumed"]
+    assert "suspended" in cli("autonomy", "history").out
+    assert cli("autonomy", "history", "--json").json == []
+
+
+def test_a_rise_in_volume_is_told_once_while_it_lasts(shop, cli):
+    def draw(*causes):
+        watched = tuple(Watch(segment=cases.MUGS, cause=cause, detail="More asked.") for cause in causes)
+        shop.ledger.admin.change(
+            lambda _, now: [AuditOpened(at=now, since=now, seed="", strata=(), watched=watched)]
+        )
+        return sum(notice["type"] == "autonomy.watching" for notice in notices(shop))
+
+    assert [draw("disagreement"), draw("volume"), draw("volume"), draw(), draw("volume")] == [0, 1, 1, 1, 2]
+    assert cli("autonomy", "check").out == "Watching damaged/mugs/USD with more audits. More asked.\n"
+
+
+def test_a_budget_is_blamed_only_for_what_it_alone_held_back_lately(shop):
+    shop.ledger.admin.publish(re.sub("daily_auto = .*", 'daily_auto = "50.00"', POLICY))
+    ask(shop, "paid"), ask(shop, "long ago")
+    shop.clock.skip(days=8)
+    for number, price in enumerate([3000, 2500, 4000, 9000]):
+        ask(shop, number, price)
+
+    assert list(map(describe_budget, measuring.over_budget(shop.ledger.store))) == [
+        "The daily budget sent 2 refunds ($65.00) to review in the last 7 days."
+        " To allow more, raise the policy's limits.USD.daily_auto."
+    ]
 
 
 def test_a_category_named_like_toml_stays_a_name_and_stale_evidence_is_refused(shop, monkeypatch):

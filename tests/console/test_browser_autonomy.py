@@ -8,8 +8,9 @@ from playwright.async_api import expect
 from ledger.autonomy import audits, demotion
 from ledger.domain.requests.scoring import Model, Term
 from ledger.domain.requests.segments import Segment
-from ledger.domain.streams.autonomy import ModelActivated, ModelTrained, Validation
+from ledger.domain.streams.autonomy import AutonomySuspended, ModelActivated, ModelTrained, Validation
 from refund_ledger.web.console.dashboard import quick_periods
+from refund_ledger.web.console.form_answers import ASK
 from tests.console.accessibility import serious_problems
 from tests.console.visitors import asked, attempt, confirm, key, markup, press, said, told
 from tests.support.documents import POLICY
@@ -24,12 +25,13 @@ position = "hitl"
 accuracy = 0.5
 confidence = 0.5
 mature_days = 0
+max_chargeback_rate = 0.25
 """
 HOSTILE = Segment("lost", markup("it's / \\ a product "), "USD")
 
 
-def reviewed(shop, order_id):
-    line = {"line_id": "a", "quantity": 1, "unit_price": 1_000, "category": HOSTILE.product}
+def reviewed(shop, order_id, product=HOSTILE.product):
+    line = {"line_id": "a", "quantity": 1, "unit_price": 1_000, "category": product}
     verdict = asked(shop, order_id, "a", {"prices": [1_000], "lines": [line]}, reason="lost")
     assert shop.command(verdict, "approve") is None
 
@@ -122,12 +124,11 @@ def test_an_audit_needs_a_drawn_refund_and_one_answer(site, shop):
 
 async def test_only_an_admin_promotes_and_reinstates_and_a_name_stays_text(missing, site, shop, browser):
     shop.ledger.admin.publish(LAX)
-    for number in range(4):
-        reviewed(shop, str(number))
+    reviewed(shop, "first")
     page = await browser.open(site.link("rita", "reviewer"))
     categories, version = page.locator("#categories"), shop.ledger.admin.state().policy_version
     await page.goto("dashboard/autonomy")
-    await expect(categories).to_contain_text("1 more case needed")
+    await expect(categories).to_contain_text("needs at least 1 more approved review")
     reviewed(shop, "last")
     await page.reload()
     await expect(categories.locator(".tag")).to_have_text("ready")
@@ -173,6 +174,41 @@ async def test_only_an_admin_promotes_and_reinstates_and_a_name_stays_text(missi
     await expect(page.locator("main :is(img, script, em)")).to_have_count(0)
 
 
+def test_an_admin_accepts_all_the_steps_that_the_page_showed(site, shop):
+    def form():
+        return dict(re.findall(r'name="(seen|offer)" value="(.*?)"', admin.get("/dashboard/autonomy").text))
+
+    def earn(product):
+        for number in range(2):
+            reviewed(shop, f"{product}-{number}", product)
+
+    shop.ledger.admin.publish(LAX)
+    admin = site.sign_in()
+    earn("mugs"), earn("toys")
+    stale = form()
+    earn("hats")
+
+    assert "have changed since" in said(admin.submit("/autonomy/accept-all", **stale))
+    assert site.sign_in("rita", "reviewer").submit("/autonomy/accept-all", **form()).status_code == 403
+    assert "Accept 3 steps?" in admin.submit("/autonomy/accept-all", **form(), **{ASK: "yes"}).text
+    assert shop.ledger.admin.state().policy.promotions == ()
+    assert said(admin.submit("/autonomy/accept-all", **form())) == "You accepted 3 steps."
+    assert len(shop.ledger.admin.state().policy.promotions) == 3
+
+
+def test_a_suspension_is_on_every_page_and_a_budget_on_the_dashboard(site, shop):
+    shop.ledger.admin.publish(re.sub("daily_auto = .*", 'daily_auto = "50.00"', POLICY))
+    asked(shop, "1", "a"), asked(shop, "2", "a")
+    shop.ledger.admin.change(lambda _, now: [AutonomySuspended(at=now, detail="5 audits have waited.")])
+    rita = site.sign_in("rita", "reviewer")
+
+    for address in ("/queues/review", "/policy", "/dashboard", "/dashboard/autonomy"):
+        page = rita.get(address).text
+        assert "5 audits have waited. Judge them: it resumes by itself once at most 4 are overdue." in page
+        assert ("The daily budget sent 1 refund ($30.00) to review" in page) == ("dashboard" in address)
+    assert "<bdi>The whole shop</bdi></b>: 5 audits have waited." in page
+
+
 async def test_a_lead_asks_about_last_week(missing, site, shop, browser):
     shop.ledger.admin.publish(POLICY + "[autonomy]\nmature_days = 0")
     shop.clock.skip(days=-7)
@@ -210,9 +246,7 @@ async def test_a_lead_asks_about_last_week(missing, site, shop, browser):
     await told(page, f"The period from {day(30)} to {day(-8)} is empty.")
     await expect(page.get_by_role("textbox", name="From")).to_have_value(str(day(30)))
     await page.get_by_role("link", name="Autonomy").click()
-    await expect(page.locator("#categories")).to_contain_text(
-        "2 audits: 1 right, 0 judged wrong, 1 later reversed."
-    )
+    await expect(page.locator("#proof")).to_contain_text("2 cases: 2 right, 0 judged wrong.")
 
 
 def test_a_bad_filter_is_named_on_the_dashboard_itself(site):

@@ -9,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from activities.payout import Payer
 from ledger.domain.requests.proposal import parse_proposal
+from ledger.domain.streams.autonomy import AutonomySuspended
 from ledger.store.queries import backlogs
 from refund_ledger.monitoring import gauges
 from refund_ledger.monitoring.endpoints import create_monitor
@@ -47,12 +48,15 @@ def test_gauges_follow_the_ledger(shop, monitor):
     shop.pay(shop.propose(proposal(order_id="3", customer_id="3")))
     shop.sql("INSERT INTO ledger.discrepancies VALUES ('x', 'exception:x', NULL, true, 'k', 'd', now())")
     shop.ledger.admin.pause()
+    assert scrape(monitor)["autonomy_suspended",] == 0
+    shop.ledger.admin.change(lambda _, now: [AutonomySuspended(at=now, detail="")])
     shop.clock.skip(hours=2)
 
     found = scrape(monitor)
 
     counts = ("unknown_outcomes", "unpaid_refunds", "open_exceptions", "paused", "database_up")
     assert {name: found[name,] for name in counts} == dict.fromkeys(counts, 1)
+    assert found["autonomy_suspended",] == 1
     assert (found["queue_size", "review"], found["queue_size", "goods"]) == (1, 0)
     assert found["queue_oldest_seconds", "review"] == pytest.approx(7200, abs=60)
     assert [(found["undelivered_notifications",],)] == shop.sql("SELECT count(*) FROM ledger.notifications")

@@ -45,7 +45,7 @@ def test_the_demo_tells_the_story():
         r"refunded \$194.40",
         " 0 problems",
         "holds 4 refunds",
-        "not yet.*Needs at least .* READY",
+        r"no higher limit yet.* needs at least .* 95% sure that fewer than \d\.?\d?% .* is ready",
         r"promoted from .automatic up to \$50.00, .* to .automatic up to \$100.00.* auto +approved",
         r"demoted +damaged/kitchen/USD.*complaint.* awaiting_review \(demoted\)",
     ]

@@ -29,6 +29,26 @@ class PolicyChange(Value):
     by: str | None
 
 
+class ShopChange(Value):
+    """All autonomy stopped because audits were overdue, or started again."""
+
+    at: datetime
+    kind: Literal["suspended", "resumed"]
+    detail: str | None
+    by: None = None
+
+
+def whole_history(store: Store) -> list[Change | PolicyChange | ShopChange]:
+    """The categories' changes and the shop's, oldest first."""
+    with store.connection() as connection:
+        changes: list[Change | PolicyChange | ShopChange] = [
+            ShopChange(at=at, kind="suspended" if is_start else "resumed", detail=detail)
+            for at, is_start, detail in metrics.suspensions(connection)
+        ]
+    changes += history(store)
+    return sorted(changes, key=lambda change: change.at)
+
+
 def history(store: Store) -> list[Change | PolicyChange]:
     """Oldest first."""
     with store.read() as transaction:

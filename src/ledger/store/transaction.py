@@ -168,8 +168,9 @@ class Transaction:
         for event in events:
             if isinstance(event, PolicyPublished):
                 check_refund_methods(event.policy, self._traits)
+        last_draw = self.context.admin.autonomy.last_audit if self.version(ADMIN) else None
         self._append(ADMIN, events)
-        self._batch.write(outbox.add(notices.for_administration(events), self.version(ADMIN)))
+        self._batch.write(outbox.add(notices.for_administration(events, last_draw), self.version(ADMIN)))
 
     def save_customer(self, customer_id: str, before: Customer, events: Sequence[Event]) -> None:
         if events:

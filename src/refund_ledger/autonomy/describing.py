@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ledger.autonomy.changes import PolicyChange
+from ledger.autonomy.changes import PolicyChange, ShopChange
 from ledger.autonomy.evidence import Recommendation
 from ledger.autonomy.metrics import words
 from ledger.autonomy.shop_proof import ShopProof
@@ -18,6 +18,29 @@ _POSITIONS = {
     "hotl": "automatic up to {}, closely audited",
     "autonomous": "automatic up to {}, lightly audited",
 }
+# What each proof is called, what it counts, and what a wrong one is. Only earlier releases made "audits".
+_SOURCES = {
+    "audits": ("Audits", "audit", "judged wrong"),
+    "reviews": ("Reviews", "review", "rejected or lowered"),
+    "shop": ("The whole shop", "case", "judged wrong"),
+    "category": ("This category", "case", "judged wrong"),
+    "chargebacks": ("Chargebacks", "refunded customer", "charged back"),
+    "second_looks": ("Second looks", "second look", "in disagreement"),
+}
+
+
+def share(rate: float) -> str:
+    return f"{round(rate * 100, 4):g}%"
+
+
+def at_most(rate: float) -> str:
+    """Rounding down would claim more than is proved."""
+    steps = 1_000 if rate >= 0.01 else 10_000
+    return share(math.ceil(round(rate * steps, 6)) / steps)
+
+
+def some_of(names: list[str], shown: int = 4) -> str:
+    return "; ".join(names[:shown]) + (f"; and {len(names) - shown:,} more" if names[shown:] else "")
 
 
 def describe_category(segment: Segment) -> str:
@@ -43,27 +66,30 @@ def describe_step(step: Recommendation | CategoryPromoted | PolicyChange) -> str
 
 def describe_cases(proof: Proof) -> str:
     """Its parts add up to the whole, so that no case seems to be missing."""
+    _, case, wrong = _SOURCES[proof.source]
     if not proof.cases:
-        return f"No {proof.source} count yet"
+        return f"No {case}s count yet"
     judged_wrong = proof.wrong - proof.unjudged - sum((proof.later or {}).values())
-    wrong = "judged wrong" if proof.source == "audits" else "rejected or lowered"
     parts = [
-        f"{proof.cases - proof.wrong:,} right",
+        f"{proof.cases - proof.wrong:,} {'with none' if proof.source == 'chargebacks' else 'right'}",
         f"{judged_wrong:,} {'wrong, at once or later' if proof.later is None else wrong}",
         *words.what_followed(proof.later or {}),
         *([f"{proof.unjudged:,} not judged"] if proof.unjudged else []),
     ]
-    cases = words.counted(proof.cases, proof.source.removesuffix("s"))
+    cases = words.counted(proof.cases, case)
     return f"{cases}{' in the last 30 days' * (proof.set_aside is not None)}: {', '.join(parts)}"
 
 
 def describe_proof(proof: Proof) -> str:
     bound = math.floor(proof.lower_bound * 1_000) / 1_000  # Rounding up would claim more than is proved.
-    sentences = [describe_cases(proof)]
+    sentences = [_SOURCES[proof.source][0], describe_cases(proof)]
     if proof.set_aside:
         others = words.counted(proof.set_aside, "other case")
         sentences.append(f"So bad a month is judged alone, which sets aside {others}")
-    if bound:
+    if bound and proof.source == "chargebacks":
+        found, target = at_most(1 - proof.lower_bound), share(1 - proof.target)
+        sentences.append(f"That proves a rate below {found}, and the target is {target}")
+    elif bound:
         sentences.append(f"That proves accuracy above {bound:.1%}, and the target is {proof.target:.1%}")
     return ". ".join(sentences)
 
@@ -109,8 +135,10 @@ def shop_as_json(shop: ShopProof) -> dict[str, Any]:
     }
 
 
-def describe_change(change: Change | PolicyChange) -> tuple[str, str]:
+def describe_change(change: Change | PolicyChange | ShopChange) -> tuple[str, str]:
     """Its kind, and the detail."""
+    if isinstance(change, ShopChange):
+        return change.kind, change.detail or "The overdue audits no longer hold it back."
     if isinstance(change, CategoryDemoted):
         return "demoted", change.detail
     if isinstance(change, CategoryPromoted | PolicyChange):
@@ -119,9 +147,10 @@ def describe_change(change: Change | PolicyChange) -> tuple[str, str]:
     return "reinstated", "on evidence" if change.proofs else "without evidence"
 
 
-def change_as_json(change: Change | PolicyChange) -> dict[str, Any]:
+def change_as_json(change: Change | PolicyChange | ShopChange) -> dict[str, Any]:
     kind, detail = describe_change(change)
-    told = {"at": change.at, "category": str(change.segment), "change": kind, "detail": detail}
+    category = None if isinstance(change, ShopChange) else str(change.segment)
+    told = {"at": change.at, "category": category, "change": kind, "detail": detail}
     return change.model_dump(include={"by", "cause", "proofs"}) | told
 
 

@@ -11,7 +11,8 @@ from refund_ledger.cli.output import report, report_table
 app = typer.Typer()
 autonomy = group(app, "autonomy", "Widen the automatic range on evidence, and narrow it on trouble.")
 
-Category = Annotated[str, typer.Argument(metavar="CATEGORY", help="Such as damaged/home/USD.")]
+_SUCH_AS = "Such as damaged/home/USD."
+Category = Annotated[str, typer.Argument(metavar="CATEGORY", help=_SUCH_AS)]
 
 
 class Step(StrEnum):
@@ -25,60 +26,79 @@ def status(
     whole_shop: Annotated[
         bool, typer.Option("--shop", help="Print one JSON object, with the shop's proof and the steps.")
     ] = False,
+    details: Annotated[bool, typer.Option("--details", help="Add the evidence for every step.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Show each category's next steps, the evidence so far, and how many more cases are needed."""
+    """Show what is proved, which steps are ready, and what holds the others back."""
+    from ledger.autonomy.metrics.measuring import over_budget
     from ledger.autonomy.promotion import assess
-    from refund_ledger.autonomy.describing import (
-        describe_recommendation,
-        recommendation_as_json,
-        shop_as_json,
-    )
+    from refund_ledger.autonomy.describing import recommendation_as_json, shop_as_json
+    from refund_ledger.autonomy.status_report import describe_status
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        assessment = assess(ledger)
-    steps, shop = assessment.steps, {"shop": shop_as_json(assessment.shop)}
-    listed = [recommendation_as_json(step) | shop for step in steps]
-    text = "\n".join(map(describe_recommendation, steps)) or "No category has a step to take."
-    report(shop | {"steps": listed} if whole_shop else listed, text, as_json or whole_shop)
+        assessment, admin, budgets = assess(ledger), ledger.admin.state(), over_budget(ledger.store)
+    shop = {"shop": shop_as_json(assessment.shop)}
+    steps = [recommendation_as_json(step) | shop for step in assessment.steps]
+    text = describe_status(assessment, admin, budgets, details)
+    report(shop | {"steps": steps} if whole_shop else steps, text, as_json or whole_shop)
 
 
 @autonomy.command()
 def accept(
-    category: Category,
     name: As,
+    category: Annotated[str | None, typer.Argument(metavar="[CATEGORY]", help=_SUCH_AS)] = None,
     step: Annotated[Step | None, typer.Option(help="Needed only if two are ready.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Take one ready step in every category.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Take a step that is ready. A promotion publishes a policy version with its evidence."""
+    """Take a step that is ready, or all of them. A promotion publishes a policy version with its evidence."""
     from ledger.autonomy import categories, promotion
+    from ledger.domain.common.errors import BadInput
     from refund_ledger.autonomy.describing import describe_step, recommendation_as_json
     from refund_ledger.cli import backend
 
+    if every == (category is not None) or (every and step):
+        raise BadInput("Give either a category, with --step if it needs one, or --all.")
     with backend.ledger() as ledger:
-        segment, by = categories.segment_named(ledger.store, category), backend.admin_named(ledger, name)
-        taken = promotion.accept(ledger, segment, step.value if step else None, by)
+        by = backend.admin_named(ledger, name)
+        if category is None:
+            taken = promotion.accept_all(ledger, by)
+        else:
+            segment = categories.segment_named(ledger.store, category)
+            taken = [promotion.accept(ledger, segment, step.value if step else None, by)]
         version = ledger.admin.state().policy_version
-    text = f"{segment}: {describe_step(taken)}. Policy version {version} is in force."
-    report(recommendation_as_json(taken) | {"policy_version": version}, text, as_json)
+    text = "\n".join(f"{each.segment}: {describe_step(each)}." for each in taken) or "No step is ready."
+    records = [recommendation_as_json(each) | {"policy_version": version} for each in taken]
+    report(records if every else records[0], f"{text} Policy version {version} is in force.", as_json)
 
 
 @autonomy.command()
 def check(as_json: Json = False) -> None:
-    """Demote each category that sets off an alarm. A schedule does this each day."""
+    """Demote each category that sets off an alarm, and look for overdue audits. A schedule does it daily."""
     from ledger.autonomy import demotion
     from ledger.autonomy.classifier import service as classifier
+    from refund_ledger.autonomy import shop_words
     from refund_ledger.autonomy.describing import change_as_json
+    from refund_ledger.autonomy.status_report import describe_cautions
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
         demotions, stopped = demotion.watch(ledger), classifier.watch(ledger)
-    lines = [f"Demoted {each.segment}. {each.detail}" for each in demotions]
-    lines += [f"Deactivated the classifier. {stopped.detail}"] if stopped else []
-    found = {"demoted": [change_as_json(each) for each in demotions], "classifier_deactivated": bool(stopped)}
-    report(found, "\n".join(lines) or "No alarm.", as_json)
-    raise typer.Exit(1 if lines else 0)
+        admin = ledger.admin.state()
+    alarms = [f"Demoted {each.segment}. {each.detail}" for each in demotions]
+    alarms += [f"Deactivated the classifier. {stopped.detail}"] if stopped else []
+    found = {
+        "demoted": [change_as_json(each) for each in demotions],
+        "classifier_deactivated": bool(stopped),
+        "suspended": admin.autonomy.suspended.model_dump() if admin.autonomy.suspended else None,
+        "watched": [
+            {"category": str(each.segment), "cause": each.cause, "detail": each.detail}
+            for each in shop_words.watched(admin)
+        ],
+    }
+    report(found, "\n".join([*alarms, *describe_cautions(admin)]) or "No alarm.", as_json)
+    raise typer.Exit(1 if alarms else 0)
 
 
 @autonomy.command()
@@ -106,12 +126,19 @@ def reinstate(category: Category, name: As, as_json: Json = False) -> None:
 
 
 @autonomy.command()
-def history(as_json: Json = False) -> None:
-    """List every promotion, demotion and reinstatement, and each level that a new policy changed."""
-    from ledger.autonomy.changes import history as all_changes
+def history(
+    whole_shop: Annotated[
+        bool, typer.Option("--shop", help="Put suspensions in the JSON too. They have no category.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """List every promotion, demotion, reinstatement and suspension, and each level that a policy changed."""
+    from ledger.autonomy.changes import whole_history
     from refund_ledger.autonomy.describing import change_as_json
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        changes = [change_as_json(change) for change in all_changes(ledger.store)]
+        changes = [change_as_json(change) for change in whole_history(ledger.store)]
+    if as_json and not whole_shop:  # Programs rely on each entry having a category.
+        changes = [change for change in changes if change["category"]]
     report_table(changes, ["at", "category", "change", "by", "detail"], "Nothing has changed yet.", as_json)

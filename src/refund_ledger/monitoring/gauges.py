@@ -57,6 +57,10 @@ def _backlogs(transaction: Transaction) -> Iterator[GaugeMetricFamily]:
 
 def _switches(transaction: Transaction) -> Iterator[GaugeMetricFamily]:
     yield _gauge("paused", "Whether payouts are paused.", bool(transaction.context.admin.paused))
+    suspended = transaction.context.admin.autonomy.suspended
+    yield _gauge(
+        "autonomy_suspended", "Whether overdue audits have stopped automatic refunds.", bool(suspended)
+    )
     if at := last_runs.last_sweep(transaction.connection):
         yield _gauge("sweeper_last_run_timestamp_seconds", "When a sweep last finished.", at.timestamp())
 

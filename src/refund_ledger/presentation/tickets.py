@@ -46,6 +46,10 @@ class Tickets:
             return {"url": f"{self._console}/customer?{urlencode({'id': data['customer_id']})}"}
         if kind == "finance.exception_raised":
             return {"url": f"{self._console}/finance/exceptions/{data['discrepancy_id']}"}
+        if kind in ("audit.opened", "autonomy.suspended"):
+            return {"url": f"{self._console}/queues/audits"}
+        if kind.startswith("autonomy."):
+            return {"url": f"{self._console}/dashboard/autonomy"}
         return {}
 
     def _of_refund(self, data: Data) -> Data:

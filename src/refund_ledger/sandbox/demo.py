@@ -94,7 +94,7 @@ class _Story:
             "customer_id": customer_id,
             "reason": "damaged",
             "items": [{"line_id": line_id, "quantity": 1}],
-            "evidence": [{"kind": "photo", "ref": "https://example.com/photo.jpg"}],
+            "evidence": [{"kind": "photo", "ref": f"https://example.com/photos/{order_id}.jpg"}],
         }
         return self._narrator.verdict(await self._client.propose(proposal | more))
 

@@ -56,7 +56,7 @@ class SampleHistory:
             "customer_id": order.customer_id,
             "reason": KETTLES.reason,
             "items": [{"line_id": "kettle", "quantity": 1}],
-            "evidence": [{"kind": "photo", "ref": "https://example.com/kettle.jpg"}],
+            "evidence": [{"kind": "photo", "ref": f"https://example.com/kettle-{order_id}.jpg"}],
         }
         answer = self.ledger.intake.propose_for(parse(Proposal, proposal), f"sample-{order_id}", None)
         return answer.verdict if isinstance(answer, RefundView) else answer

@@ -22,13 +22,14 @@ from ledger.autonomy.metrics.figures import (
     Wait,
 )
 from ledger.autonomy.metrics.refunded import refunds_and_work
+from ledger.autonomy.tally import BUDGETS
 from ledger.domain.common.errors import BadInput, NotFound
 from ledger.domain.streams.administration import Administration
 from ledger.domain.streams.autonomy import MISHAPS
 from ledger.finance import periods
 from ledger.finance.periods import BEGINNING, END, Period
 from ledger.store.queries import metrics
-from ledger.store.queries.metrics import Scope
+from ledger.store.queries.metrics import OverBudget, Scope
 from ledger.store.store import Store
 
 # A quiet Monday morning with no review is no news.
@@ -66,6 +67,11 @@ def overview(store: Store, since: str, until: str, category: str, minutes_per_re
 def trends(store: Store, since: str, until: str, category: str) -> Trends:
     with _measuring(store, since, until, category) as (scope, _):
         return _trends(scope, Period())
+
+
+def over_budget(store: Store) -> list[OverBudget]:
+    with store.connection() as connection:
+        return metrics.over_budget(connection, store.clock(), BUDGETS)
 
 
 @contextmanager

@@ -13,7 +13,14 @@ from ledger.domain.order_stream.state import OrderState
 from ledger.domain.payments.instructions import items_of, split_of
 from ledger.domain.policy.rules import Policy
 from ledger.domain.policy.screening import URGENT
-from ledger.domain.streams.autonomy import AuditOpened, CategoryDemoted, CategoryPromoted, ModelDeactivated
+from ledger.domain.streams.autonomy import (
+    AuditOpened,
+    AutonomyResumed,
+    AutonomySuspended,
+    CategoryDemoted,
+    CategoryPromoted,
+    ModelDeactivated,
+)
 from ledger.domain.streams.customer import CaseAmended, CaseClosed, CaseOpened, Customer, CustomerFlagged
 
 
@@ -96,7 +103,7 @@ def _is_a_new_reason(customer: Customer, amended: CaseAmended) -> bool:
     )
 
 
-def for_administration(events: Sequence[e.Event]) -> Iterator[Notice]:
+def for_administration(events: Sequence[e.Event], last_draw: AuditOpened | None = None) -> Iterator[Notice]:
     for event in events:
         match event:
             case CategoryDemoted():
@@ -107,5 +114,19 @@ def for_administration(events: Sequence[e.Event]) -> Iterator[Notice]:
                 yield Notice("autonomy.promoted", event.at, details | {"category": str(event.segment)})
             case ModelDeactivated():
                 yield Notice("classifier.deactivated", event.at, event.model_dump(exclude={"at"}))
-            case AuditOpened() if event.strata:
-                yield Notice("audit.opened", event.at, {"since": event.since.isoformat()})
+            case AutonomySuspended():
+                yield Notice("autonomy.suspended", event.at, {"detail": event.detail})
+            case AutonomyResumed():
+                yield Notice("autonomy.resumed", event.at, {})
+            case AuditOpened():
+                yield from _for_draw(event, last_draw)
+
+
+def _for_draw(draw: AuditOpened, last: AuditOpened | None) -> Iterator[Notice]:
+    if draw.strata:
+        yield Notice("audit.opened", draw.at, {"since": draw.since.isoformat()})
+    known = {watch.segment for watch in last.watched if watch.cause == "volume"} if last else set()
+    for watch in draw.watched:
+        if watch.cause == "volume" and watch.segment not in known:
+            details = watch.model_dump(include={"cause", "detail"})
+            yield Notice("autonomy.watching", draw.at, details | {"category": str(watch.segment)})

@@ -1,14 +1,26 @@
 """The aggregates behind `metrics`. Those by week start each row with its Monday, or NULL for the total."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
-from typing import Any
+from datetime import date, datetime, timedelta
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from ledger.domain.requests.segments import Segment
 from ledger.store.connection import Connection
+from ledger.store.streams import ADMIN
 
 Rows = list[tuple[Any, ...]]
+BUDGET_DAYS = 7
+
+
+class OverBudget(NamedTuple):
+    """The refunds that one kind of budget sent to review. `category` had more of them than any other."""
+
+    check: str
+    currency: str
+    refunds: int
+    amount: int
+    category: str
 
 
 @dataclass(frozen=True)
@@ -80,6 +92,29 @@ def first_proposals(connection: Connection) -> dict[Segment, datetime]:
         " WHERE tier <> 'block' GROUP BY 2, 3, 4"
     )
     return {Segment(*segment): first for first, *segment in found}
+
+
+def over_budget(connection: Connection, now: datetime, budgets: tuple[str, ...]) -> list[OverBudget]:
+    """Lately, and only those that nothing but a budget kept from being automatic."""
+    found = connection.execute(
+        """SELECT code, currency, count(*), sum(amount)::bigint,
+                  mode() WITHIN GROUP (ORDER BY concat_ws('/', reason, product, currency))
+           FROM ledger.observations, string_to_array(checks, ' ') codes, unnest(codes) code
+           WHERE proposed_at > %s AND tier = 'review' AND source = 'ledger' AND codes <@ %s::text[]
+           GROUP BY code, currency ORDER BY count(*) DESC, code, currency""",
+        [now - timedelta(days=BUDGET_DAYS), list(budgets)],
+    )
+    return list(map(OverBudget._make, found))
+
+
+def suspensions(connection: Connection) -> Rows:
+    """Each start and end of one: its time, whether it is a start, and a start's detail."""
+    return connection.execute(
+        "SELECT (data::json ->> 'at')::timestamptz, name = 'AutonomySuspended', data::json ->> 'detail'"
+        " FROM ledger.events WHERE stream = %s AND name IN ('AutonomySuspended', 'AutonomyResumed')"
+        " ORDER BY version",
+        [ADMIN],
+    ).fetchall()
 
 
 def decisions_by_week(scope: Scope) -> Rows:

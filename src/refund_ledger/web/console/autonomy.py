@@ -1,6 +1,8 @@
 """What each category has earned or lost, and an admin's word on it."""
 
+import hashlib
 from collections import defaultdict
+from functools import partial
 from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Response
@@ -8,6 +10,7 @@ from pydantic import Json
 
 from ledger.autonomy import changes, demotion, promotion
 from ledger.autonomy.evidence import Recommendation, Step
+from ledger.autonomy.metrics import measuring, words
 from ledger.domain.common.errors import BadInput, Refused
 from ledger.domain.common.values import Value, parse
 from ledger.domain.decisions.autonomy_levels import level_of
@@ -17,7 +20,7 @@ from ledger.domain.streams.administration import Administration, require_admin
 from ledger.domain.streams.autonomy import CategoryDemoted
 from ledger.services import Ledger
 from ledger.store.queries import decision_outcomes
-from refund_ledger.autonomy import describing
+from refund_ledger.autonomy import describing, holdups, shop_words
 from refund_ledger.web.console.visit import Visit, Visiting
 
 router = APIRouter(prefix="/autonomy")
@@ -28,6 +31,10 @@ class Category(NamedTuple):
     level: Level | None
     demotion: CategoryDemoted | None
     steps: list[Recommendation]
+
+    @property
+    def is_ready(self) -> bool:
+        return any(step.is_ready for step in self.steps)
 
 
 class _Choice(Value):
@@ -41,8 +48,8 @@ class _Choice(Value):
 def autonomy_facts(ledger: Ledger) -> dict[str, Any]:
     with ledger.store.read() as transaction:
         admin, known = transaction.context.admin, decision_outcomes.segments(transaction.connection)
-    steps = defaultdict(list)
-    for recommendation in promotion.assess(ledger).steps:
+    assessment, steps = promotion.assess(ledger), defaultdict(list)
+    for recommendation in assessment.steps:
         steps[recommendation.segment].append(recommendation)
     categories = [
         Category(
@@ -50,13 +57,20 @@ def autonomy_facts(ledger: Ledger) -> dict[str, Any]:
         )
         for segment in sorted({*known, *admin.autonomy.demoted})
     ]
-    categories.sort(key=lambda each: (not each.demotion, not any(step.is_ready for step in each.steps)))
     return {
         "categories": categories,
         "autonomy": admin.autonomy,
-        "rules": admin.policy.autonomy,
+        "proved": shop_words.what_is_proved(assessment.shop),
+        "facts": shop_words.shop_facts(assessment.shop, admin),
+        "budgets": list(map(shop_words.describe_budget, measuring.over_budget(ledger.store))),
+        "watched": shop_words.watched(admin),
+        "ready": assessment.ready,
+        "offer": _fingerprint(assessment.ready),
+        "holdups": holdups.holdups(assessment),
         "seen": _edition(admin),
-        "changes": changes.history(ledger.store)[::-1],
+        "changes": changes.whole_history(ledger.store)[::-1],
+        "words": words,
+        "describe_holdup": partial(holdups.describe_holdup, shop=assessment.shop),
         "describe_category": describing.describe_category,
         "describe_change": describing.describe_change,
         "describe_level": describing.describe_level,
@@ -76,6 +90,24 @@ def accept(visit: Visiting) -> Response:
     visit.confirm(f"Accept this step for {name}? From now on it will be: {level}.", "Accept the step")
     taken = promotion.accept(visit.ledger, choice.segment, step.step, visit.person.name)
     return _done(visit, choice.segment, "reinstated" if taken.step == "restore" else "promoted")
+
+
+@router.post("/accept-all")
+def accept_all(visit: Visiting) -> Response:
+    admin = visit.ledger.admin.state()
+    require_admin(admin, visit.person.name)
+    ready = promotion.assess(visit.ledger).ready
+    # A step that became ready since the page was loaded is one that the admin has not seen.
+    if not ready or (visit.form.get("seen"), visit.form.get("offer")) != (
+        _edition(admin),
+        _fingerprint(ready),
+    ):
+        raise Refused("evidence_changed", "The steps that are ready have changed since that page. Reload it.")
+    names = describing.some_of([describing.describe_category(step.segment) for step in ready])
+    question = f"Accept {words.counted(len(ready), 'step')}? More will be left to the rules in: {names}."
+    visit.confirm(question, "Accept them all")
+    taken = promotion.accept_all(visit.ledger, visit.person.name)
+    return visit.go("/dashboard/autonomy", "good", f"You accepted {words.counted(len(taken), 'step')}.")
 
 
 @router.post("/reinstate")
@@ -114,3 +146,7 @@ def _level_now(visit: Visit, segment: Segment) -> str:
 
 def _edition(admin: Administration) -> str:
     return f"{admin.policy_version}.{len(admin.autonomy.changes)}"
+
+
+def _fingerprint(steps: list[Recommendation]) -> str:
+    return hashlib.sha256(repr([(step.segment, step.step) for step in steps]).encode()).hexdigest()

@@ -16,6 +16,7 @@ from ledger.domain.requests.segments import Segment
 from ledger.finance.periods import zone_of
 from ledger.store.queries import decision_outcomes
 from refund_ledger.autonomy.describing import describe_category
+from refund_ledger.autonomy.shop_words import describe_budget
 from refund_ledger.web.console.autonomy import autonomy_facts
 from refund_ledger.web.console.charts import Chart, Values
 from refund_ledger.web.console.visit import Visit, Visiting
@@ -45,7 +46,8 @@ def show_refunded(visit: Visiting, minutes: str = "") -> Response:
     def report(wanted: _Wanted) -> dict[str, Any]:
         typed = minutes.strip() or str(measuring.MINUTES_PER_REFUND)
         each = int(typed) if typed.isdecimal() and len(typed) < 9 else 0
-        return {"metrics": measuring.overview(visit.ledger.store, *wanted, each)}
+        budgets = list(map(describe_budget, measuring.over_budget(visit.ledger.store)))
+        return {"metrics": measuring.overview(visit.ledger.store, *wanted, each), "budgets": budgets}
 
     return _for_a_period(visit, "dashboard", "dashboard.html", "This month", report)
 

@@ -17,6 +17,7 @@ from ledger.domain.streams.administration import Signer
 from ledger.services import Ledger
 from ledger.store.queries.queues import Depth
 from ledger.tokens import SigningKey
+from refund_ledger.autonomy.shop_words import describe_suspension
 from refund_ledger.runtime.waker import Waker
 from refund_ledger.settings import Settings
 from refund_ledger.web.console import form_answers
@@ -55,6 +56,7 @@ class Visit:
         session = self.request.session
         # A page that follows something in one tab must not take the notice that another tab is about to show.
         is_refresh = "x-console-refresh" in self.request.headers
+        admin = self.ledger.admin.state()
         usual = {
             "person": self.person,
             "form": self.form,
@@ -65,7 +67,8 @@ class Visit:
             "notice": None if is_refresh else session.pop("notice", None),
             "photo_origins": self.console.settings.photo_origins,
             "depths": self._depths(),
-            "paused": self.ledger.admin.state().paused,
+            "paused": admin.paused,
+            "suspension": describe_suspension(admin),
             "now": self.ledger.store.clock(),
         }
         return render(self.request, template, status, **usual | values)
