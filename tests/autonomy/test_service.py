@@ -180,10 +180,12 @@ def test_a_budget_is_blamed_only_for_what_it_alone_held_back_lately(shop):
     shop.clock.skip(days=8)
     for number, price in enumerate([3000, 2500, 4000, 9000]):
         ask(shop, number, price)
+    shop.clock.skip(days=1)
+    ask(shop, "fits"), ask(shop, "next day", 4500)
 
     assert list(map(describe_budget, measuring.over_budget(shop.ledger.store))) == [
-        "The daily budget sent 2 refunds ($65.00) to review in the last 7 days."
-        " To allow more, raise the policy's limits.USD.daily_auto."
+        "The daily budget sent 3 refunds ($110.00) to review in the last 7 days."
+        " Raising the policy's limits.USD.daily_auto by $65.00 would have covered the busiest day."
     ]
 
 

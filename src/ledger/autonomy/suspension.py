@@ -21,5 +21,6 @@ def follow_backlog(admin: Administration, waiting: Iterable[DecisionOutcome], no
         return []
     if suspended:
         return [AutonomyResumed(at=now)]
-    detail = f"{overdue:,} audits have waited for more than {rules.due_days} days."
+    waiting_long = "1 audit has" if overdue == 1 else f"{overdue:,} audits have"
+    detail = f"{waiting_long} waited for more than {rules.due_days} days."
     return [AutonomySuspended(at=now, detail=detail)]

@@ -68,7 +68,8 @@ def _cause(step: Recommendation, shop: ShopProof) -> _Cause:
 
 def _remedy(proof: Proof, young: int, step: Recommendation) -> str:
     if proof.unjudged:
-        return f"judge the overdue {_OVERDUE.get(proof.source, 'audits')}, which count as wrong until then"
+        overdue = _OVERDUE.get(proof.source, "audits and reviews")
+        return f"first judge the overdue {overdue}, which count as wrong until then"
     if proof.set_aside is not None:
         return "the last 30 days went badly, so find out why, and wait for a better month"
     if proof.source == "second_looks":
@@ -79,7 +80,7 @@ def _remedy(proof: Proof, young: int, step: Recommendation) -> str:
     if proof.more_needed is None or proof.wrong > max(2, allowed):
         return "more went wrong than the target allows, so tighten the policy where they did"
     if young >= proof.more_needed:
-        return "wait, because at least as many cases are only too young to count"
+        return "wait, because that many are already on record, and only too young to count"
     if step.step == "restore":
         return "keep reviewing its refunds, or reinstate it if the alarm was false"
     return "wait for more refunds, or bring in past decisions with `autonomy import`"

@@ -59,11 +59,13 @@ def describe_budget(over: OverBudget) -> str:
     )
     if over.check == "daily_budget":
         return (
-            f"The daily budget {sent}. To allow more, raise the policy's limits.{over.currency}.daily_auto."
+            f"The daily budget {sent}. Raising the policy's limits.{over.currency}.daily_auto"
+            f" by {show(over.most_in_a_day, over.currency)} would have covered the busiest day."
         )
     return (
         f"Categories' daily caps {sent}, most of all in {over.category}."
-        " To allow more, raise the policy's autonomy.max_growth or autonomy.least_cap."
+        " If that is real trade, raise the policy's autonomy.least_cap, which applies at once,"
+        " or autonomy.max_growth, which applies from the next daily audit draw."
     )
 
 

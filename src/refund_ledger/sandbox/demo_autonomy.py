@@ -11,15 +11,16 @@ from refund_ledger.sandbox.narrator import Narrator
 from refund_ledger.sandbox.sample_history import KETTLES, SampleHistory
 
 MAX_WEEKS = 52
-# Below the default of 95%, which would take twice as many cases to prove.
-_TARGET = '\n[autonomy]\naccuracy = "0.90"\n'
+# The defaults, 95% and a sample of audits, would take several times as many refunds, and leave it to chance.
+_SMALL_SHOP = '\n[autonomy]\naccuracy = "0.90"\n\n[audit]\nautonomous = "1"\n'
 
 
 def earn_and_lose(database_url: str, admin: SigningKey, narrator: Narrator) -> None:
     history = SampleHistory(database_url, admin)
     with history.ledger as ledger:
-        ledger.admin.publish(default_policy_text() + _TARGET)
+        ledger.admin.publish(default_policy_text() + _SMALL_SHOP)
         narrator.scene("9. Weeks of made-up kettle refunds pass. People audit and review them, and agree.")
+        narrator.say("This small shop audits every automatic refund, and wants under 10% of them wrong.")
         for week in range(1, MAX_WEEKS + 1):
             history.good_week()
             assessment = promotion.assess(ledger)
@@ -27,7 +28,7 @@ def earn_and_lose(database_url: str, admin: SigningKey, narrator: Narrator) -> N
             if step.is_ready:
                 narrator.say(f"Week {week}: {what_is_proved(assessment.shop)} A higher limit is ready.")
                 break
-            if week == 8:
+            if week == 6:
                 narrator.say(f"Week {week}: no higher limit yet. {describe_holdup(step, assessment.shop)}")
 
         narrator.scene("10. An admin accepts the promotion. An $80 kettle no longer waits for a person.")

@@ -13,6 +13,7 @@ from ledger.domain.requests.proposal import Proposal
 from ledger.domain.requests.segments import Segment
 from ledger.services import Ledger
 from ledger.services.refund_view import RefundView
+from ledger.store.queries.queues import Filter
 from ledger.store.store import Store
 from ledger.tokens import SigningKey
 from refund_ledger.sandbox.sample import sample_order
@@ -33,7 +34,9 @@ class SampleHistory:
         """Small refunds are auto, larger ones are reviewed, and people agree with every one."""
         for _ in range(REFUNDS_A_WEEK):
             self.ask(self._prices.randint(1500, 5000))
-            self._sign(str(self.ask(self._prices.randint(5100, 10000)).refund_id), action="approve")
+            self.ask(self._prices.randint(5100, 10000))
+        for waiting in self.ledger.queues.refunds("review", Filter()):
+            self._sign(waiting.refund_id, action="approve")
         self.skip(days=7)
         audits.draw(self.ledger)
         for case in audits.waiting(self.ledger.store, limit=None):

@@ -20,6 +20,7 @@ class OverBudget(NamedTuple):
     currency: str
     refunds: int
     amount: int
+    most_in_a_day: int
     category: str
 
 
@@ -97,11 +98,17 @@ def first_proposals(connection: Connection) -> dict[Segment, datetime]:
 def over_budget(connection: Connection, now: datetime, budgets: tuple[str, ...]) -> list[OverBudget]:
     """Lately, and only those that nothing but a budget kept from being automatic."""
     found = connection.execute(
-        """SELECT code, currency, count(*), sum(amount)::bigint,
-                  mode() WITHIN GROUP (ORDER BY concat_ws('/', reason, product, currency))
-           FROM ledger.observations, string_to_array(checks, ' ') codes, unnest(codes) code
-           WHERE proposed_at > %s AND tier = 'review' AND source = 'ledger' AND codes <@ %s::text[]
-           GROUP BY code, currency ORDER BY count(*) DESC, code, currency""",
+        """WITH held AS (
+               SELECT code, currency, amount, concat_ws('/', reason, product, currency) AS category,
+                      sum(amount) OVER (
+                          PARTITION BY code, currency, (proposed_at AT TIME ZONE 'UTC')::date
+                      ) AS that_day
+               FROM ledger.observations, string_to_array(checks, ' ') codes, unnest(codes) code
+               WHERE proposed_at > %s AND tier = 'review' AND source = 'ledger' AND codes <@ %s::text[]
+           )
+           SELECT code, currency, count(*), sum(amount)::bigint, max(that_day)::bigint,
+                  mode() WITHIN GROUP (ORDER BY category)
+           FROM held GROUP BY code, currency ORDER BY count(*) DESC, code, currency""",
         [now - timedelta(days=BUDGET_DAYS), list(budgets)],
     )
     return list(map(OverBudget._make, found))
