@@ -2,8 +2,11 @@
 
 from bisect import bisect_right, insort
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from functools import reduce
+from heapq import nsmallest
+from typing import NamedTuple
 
 from ledger.domain.decisions import proposals, returns
 from ledger.domain.decisions.check_input import History
@@ -19,12 +22,23 @@ from ledger.domain.orders.order_format import OrderRecord
 from ledger.domain.orders.order_ids import order_meant
 from ledger.domain.orders.provider import ProviderRefund
 from ledger.domain.policy.rules import Policy
+from ledger.domain.requests.marks import MAX_LINKED_CUSTOMERS, MAX_MARKS_OF_A_CUSTOMER, marks_of
 from ledger.domain.requests.proposal import Proposal
 from ledger.domain.requests.request import Request
 from ledger.domain.requests.segments import Segment
-from ledger.domain.shop_updates.order_versions import record_order
+from ledger.domain.shop_updates.order_versions import is_older, record_order
 from ledger.domain.streams import customer
 from ledger.domain.streams.administration import Administration, Context, PolicyPublished
+
+
+class Shared(NamedTuple):
+    """The linked customers, and the other orders that had the request's evidence."""
+
+    customers: Sequence[str] = ()
+    evidence_used_on: tuple[str, ...] = ()
+
+
+NOTHING_SHARED = Shared()
 
 
 class InMemoryLedger:
@@ -37,10 +51,16 @@ class InMemoryLedger:
         self._categories: defaultdict[date, Counter[Segment]] = defaultdict(Counter)
 
     def decide(
-        self, state: OrderState | None, order_id: str, customer_id: str, request: Request, context: Context
+        self,
+        state: OrderState | None,
+        order_id: str,
+        customer_id: str,
+        request: Request,
+        context: Context,
+        shared: Shared = NOTHING_SHARED,
     ) -> tuple[Decision, OrderState | None]:
         """Also returns the order as the decision leaves it."""
-        history = self._history(state.order, context) if state else History()
+        history = self._history(state.order, shared, context) if state else History()
         requester = proposals.Requester(customer_id, order_id, self.customers[customer_id], history)
         decision = proposals.propose(state, requester, request, "rehearsal", context)
         self.customers[customer_id] = reduce(customer.evolve, decision.customer_events, requester.customer)
@@ -56,14 +76,57 @@ class InMemoryLedger:
                 self._categories[today][Segment(request.reason, charge.product, currency)] += charge.amount
         return decision, after
 
-    def _history(self, order: Order, context: Context) -> History:
-        since = context.now - timedelta(days=context.policy.customers.window_days)
-        times, today = self._auto_refunds[order.customer_id], context.now.date()
+    def _history(self, order: Order, shared: Shared, context: Context) -> History:
+        rules, today, others = context.policy.customers, context.now.date(), shared.customers
+        since = context.now - timedelta(days=rules.window_days)
+        everyone = (self._auto_refunds[each] for each in (order.customer_id, *others))
+        own, *theirs = (len(times) - bisect_right(times, since) for times in everyone)
+        linked = e.Linked(
+            customers=len(others),
+            auto_refunds=sum(theirs),
+            strikes=sum(self.customers[each].recent_strikes(rules, context.now) for each in others),
+            flagged=sum(self.customers[each].flagged for each in others),
+        )
         return History(
-            len(times) - bisect_right(times, since),
+            own + linked.auto_refunds,
             self._spent[order.currency, today],
             self._categories[today],
+            linked if others else None,
+            shared.evidence_used_on,
         )
+
+
+class _Marks:
+    """What `ledger.marks` and its SQL functions do, in memory."""
+
+    def __init__(self) -> None:
+        self._orders: dict[str, tuple[str, set[str]]] = {}
+        # Each counts orders, because a new version of an order takes its old marks away.
+        self._customers: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._marks: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._used_on: defaultdict[str, list[str]] = defaultdict(list)
+
+    def record(self, order: Order, marks: set[str]) -> None:
+        before, old = self._orders.get(order.order_id, (order.customer_id, set()))
+        for mark in old:
+            self._customers[mark] -= Counter([before])
+        self._marks[before] -= Counter(old)
+        self._orders[order.order_id] = order.customer_id, marks
+        for mark in marks:
+            self._customers[mark][order.customer_id] += 1
+        self._marks[order.customer_id].update(marks)
+
+    def use(self, order_id: str, evidence: set[str]) -> None:
+        for mark in evidence:
+            self._used_on[mark].append(order_id)
+
+    def shared(self, order_id: str, evidence: set[str], most_per_mark: int) -> Shared:
+        customer_id, marks = self._orders[order_id]
+        marks = marks.union(nsmallest(MAX_MARKS_OF_A_CUSTOMER, self._marks[customer_id]))
+        groups = (self._customers[mark] for mark in marks)
+        others = {each for group in groups if len(group) <= most_per_mark for each in group} - {customer_id}
+        used_on = (next((x for x in self._used_on[mark] if x != order_id), None) for mark in evidence)
+        return Shared(nsmallest(MAX_LINKED_CUSTOMERS, others), tuple(sorted(set(filter(None, used_on)))))
 
 
 class DryRun:
@@ -72,12 +135,16 @@ class DryRun:
         self._admin = Administration("rehearsal", (published,))
         self._orders: dict[str, OrderState] = {}
         self._ledger = InMemoryLedger()
+        self._marks = _Marks()
 
     def record(self, record: OrderRecord, now: datetime) -> None:
         state = self._orders.get(record.order_id)
         total = record.refunded_total
         for event in record_order(state, record.order, record.refunds, None, now, refunded_total=total):
             state = self._orders[record.order_id] = evolve_checked(state, event)
+        # The ledger ignores the details of an older version, and of another customer on a frozen order.
+        if state and state.order.customer_id == record.customer_id and not is_older(state, record.updated_at):
+            self._marks.record(state.order, marks_of(record.contact))
 
     def propose(self, proposal: Proposal, now: datetime) -> Verdict:
         answer = self.decide(proposal, now).answer
@@ -105,9 +172,14 @@ class DryRun:
     def decide(self, proposal: Proposal, now: datetime) -> Decision:
         context, order_id = Context(self._admin, now), self._order_id(proposal)
         request = proposal.as_request(proposal.request_id, context.policy, None)
+        before, evidence = self._orders.get(order_id), marks_of(proposal.personal)
+        most_per_mark = context.policy.customers.max_customers_per_mark
+        shared = self._marks.shared(order_id, evidence, most_per_mark) if before else NOTHING_SHARED
         decision, state = self._ledger.decide(
-            self._orders.get(order_id), order_id, proposal.customer_id, request, context
+            before, order_id, proposal.customer_id, request, context, shared
         )
+        if any(isinstance(event, e.RefundProposed) for event in decision.order_events):
+            self._marks.use(order_id, evidence)
         if state:
             self._orders[order_id] = state
         return decision

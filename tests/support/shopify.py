@@ -46,7 +46,7 @@ def mugs_and_a_lamp(shopify, name="#1001", sent=True, **changes):
 def claim(reason="damaged", request_id="r1", order_id="1001", mug=1, lamp=0, **changes):
     items = [{"line_id": line, "quantity": count} for line, count in (("1", mug), ("2", lamp)) if count]
     named = {"request_id": request_id, "order_id": order_id, "customer_id": "7", "reason": reason}
-    return named | {"items": items, "evidence": [{"kind": "photo", "ref": "upload-1"}]} | changes
+    return named | {"items": items, "evidence": [{"kind": "photo", "ref": f"upload-{order_id}"}]} | changes
 
 
 def repaid(order):

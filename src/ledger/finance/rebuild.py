@@ -5,7 +5,7 @@ from functools import partial
 
 from ledger.finance import derived
 from ledger.finance.verify import STREAMS_PER_BATCH, Progress, Report, check_orphans
-from ledger.store import personal
+from ledger.store import marks, personal
 from ledger.store.queries import event_log, heads, integrity
 from ledger.store.store import Store
 from ledger.store.streams import ADMIN
@@ -34,6 +34,7 @@ def rebuild(store: Store, progress: Progress = lambda events: None) -> Rebuilt:
         check_orphans(transaction.connection, rebuilt)
     store.write(lambda transaction: integrity.recount_auto_budget(transaction.flush()))
     rebuilt.repaired += store.write(lambda transaction: personal.reindex(transaction.flush()))
+    rebuilt.repaired += store.write(lambda transaction: marks.remark(transaction.flush()))
     return rebuilt
 
 

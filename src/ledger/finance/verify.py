@@ -11,7 +11,7 @@ from ledger.domain.common.errors import LedgerError
 from ledger.domain.streams.administration import Administration
 from ledger.finance import closing, derived, figures
 from ledger.finance.periods import Period
-from ledger.store import personal, projections
+from ledger.store import marks, personal, projections
 from ledger.store.connection import Connection, export_snapshot
 from ledger.store.projections import Rows
 from ledger.store.queries import heads, integrity
@@ -139,6 +139,8 @@ def _check_personal_data(connection: Connection, report: Report) -> None:
         report.add(CUSTOMER + customer_id, f"personal data {digest[:12]} does not match its digest")
     for customer_id, digest, _ in personal.misindexed(connection):
         report.add(CUSTOMER + customer_id, f"the search terms of personal data {digest[:12]} differ from it")
+    for customer_id, digest, _ in marks.mismarked(connection):
+        report.add(CUSTOMER + customer_id, f"the marks of personal data {digest[:12]} differ from it")
 
 
 def _check_closings(connection: Connection, admin: Administration, kept: str | None, report: Report) -> None:

@@ -10,7 +10,7 @@ from ledger.domain.order_stream.events import Event
 from ledger.domain.policy.screening import most_urgent_first
 from ledger.domain.streams import customer as rules
 from ledger.services.case_file import CaseFile, Note, read_case, read_notes
-from ledger.store import personal
+from ledger.store import marks, personal
 from ledger.store.connection import Connection
 from ledger.store.projections import CaseRow, OrderRow
 from ledger.store.queries import cases
@@ -39,6 +39,13 @@ class Customers:
     def latest_orders(self, customer_id: str, limit: int, after: str | None = None) -> list[OrderRow]:
         with self._store.connection() as connection:
             return cases.latest_orders(connection, customer_id, limit, after)
+
+    def linked(self, customer_id: str) -> dict[str, rules.Customer]:
+        """The others who share an email address or a link with the customer, by their ids."""
+        with self._store.read() as transaction:
+            limits = transaction.context.policy.customers
+            others = marks.linked_customers(transaction.connection, customer_id, limits)
+            return {other: transaction.customer(other) for other in others}
 
     def open_cases(self) -> list[CaseRow]:
         with self._store.connection() as connection:

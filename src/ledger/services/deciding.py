@@ -11,6 +11,7 @@ from ledger.domain.decisions.proposals import Decision, Requester
 from ledger.domain.order_stream.events import Event, QuoteIssued, RefundProposed
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.order_stream.verdict import Quote, Verdict
+from ledger.domain.requests.marks import evidence_marks
 from ledger.domain.requests.proposal import (
     Confirmation,
     Inquiry,
@@ -24,6 +25,7 @@ from ledger.services.refund_view import RefundView
 from ledger.store import personal, transcripts
 from ledger.store.conversations import Key
 from ledger.store.projections import CaseRow
+from ledger.store.recent import Subject
 from ledger.store.streams import CUSTOMER
 from ledger.store.transaction import Transaction
 
@@ -147,7 +149,7 @@ def _open(
     transaction: Transaction, message: Inquiry | Confirmation, asking: Asking
 ) -> tuple[OrderState | None, Requester, Context]:
     customer_id, order_id = message.customer_id, asking.order_id
-    recent = transaction.lock_for_a_proposal(customer_id, order_id, message.conversation_id)
+    recent = transaction.lock_for_a_proposal(_subject(message, order_id))
     state = transaction.find_order(order_id)
     if asking.lacks_a_session:
         do_without_a_session(transaction.context)
@@ -158,6 +160,13 @@ def _open(
     typed = message.order_id if isinstance(message, Inquiry) else None
     requester = Requester(customer_id, order_id, transaction.customer(customer_id), history, signals, typed)
     return state, requester, replace(transaction.context, order_unconfirmed=unconfirmed)
+
+
+def _subject(message: Inquiry | Confirmation, order_id: str) -> Subject:
+    subject = Subject(message.customer_id, order_id, message.conversation_id)
+    if isinstance(message, Confirmation):
+        return subject._replace(quote_id=message.quote_id)
+    return subject._replace(evidence=frozenset(evidence_marks(each.ref for each in message.evidence)))
 
 
 def do_without_a_session(context: Context) -> None:

@@ -1,16 +1,22 @@
 """Fills the projections that a migration adds or changes, from the events that were there before it."""
 
 from collections.abc import Collection
+from functools import reduce
 from itertools import groupby
 
 from ledger.domain.order_stream.evolve import evolve
 from ledger.domain.projections.bookings import evolve_and_book
-from ledger.store import personal, projections
+from ledger.domain.streams import customer
+from ledger.store import marks, personal, projections
 from ledger.store.connection import Connection, scan
 from ledger.store.mapper import MAPPER
-from ledger.store.streams import ORDER
+from ledger.store.streams import CUSTOMER, ORDER
 
+_EVENTS = (
+    "SELECT stream, name, data FROM ledger.events WHERE starts_with(stream, %s) ORDER BY stream, version"
+)
 _SEARCH = "0010_search.sql"
+_MARKS = "0020_marks.sql"
 _ADDED_BY = {
     "0005_autonomy.sql": (projections.OBSERVATIONS, projections.ORDERS),
     "0009_external_refunds.sql": (
@@ -23,6 +29,7 @@ _ADDED_BY = {
         projections.RECEIPTS,
     ),
     "0017_observations.sql": (projections.OBSERVATIONS,),
+    _MARKS: (projections.EVIDENCE,),
     _SEARCH: (projections.ORDERS,),
 }
 
@@ -30,14 +37,22 @@ _ADDED_BY = {
 def backfill(connection: Connection, migrations: Collection[str]) -> None:
     if _SEARCH in migrations:
         personal.reindex(connection)
+    if _MARKS in migrations:
+        marks.remark(connection)
+        _backfill_strikes(connection)
     tables = {table for name in migrations for table in _ADDED_BY.get(name, ())}
     if not tables:
         return
-    query = (
-        "SELECT stream, name, data FROM ledger.events WHERE starts_with(stream, %s) ORDER BY stream, version"
-    )
-    for _, stream in groupby(scan(connection, query, ORDER), key=lambda row: row[0]):
+    for _, stream in groupby(scan(connection, _EVENTS, ORDER), key=lambda row: row[0]):
         events = (MAPPER.decode(name, data) for _, name, data in stream)
         # Unchecked, because a stream whose money does not add up is for `verify` to report.
         rows = projections.booked_rows(evolve_and_book(None, events, evolve=evolve))
+        projections.project(connection, {}, {table: rows[table] for table in tables})
+
+
+def _backfill_strikes(connection: Connection) -> None:
+    for name, stream in groupby(scan(connection, _EVENTS, CUSTOMER), key=lambda row: row[0]):
+        state = reduce(customer.evolve, (MAPPER.decode(*row[1:]) for row in stream), customer.Customer())
+        rows = projections.customer_rows(name.removeprefix(CUSTOMER), state)
+        tables = (projections.STRIKES, projections.FLAGS)
         projections.project(connection, {}, {table: rows[table] for table in tables})

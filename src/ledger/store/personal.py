@@ -8,6 +8,8 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ledger.domain.orders.search_terms import terms_of
+from ledger.domain.requests.marks import marks_of
+from ledger.store import marks
 from ledger.store.batch import Write
 from ledger.store.connection import Connection, scan
 
@@ -26,13 +28,16 @@ class Sealed(NamedTuple):
     salt: str
     content: str
     terms: str | None = None  # what search finds an order by, as a `tsvector`
+    marks: frozenset[str] = frozenset()
 
 
 def seal(content: Mapping[str, object]) -> Sealed | None:
     if not content:
         return None
     salt, text = secrets.token_hex(16), json.dumps(content, sort_keys=True, ensure_ascii=False)
-    return Sealed(digest_of(salt, text), salt, text, _as_vector(terms_of(content)))
+    return Sealed(
+        digest_of(salt, text), salt, text, _as_vector(terms_of(content)), frozenset(marks_of(content))
+    )
 
 
 def _as_vector(terms: set[str]) -> str | None:
@@ -43,12 +48,16 @@ def digest_of(salt: str, content: str) -> str:
     return hashlib.sha256(f"{salt}{content}".encode()).hexdigest()
 
 
-def keeping(customer_id: str, sealed: Sealed | None) -> Write | None:
-    return Write(_KEEP, [{"customer_id": customer_id, **sealed._asdict()}]) if sealed else None
+def keeping(customer_id: str, sealed: Sealed | None) -> list[Write]:
+    if sealed is None:
+        return []
+    row = {"customer_id": customer_id, **sealed._asdict()}
+    marked = marks.adding(customer_id, sealed.digest, row.pop("marks"))
+    return [write for write in (Write(_KEEP, [row]), marked) if write.rows]
 
 
 def keep(connection: Connection, customer_id: str, sealed: Sealed | None) -> None:
-    if write := keeping(customer_id, sealed):
+    for write in keeping(customer_id, sealed):
         write.run(connection)
 
 

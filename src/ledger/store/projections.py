@@ -137,6 +137,9 @@ CATEGORY_CHARGES = Table(
     ("refund_id", "product", "order_id", "day", "currency", "reason", "amount"),
     key_length=2,
 )
+EVIDENCE = Table("evidence", ("order_id", "request_id", "details", "is_used"), key_length=2)
+STRIKES = Table("strikes", ("customer_id", "position", "struck_at"), owner="customer_id", key_length=2)
+FLAGS = Table("flags", ("customer_id", "flagged"), owner="customer_id")
 HEADS = Table("heads", ("stream", "version", "hash"), owner="stream")
 TABLES = (
     HEADS,
@@ -153,6 +156,9 @@ TABLES = (
     ORDERS,
     OBSERVATIONS,
     CATEGORY_CHARGES,
+    EVIDENCE,
+    STRIKES,
+    FLAGS,
 )
 
 # The two projections that span streams.
@@ -199,6 +205,7 @@ def order_rows(state: OrderState) -> Rows:
         ],
         REFUNDS: [refund_row(state, refund) for refund in state.refunds.values()],
         CATEGORY_CHARGES: list(_category_charges(state)),
+        EVIDENCE: _evidence(state),
         QUOTES: [(quote_id, order_id) for quote_id in state.quotes],
         TRANSFERS: list({row.reference: row for row in _transfers(state)}.values()),
         LISTED_REFUNDS: list(_listed(state)),
@@ -239,6 +246,17 @@ def _category_charges(state: OrderState) -> Iterator[Row]:
         day, reason = refund.proposed_at.date(), refund.request.reason
         for charge in refund.category_charges:
             yield refund.refund_id, charge.product, order.order_id, day, order.currency, reason, charge.amount
+
+
+def _evidence(state: OrderState) -> list[Row]:
+    """A quote's evidence is used only once the quote is confirmed."""
+    requests = {quote_id: (quote.request, False) for quote_id, quote in state.quotes.items()}
+    requests |= {refund.request.request_id: (refund.request, True) for refund in state.refunds.values()}
+    return [
+        (state.order.order_id, request_id, request.details, is_used)
+        for request_id, (request, is_used) in requests.items()
+        if request.evidence and request.details
+    ]
 
 
 def _receipts(state: OrderState) -> Iterator[ReceiptRow]:
@@ -317,6 +335,8 @@ def refund_row(state: OrderState, refund: Refund) -> RefundRow:
 
 def customer_rows(customer_id: str, state: Customer) -> Rows:
     return {
+        STRIKES: [(customer_id, position, strike.at) for position, strike in enumerate(state.strikes)],
+        FLAGS: [(customer_id, True)] if state.flagged else [],
         CASES: [
             CaseRow(
                 case.case_id,
@@ -328,7 +348,7 @@ def customer_rows(customer_id: str, state: Customer) -> Rows:
                 any(why in URGENT for why in state.reasons_for(case.case_id)),
             )
             for case in state.cases.values()
-        ]
+        ],
     }
 
 

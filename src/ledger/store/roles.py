@@ -21,7 +21,9 @@ _BEYOND_READING = {
         REVOKE UPDATE, DELETE ON {append_only} FROM {role};
         REVOKE INSERT, UPDATE, DELETE ON ledger.migrations FROM {role};
     """,
-    FINANCE: "REVOKE SELECT ON ledger.personal_data, ledger.sign_ins, ledger.slack_clicks FROM {role};",
+    FINANCE: """
+        REVOKE SELECT ON ledger.personal_data, ledger.marks, ledger.sign_ins, ledger.slack_clicks FROM {role};
+    """,
 }
 _APPEND_ONLY = (
     "SELECT tgrelid::regclass::text FROM pg_trigger WHERE tgfoid = to_regproc('ledger.refuse_change')"

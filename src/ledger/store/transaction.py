@@ -16,6 +16,7 @@ from ledger.domain.order_stream.evolve import evolve
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.provider import NO_TRAITS, Traits
 from ledger.domain.policy.policy_file import check_refund_methods
+from ledger.domain.policy.rules import Customers
 from ledger.domain.projections import notices
 from ledger.domain.projections.bookings import evolve_and_book
 from ledger.domain.streams import administration, customer
@@ -26,7 +27,7 @@ from ledger.store.batch import Batch
 from ledger.store.connection import Connection
 from ledger.store.mapper import MAPPER, Recorded
 from ledger.store.projections import booked_rows, changes, customer_rows, discrepancy_rows, order_rows
-from ledger.store.recent import Recent
+from ledger.store.recent import Recent, Subject
 from ledger.store.recorder import Head, StreamRecorder
 from ledger.store.streams import ADMIN, CUSTOMER, EXCEPTION, ORDER
 
@@ -87,11 +88,12 @@ class Transaction:
         self._queue_locks(*streams)
         self._recorder.read_ahead(*streams[:2])
 
-    def lock_for_a_proposal(self, customer_id: str, order_id: str, conversation_id: str | None) -> Recent:
+    def lock_for_a_proposal(self, subject: Subject) -> Recent:
         """All that a decision reads comes back with the locks."""
-        streams = (CUSTOMER + customer_id, ORDER + order_id)
+        streams = (CUSTOMER + subject.customer_id, ORDER + subject.order_id)
         self._queue_locks(*streams)
-        recent = Recent(self._batch, customer_id, conversation_id, self.clock().date())
+        last_seen = [admin.policy.customers for admin in self._admin_cache.copy().values() if admin.policies]
+        recent = Recent(self._batch, subject, last_seen[0] if last_seen else Customers(), self.clock().date())
         self._recorder.read_ahead(*streams)
         return recent
 
@@ -206,7 +208,7 @@ class Transaction:
         self._batch.write(
             *changes(order_rows(before) if before else {}, booked_rows(booked)),
             outbox.add(notices.for_order(before, after, events, policy), self.version(ORDER + order_id)),
-            personal.keeping(after.order.customer_id, details),
+            *personal.keeping(after.order.customer_id, details),
             guard=guards.room_for_holds(order_id, events),
         )
         sync_queue.follow_up(self._batch, order_id, events, self._traits)

@@ -96,7 +96,7 @@ class Bench:
         if earlier.other_order:
             order = await asyncio.to_thread(self._add_order, case, order.customer_id)
         result = await self.toolbox.call(
-            _session(order.customer_id, f"earlier-{index}", earlier.evidence),
+            _session(order.customer_id, f"earlier-{order.order_id}-{index}", earlier.evidence),
             "propose_refund",
             earlier.model_dump(exclude={"evidence", "other_order"}) | {"order_id": order.order_id},
         )
@@ -105,5 +105,5 @@ class Bench:
 
 
 def _session(customer_id: str | None, conversation_id: str, kinds: tuple[str, ...]) -> Session:
-    evidence = tuple(Evidence(kind=kind, ref="vouched for by the case") for kind in kinds)
+    evidence = tuple(Evidence(kind=kind, ref=f"vouched for in {conversation_id}") for kind in kinds)
     return Session(customer_id=customer_id, conversation_id=conversation_id, evidence=evidence)

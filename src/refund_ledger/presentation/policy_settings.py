@@ -133,6 +133,7 @@ TABLES: Mapping[str, tuple[str, Wording]] = {
             "max_auto_refunds": ("Automatic refunds allowed", _number),
             "max_failed_proposals": ("Failed requests before a flag", _number),
             "window_days": ("Both counted over", _of("day")),
+            "max_customers_per_mark": ("Most customers that one email address or link joins", _number),
         },
     ),
     "returns": (

@@ -3,17 +3,20 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache, partial
 from heapq import merge
 from typing import NamedTuple
 
-from ledger.autonomy.backtest.replay import Replay
+from ledger.autonomy.backtest.replay import Links, Replay
 from ledger.autonomy.backtest.rulings import Opinion, Ruling, Trial
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.evolve import evolve
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.policy.rules import Policy
+from ledger.store import marks
 from ledger.store.connection import Connection
 from ledger.store.queries import backtests, event_log, refunds
+from ledger.store.roles import may_read_personal_data
 from ledger.store.streams import ADMIN, CUSTOMER, ORDER
 from ledger.store.transaction import Transaction
 
@@ -44,8 +47,9 @@ def _replay(
     strikes: Sequence[event_log.Entry],
 ) -> Iterator[Trial]:
     connection, ledger_id = snapshot.connection, snapshot.context.admin.ledger_id
-    new = Replay(draft, ledger_id)
-    old = Replay(against, ledger_id) if against else None
+    links = _links(connection)
+    new = Replay(draft, ledger_id, links)
+    old = Replay(against, ledger_id, links) if against else None
     replays = [new, old] if old else [new]
     opened, first_policy, *administered = _events(connection, ADMIN)
     for replay in replays:
@@ -95,6 +99,14 @@ class _Order:
                 return event, self._state.order.currency, self._sequels.pop(event.refund_id)
             for replay in replays:
                 replay.follow_order(self._order_id, before, event)
+
+
+def _links(connection: Connection) -> Links:
+    """Marks are personal data, so a backtest by finance's role links nobody."""
+    if not may_read_personal_data(connection):
+        return lambda *_: ()
+    # Both replays ask the same, one after the other.
+    return lru_cache(maxsize=1)(partial(marks.linked_customers, connection))
 
 
 def _events(connection: Connection, stream: str) -> list[e.Event]:

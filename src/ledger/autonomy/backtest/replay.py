@@ -1,6 +1,7 @@
 """Recorded proposals, decided again under one policy."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import reduce
 
 from ledger.autonomy.backtest.event_translation import carry_over
@@ -9,17 +10,20 @@ from ledger.autonomy.classifier.band import lot
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.evolve import evolve, evolve_all
 from ledger.domain.order_stream.state import OrderState
-from ledger.domain.policy.rules import Policy
+from ledger.domain.policy.rules import Customers, Policy
 from ledger.domain.streams import administration, customer
 from ledger.domain.streams.administration import Administration, Context, PolicyPublished
-from ledger.dry_run import InMemoryLedger
+from ledger.dry_run import InMemoryLedger, Shared
+
+# Given a customer, the rules, an order and a time: the customers who were linked to them then.
+Links = Callable[[str, Customers, str, datetime], Sequence[str]]
 
 
 class Replay:
     """The ledger as it would have been had every version of the policy been this one."""
 
-    def __init__(self, policy: Policy, ledger_id: str) -> None:
-        self._policy = policy
+    def __init__(self, policy: Policy, ledger_id: str, links: Links) -> None:
+        self._policy, self._links = policy, links
         self._admin = Administration(ledger_id)
         self._real_review_share = 0.0
         self._ledger = InMemoryLedger()
@@ -53,12 +57,14 @@ class Replay:
         """`sequel` is what the record holds about this refund."""
         state = self._orders[order_id]
         review_draw = _review_draw(proposed.refund_id, sequel, self._real_review_share)
-        unconfirmed = any(
-            isinstance(each, e.RefundValidated) and each.facts.order_unconfirmed for each in sequel
-        )
+        facts = next((each.facts for each in sequel if isinstance(each, e.RefundValidated)), None)
+        unconfirmed = facts is not None and facts.order_unconfirmed
+        linked = self._links(state.order.customer_id, self._policy.customers, order_id, proposed.at)
+        # No policy changes where evidence had been used.
+        shared = Shared(linked, facts.evidence_used_on if facts else ())
         context = Context(self._admin, proposed.at, review_draw=review_draw, order_unconfirmed=unconfirmed)
         decision, after = self._ledger.decide(
-            state, order_id, state.order.customer_id, proposed.request, context
+            state, order_id, state.order.customer_id, proposed.request, context, shared
         )
         self._orders[order_id] = after or state
         return Ruling.of(decision)

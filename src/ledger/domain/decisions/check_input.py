@@ -11,7 +11,7 @@ from ledger.domain.common.money import show
 from ledger.domain.decisions.appraisal import Appraisal, appraise
 from ledger.domain.decisions.category_budgets import charges
 from ledger.domain.decisions.pricing import Price
-from ledger.domain.order_stream.events import Facts
+from ledger.domain.order_stream.events import Facts, Linked
 from ledger.domain.order_stream.profiles import profile_of
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.order import Line, Order
@@ -25,11 +25,13 @@ from ledger.domain.streams.customer import Customer
 
 
 class History(NamedTuple):
-    """What other orders contribute: the customer's auto refunds in the window, and everyone's today."""
+    """What other orders contribute: the person's auto refunds in the window, everyone's today, and so on."""
 
     recent_auto_refunds: int = 0
     auto_today: int = 0
     categories_today: Mapping[Segment, int] = MappingProxyType({})
+    linked: Linked | None = None
+    evidence_used_on: tuple[str, ...] = ()  # other orders
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class CheckInput:
             customer_flagged=customer.flagged,
             paused=context.admin.paused,
             order_unconfirmed=context.order_unconfirmed,
+            linked=history.linked,
+            evidence_used_on=history.evidence_used_on,
             categories=charges(
                 order, request, appraisal.price, history.categories_today, policy, context.admin.autonomy
             ),

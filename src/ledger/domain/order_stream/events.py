@@ -141,6 +141,15 @@ class DiscrepancyResolved(Event):
 # Proposals and quotes
 
 
+class Linked(Value):
+    """The other customers who share a mark with this one. Their `auto_refunds` are among the recent ones."""
+
+    customers: int
+    auto_refunds: int
+    strikes: int
+    flagged: int
+
+
 class Facts(Value):
     """What a decision knew, beyond the order and the request."""
 
@@ -154,6 +163,8 @@ class Facts(Value):
     paused: bool
     order_unconfirmed: bool = False
     categories: tuple[CategoryCharge, ...] = ()
+    linked: Linked | None = None
+    evidence_used_on: tuple[str, ...] = ()
 
 
 class RefundProposed(RefundEvent):

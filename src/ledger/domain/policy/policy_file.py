@@ -64,6 +64,7 @@ _Customers = Annotated[
         window_days=Count,
         max_auto_refunds=Count,
         max_failed_proposals=Annotated[Count, Field(gt=0)],
+        max_customers_per_mark=Annotated[Count, Field(gt=0, le=100)],
     ),
 ]
 _REASON_KEYS: dict[str, object] = {

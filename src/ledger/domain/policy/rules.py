@@ -47,6 +47,7 @@ class Customers(Value):
     window_days: int = 30
     max_auto_refunds: int = 3
     max_failed_proposals: int = 5
+    max_customers_per_mark: int = 20
 
 
 class Reason(Value):

@@ -68,6 +68,10 @@ def show_customer(
         cases=list(_cases(customer, notes, cases)),
         marks=list(_marks(events, notes))[::-1],
         recent_strikes=customer.recent_strikes(rules, ledger.store.clock()),
+        linked=[
+            (other, state.flagged, state.recent_strikes(rules, ledger.store.clock()))
+            for other, state in ledger.customers.linked(customer_id).items()
+        ],
         rules=rules,
         position={"id": customer_id, "orders": orders, "cases": cases, "before": before},
         pages=pages,

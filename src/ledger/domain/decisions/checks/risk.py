@@ -17,6 +17,8 @@ from ledger.domain.orders.units import Whereabouts
 from ledger.domain.policy.screening import SUSPICIOUS, THREATS
 from ledger.domain.requests.segments import Segment, product_of
 
+_LINKED = "those who share their email address or a link"
+
 
 def _lines_and_segments(given: CheckInput) -> Iterator[tuple[LineTerms, Segment]]:
     for line, line_terms in given.appraisal.lines:
@@ -82,10 +84,33 @@ def started_by_staff(given: CheckInput) -> str | None:
 
 
 def frequent_refunds(given: CheckInput) -> str | None:
-    rules = given.policy.customers
-    if given.facts.recent_auto_refunds >= rules.max_auto_refunds:
-        return f"The customer has had {rules.max_auto_refunds} auto refunds in {rules.window_days} days."
+    rules, linked = given.policy.customers, given.facts.linked
+    if given.facts.recent_auto_refunds < rules.max_auto_refunds:
+        return None
+    if linked and linked.auto_refunds:
+        return (
+            f"The customer and {_LINKED} have had {given.facts.recent_auto_refunds} auto refunds"
+            f" in {rules.window_days} days, {linked.auto_refunds} of them under the other ids."
+        )
+    return f"The customer has had {rules.max_auto_refunds} auto refunds in {rules.window_days} days."
+
+
+def linked_strikes(given: CheckInput) -> str | None:
+    """A link is no proof, as a family shares a card. So another's conduct never blocks."""
+    rules, linked = given.policy.customers, given.facts.linked
+    if linked and linked.flagged:
+        return f"Among {_LINKED}, someone is flagged as a fraud risk."
+    if linked and linked.strikes and given.facts.strikes + linked.strikes >= rules.max_failed_proposals:
+        return (
+            f"The customer and {_LINKED} have {given.facts.strikes + linked.strikes} strikes"
+            f" in {rules.window_days} days, {linked.strikes} of them under the other ids."
+        )
     return None
+
+
+def evidence_reused(given: CheckInput) -> str | None:
+    orders = ", ".join(given.facts.evidence_used_on[:10])
+    return f"The same evidence came with a request on another order: {orders}." if orders else None
 
 
 def daily_budget(given: CheckInput) -> str | None:
@@ -251,6 +276,8 @@ RISK_CHECKS = (
     audits_overdue,
     started_by_staff,
     frequent_refunds,
+    linked_strikes,
+    evidence_reused,
     daily_budget,
     category_budget,
     irreversible,
