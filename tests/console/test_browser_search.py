@@ -121,6 +121,17 @@ def test_an_id_or_a_reference_leads_straight_to_its_page(site, shop):
     assert admin.get("/customer?id=nobody").status_code == 404
 
 
+def test_a_customers_page_lists_the_linked_customers(site, shop):
+    shop.add_order("1", "ann", links=["card:1"])
+    shop.add_order("2", "<b>ben</b>", links=["card:1"])
+    shop.add_order("3", "cy", links=["card:2"])
+    admin = site.sign_in()
+
+    page = admin.get("/customer?id=ann").text
+    assert "Linked customers" in page and "&lt;b&gt;ben" in page and "card:1" not in page
+    assert "Linked customers" not in admin.get("/customer?id=cy").text
+
+
 def test_a_customers_page_tells_how_they_came_to_be_flagged_and_cleared(site, shop):
     shop.add_order("own", "eve")
     for number in range(5):

@@ -1,18 +1,23 @@
 import json
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
+from ledger.autonomy import records
 from ledger.autonomy.backtest.history import trials
 from ledger.domain.orders.order_format import parse_order
+from ledger.domain.requests.marks import evidence_marks
 from ledger.domain.requests.proposal import parse_proposal
 from ledger.dry_run import DryRun
 from ledger.finance.rebuild import rebuild
 from ledger.finance.replay import replay
 from ledger.finance.verify import verify
 from ledger.store.batch import Batch
+from ledger.store.connection import connect
 from tests.support import documents
 from tests.support.documents import POLICY, proposal
 from tests.support.racing import race
+from tests.support.waiting import until
 
 
 def limit(shop, **keys):
@@ -149,3 +154,32 @@ def test_dry_runs_and_backtests_decide_as_the_ledger_did(shop):
         replayed = list(trials(snapshot, policy, None, shop.clock()))
     assert [trial.new for trial in replayed] == [trial.old for trial in replayed]
     assert len(replayed) == 40
+
+
+def test_a_link_that_appears_while_a_proposal_waits_for_its_locks_is_counted(shop):
+    limit(shop, max_auto_refunds=1)
+    ask(shop, "first")  # The first decision under a new policy looks twice anyway.
+    shop.add_order("ann", "ann", links=["card:1"])
+    waiting = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'advisory' AND datname = current_database()"
+    with ThreadPoolExecutor(1) as pool, connect(shop.settings.database) as holder:
+        holder.execute("SELECT pg_advisory_lock(hashtextextended(%s, 0))", list(evidence_marks(["upload-1"])))
+        anns = pool.submit(shop.propose, asking("ann", "upload-1"))
+        until(lambda: shop.sql(waiting))
+        assert ask(shop, "ben", links=["card:1"]) == []
+
+    assert anns.result().reasons == ["frequent_refunds"]
+
+
+def test_a_persons_ids_add_no_more_to_the_proof_than_one_customer_does(shop):
+    rules = '[reasons.checked]\nposition = "hitl"\n[customers]\nmax_customers_per_mark = 5'
+    shop.ledger.admin.publish(POLICY + rules)
+    for n in range(11):
+        shop.add_order(f"c{n}", f"c{n}", links=["card:1" if n < 5 else "locker:1"])
+        shop.command(shop.propose(asking(f"c{n}", reason="checked")), "approve")
+    shop.clock.skip(days=200)
+
+    with shop.ledger.store.snapshot() as snapshot:
+        [step] = records.assessment(snapshot).steps
+
+    cases = {proof.source: proof.cases for proof in step.proofs}
+    assert (cases["reviews"], cases["category"]) == (3 + 6, 1 + 6)

@@ -1,10 +1,15 @@
 """Reading what autonomy is judged on, from one snapshot."""
 
+from collections.abc import Iterable, Iterator
+
 from ledger.autonomy import evidence, histories, tally
 from ledger.autonomy.evidence import Assessment
 from ledger.autonomy.histories import History
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.domain.requests.segments import Segment
+from ledger.store import marks
 from ledger.store.queries import decision_outcomes
+from ledger.store.roles import may_read_personal_data
 from ledger.store.transaction import Transaction
 
 
@@ -12,7 +17,16 @@ def assessment(transaction: Transaction) -> Assessment:
     context, connection = transaction.context, transaction.connection
     days = tally.mature_days(context.policy.autonomy, decision_outcomes.charged_back(connection))
     known = decision_outcomes.segments(connection)
-    return evidence.assess(context.admin, decision_outcomes.eligible(connection), context.now, days, known)
+    cases = decision_outcomes.eligible(connection)
+    return evidence.assess(context.admin, by_person(transaction, cases), context.now, days, known)
+
+
+def by_person(transaction: Transaction, cases: Iterable[DecisionOutcome]) -> Iterator[DecisionOutcome]:
+    """Gives linked customers one id, so that no one person can decide a proof under many."""
+    connection, rules = transaction.connection, transaction.context.policy.customers
+    people = marks.people(connection, rules) if may_read_personal_data(connection) else {}
+    for case in cases:
+        yield case._replace(customer_id=people[case.customer_id]) if case.customer_id in people else case
 
 
 def recent_weeks(transaction: Transaction) -> dict[Segment, History]:

@@ -24,6 +24,16 @@ _STORED = """SELECT customer_id, digest, content, stored FROM ledger.personal_da
              LEFT JOIN (SELECT digest, array_agg(ARRAY[mark, customer_id]) AS stored FROM ledger.marks
                         GROUP BY digest) AS marked USING (digest)
              WHERE encode(sha256(convert_to(salt || content, 'UTF8')), 'hex') = personal_data.digest"""
+# Few marks are shared at all, so only those are joined to their orders.
+_PEOPLE = """
+    WITH shared AS (
+        SELECT mark FROM ledger.marks WHERE mark > 'person:'
+        GROUP BY mark HAVING min(customer_id) <> max(customer_id)),
+    groups AS (
+        SELECT array_agg(DISTINCT m.customer_id) AS ids, min(m.customer_id) AS first
+        FROM shared JOIN ledger.marks AS m USING (mark) JOIN ledger.orders ON contact = digest GROUP BY mark)
+    SELECT id, min(first) FROM groups, unnest(ids) AS id
+    WHERE cardinality(ids) <= %s AND id <> first GROUP BY id"""
 _RECORDS_PER_WRITE = 2_000
 
 
@@ -44,6 +54,11 @@ def linked_customers(
         query.encode(), [customer_id, order_id, rules.max_customers_per_mark, until]
     )
     return list(linked)
+
+
+def people(connection: Connection, rules: Customers) -> dict[str, str]:
+    """For each customer who is linked to one with a lower id, the lowest of those ids."""
+    return dict(connection.execute(_PEOPLE, [rules.max_customers_per_mark]).fetchall())
 
 
 def mismarked(connection: Connection) -> Iterator[tuple[str, str, set[str]]]:

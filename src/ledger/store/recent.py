@@ -20,7 +20,8 @@ _PAST_THE_LIMIT = 20
 
 # The statements that follow need the answer before it has come back, so it is kept for the transaction.
 _FIND_LINKED = f"""
-    SELECT set_config('ledger.linked', ledger.linked_customers($1, $2, $3, {BOUNDS}, 'infinity')::text, true)"""
+    SELECT set_config('ledger.linked', linked::text, true)
+    FROM ledger.linked_customers($1, $2, $3, {BOUNDS}, 'infinity') AS linked"""
 _LINKED = "current_setting('ledger.linked')::text[]"
 _EVIDENCE = """
     SELECT unnest($1::text[]) AS mark UNION ALL
@@ -71,8 +72,11 @@ class Recent:
     def _ask(self, rules: Customers, today: date) -> None:
         add, (customer_id, order_id, conversation_id, marks, quote_id) = self._batch.add, self._subject
         self._rules, self._first_day, evidence = rules, today, (sorted(marks), order_id, quote_id)
-        add(_FIND_LINKED, customer_id, order_id, rules.max_customers_per_mark)
+        find_linked = (_FIND_LINKED, customer_id, order_id, rules.max_customers_per_mark)
+        add(*find_linked)
         add(_LOCK, *evidence, customer_id)
+        # A linked order may have arrived meanwhile. Its proposal finds this customer, and so takes turns too.
+        add(*find_linked)
         self._used_on = add(_USED_ON, *evidence) if marks or quote_id else None
         self._auto_refunds = add(_AUTO_REFUNDS, customer_id, rules.max_auto_refunds + _PAST_THE_LIMIT)
         self._standings = add(_STANDINGS, rules.max_failed_proposals + _PAST_THE_LIMIT)

@@ -57,24 +57,23 @@ CREATE FUNCTION ledger.linked_customers(
     customer text, its_order text, most_per_mark integer, most_marks integer, most integer, until timestamptz
 ) RETURNS text[] LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET enable_sort = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
-DECLARE
-    theirs text[] := ARRAY(
-        SELECT mark FROM ledger.marks
-        WHERE digest = (SELECT contact FROM ledger.orders WHERE order_id = its_order));
-    latest text := 'person:';
 BEGIN
-    FOR step IN 1..most_marks LOOP
-        SELECT m.mark INTO latest FROM ledger.marks AS m
-        WHERE m.customer_id = customer AND m.mark > latest
-            AND (SELECT placed_at FROM ledger.orders WHERE contact = m.digest LIMIT 1) <= until
-        ORDER BY m.mark LIMIT 1;
-        EXIT WHEN NOT FOUND;
-        IF latest <> ALL (theirs) THEN
-            theirs := theirs || latest;
-        END IF;
-    END LOOP;
     RETURN ARRAY(
+        WITH RECURSIVE theirs (mark, step) AS (
+            SELECT 'person:' COLLATE "C", 0
+            UNION ALL
+            SELECT (SELECT min(m.mark) FROM ledger.marks AS m
+                    WHERE m.customer_id = customer AND m.mark > theirs.mark), step + 1
+            FROM theirs WHERE mark IS NOT NULL AND step < most_marks),
+        -- Most marks are nobody else's, and the index alone shows that.
+        shared AS MATERIALIZED (
+            SELECT mark FROM theirs
+            WHERE (SELECT min(m.customer_id) <> max(m.customer_id) FROM ledger.marks AS m
+                   WHERE m.mark = theirs.mark)
+            UNION
+            SELECT mark FROM ledger.marks
+            WHERE digest = (SELECT contact FROM ledger.orders WHERE order_id = its_order))
         SELECT DISTINCT other COLLATE "C"
-        FROM unnest(theirs) AS mark, unnest(ledger.customers_sharing(mark, most_per_mark, until)) AS other
-        WHERE other <> customer ORDER BY 1 LIMIT most);
+        FROM shared, ledger.customers_sharing(mark, most_per_mark, until) AS sharers, unnest(sharers) AS other
+        WHERE customer = ANY (sharers) AND other <> customer ORDER BY 1 LIMIT most);
 END $$;
