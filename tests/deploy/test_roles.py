@@ -72,7 +72,10 @@ def test_neither_role_can_change_the_record_and_finance_can_change_nothing(roles
     set_up(roles.owner)
 
     assert allowed(roles.service, *TAMPERING) == allowed(roles.finance, *TAMPERING) == []
-    assert allowed(roles.finance, "TABLE ledger.personal_data", "TABLE ledger.sign_ins") == []
+    assert (
+        allowed(roles.finance, "TABLE ledger.personal_data", "TABLE ledger.marks", "TABLE ledger.sign_ins")
+        == []
+    )
     with connect(roles.finance) as finance:
         assert finance.execute(WRITABLE).fetchall() == []
         # Anyone may call a function, so none may run with its owner's rights.
