@@ -1,14 +1,16 @@
 """One HTTP request, never retried or redirected, with bounds on its time and on its answer."""
 
 import json
-import time
-from collections.abc import Mapping
+import ssl
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 import httpx2
 
+from activities.deadline import deadline, keeping_deadlines
 from ledger.domain.common.errors import Unavailable
 
 MAX_ANSWER_BYTES = 8_000_000
@@ -34,23 +36,34 @@ class Reply(NamedTuple):
             raise NoUsableAnswer("not_json") from None
 
 
-def new_client() -> httpx2.Client:
-    """A connection that the other side closed while it was idle would turn a send into an unknown outcome."""
-    return httpx2.Client(limits=httpx2.Limits(max_keepalive_connections=0))
+def new_client(keep_alive: bool = False, verify: ssl.SSLContext | bool = True) -> httpx2.Client:
+    """A connection that the other side closed while it was idle would turn a send into an unknown outcome.
+
+    So `keep_alive` is only for a service that keeps idle connections much longer than our five seconds.
+    """
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None if keep_alive else 0)
+    return keeping_deadlines(httpx2.Client(limits=limits, verify=verify))
 
 
 def call(http: httpx2.Client, method: str, url: str, timeout: timedelta, **options: Any) -> Reply:
     """Any status is a reply. `options` are those of httpx2's `request`."""
-    seconds = timeout.total_seconds()
-    deadline, body = time.monotonic() + seconds, bytearray()
+    body = bytearray()
+    with streaming(http, method, url, timeout, **options) as reply:
+        for chunk in reply.iter_bytes():
+            body += chunk
+            if len(body) > MAX_ANSWER_BYTES:
+                raise NoUsableAnswer("too_large")
+    return Reply(reply.status_code, reply.headers, bytes(body))
+
+
+@contextmanager
+def streaming(
+    http: httpx2.Client, method: str, url: str, allowed: timedelta, **options: Any
+) -> Iterator[httpx2.Response]:
+    """The time runs from connecting to the end of the block. `http` must come from `new_client`."""
+    options.setdefault("timeout", allowed.total_seconds())
     try:
-        with http.stream(method, url, timeout=seconds, **options) as reply:
-            for chunk in reply.iter_bytes():
-                body += chunk
-                if len(body) > MAX_ANSWER_BYTES:
-                    raise NoUsableAnswer("too_large")
-                if time.monotonic() > deadline:  # httpx2 times each read, and not the whole.
-                    raise NoUsableAnswer("too_slow")
+        with deadline(allowed), http.stream(method, url, **options) as reply:
+            yield reply
     except httpx2.HTTPError as error:
         raise NoUsableAnswer(type(error).__name__) from None
-    return Reply(reply.status_code, reply.headers, bytes(body))

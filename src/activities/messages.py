@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 TASK_QUEUE = "refunds"
+# Each provider has a queue of its own. This one is for work that is no single provider's.
 PAYMENTS_TASK_QUEUE = "refunds-payments"
+PROVIDER_QUEUE_PREFIX = f"{PAYMENTS_TASK_QUEUE}-"
 
 PROPOSE = "propose"
 QUOTE = "quote"
@@ -15,6 +17,12 @@ SWEEP = "sweep"
 RECONCILE = "reconcile"
 DRAW_AUDITS = "draw_audits"
 WATCH = "watch"
+
+# The types of a `pay` that failed for want of an answer. Its one detail is the next `Step`.
+PROVIDER_UNAVAILABLE = "ProviderUnavailable"
+ORDER_SOURCE_UNAVAILABLE = "OrderSourceUnavailable"
+OUTCOME_UNKNOWN = "OutcomeUnknown"
+OUTAGES = (PROVIDER_UNAVAILABLE, ORDER_SOURCE_UNAVAILABLE, OUTCOME_UNKNOWN)
 
 REFUND_WORKFLOW = "RefundWorkflow"
 RESUME_WORKFLOW = "ResumeRefundWorkflow"
@@ -35,6 +43,7 @@ class Step:
     pay: bool = False
     pay_timeout_seconds: float = 0
     wait_seconds: float = 0
+    pay_queues: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 import httpx2
 
+from activities.http_call import NoUsableAnswer, streaming
 from activities.signing import MIN_SECRET_BYTES, signature, signed_headers, signing_key
 from ledger.store import outbox
 from ledger.store.store import Store
@@ -16,7 +17,7 @@ __all__ = ["MIN_SECRET_BYTES", "Notifier", "signature", "signing_key"]
 
 log = logging.getLogger(__name__)
 
-TIMEOUT_SECONDS = 15
+TIMEOUT = timedelta(seconds=15)
 
 # From a message's type and stored data, the fields to add. They are sent, and never stored.
 Describe = Callable[[str, dict[str, Any]], dict[str, Any]]
@@ -59,9 +60,7 @@ class Notifier:
         headers = signed_headers(self._key, message.message_id, body)
         try:
             # Streamed, so that a reply of any size is left unread.
-            with self._http.stream(
-                "POST", self._url, content=body, headers=headers, timeout=TIMEOUT_SECONDS
-            ) as reply:
+            with streaming(self._http, "POST", self._url, TIMEOUT, content=body, headers=headers) as reply:
                 return None if reply.is_success else f"HTTP {reply.status_code}"
-        except httpx2.HTTPError as error:
-            return type(error).__name__  # The message could quote a URL with a password in it.
+        except NoUsableAnswer as error:
+            return error.code

@@ -13,7 +13,7 @@ from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
 from activities import messages
-from activities.messages import Presented, Step
+from activities.messages import PAYMENTS_TASK_QUEUE, PROVIDER_QUEUE_PREFIX, Presented, Step
 from activities.payout import Payer
 from activities.timing import Timing
 from ledger.domain.common.errors import InvariantBroken, NotFound
@@ -61,12 +61,17 @@ class RefundSteps:
 
     @activity.defn(name=messages.PAY)
     def pay(self, refund_id: str) -> Step:
+        """On a provider's queue it pays that provider's legs, and on the shared queue all of them."""
         with _no_retry_if_unknown(refund_id):
-            view = self._ledger.refunds.get(refund_id)
-            last = self._payer.attempt(view.state, refund_id, view.context)
+            view, only = self._ledger.refunds.get(refund_id), _provider_of(activity.info().task_queue)
+            last, outage = self._payer.attempt(view.state, refund_id, view.context, only)
             if last and not last.state.refunds[refund_id].is_open:  # Time can do nothing more to it.
                 return self._step(RefundView(last.state, refund_id, last.context))
-            return self._step(self._ledger.refunds.advance(refund_id))
+            step = self._step(self._ledger.refunds.advance(refund_id))
+        # Earlier releases answer any failure with a timer, so it fails only where the step has one too.
+        if outage and step.is_open and step.wait_seconds > 0:
+            raise ApplicationError(outage.message, step, type=outage.kind, non_retryable=True)
+        return step
 
     def _step(self, view: RefundView) -> Step:
         refund, verdict = view.refund, view.verdict.model_dump(mode="json")
@@ -80,7 +85,22 @@ class RefundSteps:
             pay=plan.pay,
             pay_timeout_seconds=self._timing.attempt_timeout.total_seconds(),
             wait_seconds=plan.wait.total_seconds(),
+            pay_queues=_pay_queues(view) if plan.pay else (),
         )
+
+
+def _pay_queues(view: RefundView) -> tuple[str, ...]:
+    """Nobody would poll for a provider that has left the settings. On the shared queue, a worker says so."""
+    providers = [leg.plan.provider for leg in deadlines.legs_to_attempt(view.refund, view.context)]
+    queues = (
+        PROVIDER_QUEUE_PREFIX + name if name in view.context.providers else PAYMENTS_TASK_QUEUE
+        for name in providers
+    )
+    return tuple(dict.fromkeys(queues))
+
+
+def _provider_of(queue: str) -> str | None:
+    return None if queue == PAYMENTS_TASK_QUEUE else queue.removeprefix(PROVIDER_QUEUE_PREFIX)
 
 
 def _workflow_id() -> str:

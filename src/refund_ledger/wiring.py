@@ -1,17 +1,17 @@
 """The one place where the parts are put together. The command line, the stack and the tests all use it."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
 
-import httpx2
 from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from activities.autonomy_schedule import AutonomySchedule
-from activities.messages import PAYMENTS_TASK_QUEUE, TASK_QUEUE
+from activities.http_call import new_client
+from activities.messages import PAYMENTS_TASK_QUEUE, PROVIDER_QUEUE_PREFIX, TASK_QUEUE
 from activities.notifier import Notifier
 from activities.payout import Payer
 from activities.providers import Provider
@@ -48,6 +48,7 @@ WORKFLOWS = (
     AuditWorkflow,
     WatchWorkflow,
 )
+# For each provider.
 CONCURRENT_PAYMENTS = 16
 # Time for work that is under way to be recorded. A send first gets its own time to be answered.
 GRACE = timedelta(seconds=10)
@@ -95,13 +96,17 @@ async def running_worker(
             if notifier := _notifier(ledger, settings, stack):
                 chores.append(background_loops.notifying(notifier))
         if pays:
-            reconciler = Reconciler(ledger, providers)
-            workers.append(_payment_worker(client, reconciler, steps, settings, stack, health))
-            sync = Sync(ledger, providers, settings.sync_reads_per_second)
-            chores += [
-                background_loops.following(sync, settings.timing),
-                background_loops.reading(sync, client),
-            ]
+            shared: list[Callable[..., object]] = [steps.pay, Reconciler(ledger, providers).daily]
+            workers.append(_payment_worker(client, PAYMENTS_TASK_QUEUE, shared, settings, stack, health))
+            # Providers share no queue, thread or rate, so one that stalls delays only its own refunds.
+            for name, provider in providers.items():
+                queue = PROVIDER_QUEUE_PREFIX + name
+                workers.append(_payment_worker(client, queue, [steps.pay], settings, stack, health))
+                sync = Sync(ledger, {name: provider}, settings.sync_reads_per_second)
+                chores += [
+                    background_loops.following(sync, settings.timing),
+                    background_loops.reading(sync, client),
+                ]
             if settings.woocommerce_url:
                 record_due = woocommerce.recorder(ledger, settings).record_due
                 chores.append(background_loops.recording(record_due, settings.timing))
@@ -145,16 +150,16 @@ def _decision_worker(
 
 def _payment_worker(
     client: Client,
-    reconciler: Reconciler,
-    steps: RefundSteps,
+    queue: str,
+    activities: list[Callable[..., object]],
     settings: Settings,
     stack: AsyncExitStack,
     health: Health,
 ) -> Worker:
     return Worker(
         client,
-        task_queue=PAYMENTS_TASK_QUEUE,
-        activities=[steps.pay, reconciler.daily],
+        task_queue=queue,
+        activities=activities,
         activity_executor=stack.enter_context(ThreadPoolExecutor(CONCURRENT_PAYMENTS)),
         max_concurrent_activities=CONCURRENT_PAYMENTS,
         max_task_queue_activities_per_second=settings.payments_per_second,
@@ -171,7 +176,7 @@ def _notifier(ledger: Ledger, settings: Settings, stack: AsyncExitStack) -> Noti
     tickets = Tickets(ledger, settings.web_url, settings.notify_personal_data)
     return Notifier(
         ledger.store,
-        stack.enter_context(httpx2.Client()),
+        stack.enter_context(new_client()),
         url,
         secret,
         settings.timing.first_retry,

@@ -2,11 +2,13 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, cast
 
 from temporalio import workflow
 from temporalio.common import RawValue, RetryPolicy
+from temporalio.converter import value_to_type
 from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
 
 from workflows.calls import ask_ledger, one_raw_argument
@@ -15,6 +17,8 @@ with workflow.unsafe.imports_passed_through():
     from activities import messages
     from activities.messages import Presented, Step
 
+# Not zero: with a timer after every attempt, the previous release can still replay the history.
+_NEXT_TURN_SECONDS = 0.001
 _NOT_THE_OWNER = {
     "code": "wrong_workflow",
     "message": "This workflow owns no refund. Use the verdict's workflow_id.",
@@ -27,6 +31,7 @@ class RefundFlow:
     def __init__(self) -> None:
         self._step: Step | None = None
         self._woken = False
+        self._turns: list[str] = []
         self._one_token_at_a_time = asyncio.Lock()
 
     @workflow.query
@@ -62,7 +67,7 @@ class RefundFlow:
             self._step = step
             if step.pay:
                 # Tokens are judged meanwhile. The ledger, not this code, settles a race with the send.
-                self._step = step = await _attempt_payment(step)
+                self._step = step = await self._pay(step)
             await self._wait(step)
             # A token that is still being judged can reopen a refund at rest: an exception, or a retry.
             await workflow.wait_condition(workflow.all_handlers_finished)
@@ -73,6 +78,15 @@ class RefundFlow:
             # Cleared before asking, so that a wake-up during the call leads to another.
             self._woken = False
             step = await ask_ledger(messages.ADVANCE, Step, step.refund_id)
+
+    async def _pay(self, step: Step) -> Step:
+        """A refund's providers take turns. The back-off comes only when each has had one."""
+        queues = step.pay_queues or (messages.PAYMENTS_TASK_QUEUE,)
+        queue, *self._turns = [each for each in self._turns if each in queues] or queues
+        step = await _attempt_payment(step, queue)
+        if any(each in step.pay_queues for each in self._turns):
+            return replace(step, wait_seconds=min(step.wait_seconds, _NEXT_TURN_SECONDS))
+        return step
 
     async def _wait(self, step: Step) -> None:
         if step.is_open and step.wait_seconds > 0:
@@ -98,14 +112,14 @@ class RefundFlow:
         return self._step
 
 
-async def _attempt_payment(step: Step) -> Step:
+async def _attempt_payment(step: Step, queue: str) -> Step:
     timeout = timedelta(seconds=step.pay_timeout_seconds)
     try:
         attempted: Step = await workflow.execute_activity(
             messages.PAY,
             step.refund_id,
             result_type=Step,
-            task_queue=messages.PAYMENTS_TASK_QUEUE,
+            task_queue=queue,
             start_to_close_timeout=timeout,
             # Bounded, so that the ledger can still hand the refund to a person when no worker is paying.
             schedule_to_close_timeout=timeout * 10,
@@ -114,6 +128,8 @@ async def _attempt_payment(step: Step) -> Step:
     except ActivityError as error:
         if is_cancelled_exception(error):
             raise
+        if isinstance(outage := error.cause, ApplicationError) and outage.type in messages.OUTAGES:
+            return cast(Step, value_to_type(Step, outage.details[0]))
         return step
     return attempted
 

@@ -5,10 +5,10 @@ import threading
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx2
 import pytest
 from standardwebhooks import Webhook
 
+from activities.http_call import new_client
 from activities.notifier import Notifier
 from ledger.domain.common.errors import BadInput
 from ledger.store import outbox
@@ -88,7 +88,7 @@ def deliver(shop, receiver):
     def deliver():
         receiver.accepted.clear()
         describe = Tickets(shop.ledger, "https://ledger.example/", with_personal_data=True).describe
-        with httpx2.Client() as http:
+        with new_client() as http:
             notifier = Notifier(shop.ledger.store, http, receiver.url, SECRET, timedelta(0), describe)
             while notifier.deliver_next():
                 pass
@@ -153,7 +153,7 @@ def test_a_message_is_retried_under_one_id_by_whichever_worker_is_alive(shop, re
     receiver.failures = 2
 
     def a_new_worker_delivers(url):
-        with httpx2.Client() as http:
+        with new_client() as http:
             return Notifier(shop.ledger.store, http, url, SECRET, timedelta(0)).deliver_next()
 
     unreachable = f"http://127.0.0.1:{free_port()}"

@@ -8,10 +8,10 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
-import httpx2
 import pytest
 from standardwebhooks import Webhook
 
+from activities.http_call import new_client
 from activities.providers import ProviderUnavailable
 from activities.shop_endpoint import ShopEndpoint
 from activities.signing import signature
@@ -79,7 +79,7 @@ def shop(relay, shop):
 
 @pytest.fixture(scope="module")
 def http():
-    with httpx2.Client() as client:
+    with new_client() as client:
         yield client
 
 

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from temporalio.client import (
     Client,
@@ -38,6 +39,8 @@ AUDIT_SCHEDULE = "refund-audits"
 WATCH_SCHEDULE = "refund-watch"
 POLL = timedelta(milliseconds=500)
 
+T = TypeVar("T")
+
 
 class Chore(NamedTuple):
     """`once` returns whether it found work. If not, the chore rests."""
@@ -58,6 +61,8 @@ async def running(workers: Sequence[Worker], chores: Sequence[Chore]) -> AsyncIt
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+            # Together, or each would go on taking work while the one before it finished.
+            await asyncio.gather(*(worker.shutdown() for worker in workers))
 
 
 def keeping_schedules(client: Client, timing: Timing) -> Chore:
@@ -74,16 +79,20 @@ def keeping_schedules(client: Client, timing: Timing) -> Chore:
 
 
 def following(sync: Sync, timing: Timing) -> Chore:
+    follow = _on_its_own_thread(lambda: sync.follow_changes(timing.sync_every))
+
     async def once() -> bool:
-        await asyncio.to_thread(sync.follow_changes, timing.sync_every)
+        await follow()
         return False
 
     return Chore(once, timing.sync_every / 10)
 
 
 def reading(sync: Sync, client: Client) -> Chore:
+    read_next = _on_its_own_thread(sync.read_next)
+
     async def once() -> bool:
-        changed = await asyncio.to_thread(sync.read_next)
+        changed = await read_next()
         for refund in changed or ():
             await wake(client, refund.refund_id, refund.workflow_id, refund.is_open)
         return changed is not None
@@ -93,16 +102,23 @@ def reading(sync: Sync, client: Client) -> Chore:
 
 def recording(record_due: Callable[[], object], timing: Timing) -> Chore:
     """Shows in the shop's orders the refunds that were paid past it."""
+    record = _on_its_own_thread(record_due)
 
     async def once() -> bool:
-        await asyncio.to_thread(record_due)
+        await record()
         return False
 
     return Chore(once, timing.sync_every)
 
 
 def notifying(notifier: Notifier) -> Chore:
-    return Chore(lambda: asyncio.to_thread(notifier.deliver_next), POLL)
+    return Chore(_on_its_own_thread(notifier.deliver_next), POLL)
+
+
+def _on_its_own_thread(work: Callable[[], T]) -> Callable[[], Awaitable[T]]:
+    """asyncio's own threads are few, and the probes need them while a provider is stalled."""
+    thread = ThreadPoolExecutor(1)
+    return lambda: asyncio.get_running_loop().run_in_executor(thread, work)
 
 
 async def _keep(client: Client, name: str, workflow: str, every: timedelta, start_now: bool) -> None:

@@ -67,7 +67,9 @@ def _in_time(function: Fetch, timeout: timedelta) -> Fetch:
     def call(order_id: str) -> object:
         try:
             result = function(order_id)
-            return asyncio.run(result) if inspect.iscoroutine(result) else result
+            if inspect.iscoroutine(result):
+                return asyncio.run(asyncio.wait_for(result, timeout.total_seconds()))
+            return result
         finally:
             slots.release()
 

@@ -4,15 +4,17 @@ import json
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from typing import IO, Any
 
-import httpx2
+from activities.http_call import NoUsableAnswer, streaming
 
 from .client import Client, ShopifyError, checked, document
 from .objects import Node, Object
 
 _FIRST_WAIT_SECONDS = 0.05
 _LONGEST_WAIT_SECONDS = 10.0
+_LONGEST_DOWNLOAD = timedelta(hours=1)
 _CONNECTIONS = {"LineItem": "lineItems", "ShippingLine": "shippingLines"}
 
 
@@ -65,11 +67,12 @@ def _download(client: Client, url: str, file: IO[bytes]) -> None:
     """The address is signed, so no token goes with it and no error quotes it."""
     if not url.startswith(("https://", f"{client.base}/")):
         raise ShopifyError("malformed_export")
+    silence = client.timeout.total_seconds()
     try:
-        with client.http.stream("GET", url, timeout=client.timeout.total_seconds()) as reply:
+        with streaming(client.http, "GET", url, _LONGEST_DOWNLOAD, timeout=silence) as reply:
             file.writelines(reply.raise_for_status().iter_bytes())
-    except httpx2.HTTPError as error:
-        raise ShopifyError(type(error).__name__, "The export could not be downloaded.") from None
+    except NoUsableAnswer as error:
+        raise ShopifyError(error.code, "The export could not be downloaded.") from None
 
 
 def _nested(rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:

@@ -109,12 +109,17 @@ class Client:
         return checked(_Envelope, _json(reply))
 
     def _current_token(self, refused: SecretStr | None = None) -> SecretStr:
-        with self._lock:
+        # While Shopify is stalled, the waits of all the threads in the line would otherwise add up.
+        if not self._lock.acquire(timeout=self.timeout.total_seconds()):
+            raise ShopifyError("token_timeout")
+        try:
             if self._token is None or self._token == refused or time.monotonic() >= self._renew_at:
                 token = self._new_token()
                 self._token = token.access_token
                 self._renew_at = time.monotonic() + token.expires_in - _RENEW_EARLY_SECONDS
             return self._token
+        finally:
+            self._lock.release()
 
     def _new_token(self) -> _Token:
         credentials = {"client_id": self._id, "client_secret": self._secret.get_secret_value()}

@@ -14,6 +14,7 @@ from ledger.domain.orders.order import Payment
 from ledger.domain.orders.provider import Answer, NoAnswer, PaymentSnapshot, RefundRequest, Refusal
 from ledger.finance.statement import Line
 from refund_ledger.providers.stripe import objects
+from refund_ledger.providers.stripe.transport import Transport
 
 MAX_LISTED = 10_000
 _PAGE = {"limit": 100}
@@ -34,7 +35,7 @@ def stripe_client(api_key: str, api_base: str | None, timeout: timedelta) -> str
         base_addresses={"api": api_base} if api_base else None,
         # A retry inside the SDK would be a send that the ledger has not counted.
         max_network_retries=0,
-        http_client=stripe.RequestsClient(timeout=timeout.total_seconds()),
+        http_client=Transport(timeout),
     )
 
 

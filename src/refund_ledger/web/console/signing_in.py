@@ -1,5 +1,6 @@
 """Signing in, by a one-time link or by OpenID Connect, and out."""
 
+import asyncio
 import logging
 import secrets
 from typing import Any
@@ -23,8 +24,10 @@ log = logging.getLogger(__name__)
 
 # It is kept in the cookie, which browsers drop above 4 kB.
 MAX_ADDRESS = 1_000
+# For all the calls that one step of signing in makes to the identity provider.
+PROVIDER_SECONDS = 10
 # A maintenance page may come with a status of 200, and is then a ValueError.
-_PROVIDER_DOWN = (httpx2.HTTPError, ValueError)
+_PROVIDER_DOWN = (httpx2.HTTPError, ValueError, TimeoutError)
 
 
 def router(settings: Settings) -> APIRouter:
@@ -57,16 +60,17 @@ def _add_openid_connect(routes: APIRouter, settings: Settings, issuer: str) -> N
         client_id=settings.oidc_client_id,
         client_secret=settings.oidc_client_secret.get_secret_value(),
         server_metadata_url=f"{issuer.rstrip('/')}/.well-known/openid-configuration",
-        client_kwargs={"scope": "openid email profile", "code_challenge_method": "S256", "timeout": 10},
+        client_kwargs={"scope": "openid email profile", "code_challenge_method": "S256", "timeout": None},
     )
     unreachable = "The identity provider could not be reached."
 
     @routes.get("/oidc/start")
     async def start(request: Request) -> Response:
         try:
-            response: Response = await provider.authorize_redirect(
-                request, f"{settings.web_url.rstrip('/')}/console/oidc/callback"
-            )
+            async with asyncio.timeout(PROVIDER_SECONDS):
+                response: Response = await provider.authorize_redirect(
+                    request, f"{settings.web_url.rstrip('/')}/console/oidc/callback"
+                )
         except _PROVIDER_DOWN:
             raise Unavailable(unreachable) from None
         return response
@@ -74,7 +78,8 @@ def _add_openid_connect(routes: APIRouter, settings: Settings, issuer: str) -> N
     @routes.get("/oidc/callback")
     async def callback(request: Request) -> Response:
         try:
-            claims = (await provider.authorize_access_token(request)).get("userinfo") or {}
+            async with asyncio.timeout(PROVIDER_SECONDS):
+                claims = (await provider.authorize_access_token(request)).get("userinfo") or {}
         except AuthlibBaseError as error:
             log.warning("Single sign-on failed: %.100r", error.error)
             raise Refused("sign_in_failed", "The identity provider did not confirm who you are.") from None
