@@ -129,6 +129,20 @@ class _Marks:
         return Shared(nsmallest(MAX_LINKED_CUSTOMERS, others), tuple(sorted(set(filter(None, used_on)))))
 
 
+def as_if_paid(state: OrderState, refund_id: str, context: Context) -> OrderState:
+    """As if a person approved it where one must, all of its goods came back, and it was paid."""
+    refund, now = state.refunds[refund_id], context.now
+    events: list[e.Event] = []
+    if refund.stage == "awaiting_review":
+        events.append(e.RefundApproved(at=now, refund_id=refund_id, by="rehearsal"))
+    elif refund.stage == "awaiting_return":
+        events += returns.receive(state, refund, (), "rehearsal", context)
+    for plan in (leg.plan for leg in refund.legs if leg.is_open):
+        receipt = ProviderRefund(reference=plan.leg_id, amount=plan.amount, status="succeeded")
+        events.append(e.RefundExecuted(at=now, refund_id=refund_id, leg_id=plan.leg_id, receipt=receipt))
+    return reduce(evolve_checked, events, state)
+
+
 class DryRun:
     def __init__(self, policy: Policy, now: datetime) -> None:
         published = PolicyPublished(at=now, policy_version=0, policy=policy, source="")
@@ -156,18 +170,7 @@ class DryRun:
         return self._orders[str(verdict.order_id)].refunds[verdict.refund_id] if verdict.refund_id else None
 
     def pay(self, order_id: str, refund_id: str, now: datetime) -> None:
-        """As if a person approved it where one must, all of its goods came back, and it was paid."""
-        state, context = self._orders[order_id], Context(self._admin, now)
-        refund = state.refunds[refund_id]
-        events: list[e.Event] = []
-        if refund.stage == "awaiting_review":
-            events.append(e.RefundApproved(at=now, refund_id=refund_id, by="rehearsal"))
-        elif refund.stage == "awaiting_return":
-            events += returns.receive(state, refund, (), "rehearsal", context)
-        for plan in (leg.plan for leg in refund.legs if leg.is_open):
-            receipt = ProviderRefund(reference=plan.leg_id, amount=plan.amount, status="succeeded")
-            events.append(e.RefundExecuted(at=now, refund_id=refund_id, leg_id=plan.leg_id, receipt=receipt))
-        self._orders[order_id] = reduce(evolve_checked, events, state)
+        self._orders[order_id] = as_if_paid(self._orders[order_id], refund_id, Context(self._admin, now))
 
     def decide(self, proposal: Proposal, now: datetime) -> Decision:
         context, order_id = Context(self._admin, now), self._order_id(proposal)

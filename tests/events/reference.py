@@ -25,6 +25,11 @@ _STREAMS = {
     "order": ("Order streams", "Each order has a stream, named `order:` and the order's id."),
     "customer": ("Customer streams", "Each customer has a stream, named `customer:` and the customer's id."),
     "admin": ("The administration stream", "The whole ledger has one stream named `admin`."),
+    "past": (
+        "Decisions that people made",
+        "An order with imported decisions, or with requests that shadow mode saw, has a second stream, named"
+        " `past:` and its id.",
+    ),
     "exception": (
         "Exception streams",
         "An exception for finance that concerns no order has a stream, named `exception:` and its id.",

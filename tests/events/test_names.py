@@ -11,10 +11,11 @@ from ledger.domain.common.errors import InvariantBroken
 from ledger.domain.order_stream import discrepancies
 from ledger.domain.order_stream import events as e
 from ledger.domain.order_stream.evolve import evolve
+from ledger.domain.past import stream as past
 from ledger.domain.streams import administration, customer
 from ledger.store.event_names import EVENT_TYPES, RETIRED_ORDER_EVENTS, WRITABLE
 from ledger.store.mapper import MAPPER, Recorded
-from ledger.store.streams import ADMIN, CUSTOMER, EXCEPTION, ORDER
+from ledger.store.streams import ADMIN, CUSTOMER, EXCEPTION, ORDER, PAST
 from tests.domain.harness import NOW, Shop
 from tests.events.samples import sample
 from tests.events.schemas import READABLE
@@ -51,10 +52,12 @@ def streams():
     shop.propose()
     shop.administer(administration.register(shop.admin, "sam", "admin", "key", NOW))
     ids = {"refund_id": shop.refund_id, "leg_id": shop.leg().plan.leg_id, "request": shop.refund.request}
+    rehearsed = sample(past.DecisionRehearsed)
     return {
         ORDER: (evolve, shop.state, ids),
         CUSTOMER: (customer.evolve, shop.customer, {}),
         ADMIN: (administration.evolve, shop.admin, {"name": "sam"}),
+        PAST: (past.evolve, past.evolve(None, rehearsed), {"decision_id": rehearsed.decision_id}),
         EXCEPTION: (discrepancies.evolve, discrepancies.Orderless(), {}),
     }
 

@@ -1,10 +1,13 @@
 """Reading what autonomy is judged on, from one snapshot."""
 
 from collections.abc import Iterable, Iterator
+from heapq import merge
+from itertools import chain
 
 from ledger.autonomy import evidence, histories, tally
 from ledger.autonomy.evidence import Assessment
 from ledger.autonomy.histories import History
+from ledger.autonomy.past import reading
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.domain.requests.segments import Segment
 from ledger.store import marks
@@ -15,9 +18,13 @@ from ledger.store.transaction import Transaction
 
 def assessment(transaction: Transaction) -> Assessment:
     context, connection = transaction.context, transaction.connection
-    days = tally.mature_days(context.policy.autonomy, decision_outcomes.charged_back(connection))
-    known = decision_outcomes.segments(connection)
-    cases = decision_outcomes.eligible(connection)
+    past = reading.eligible(transaction)
+    charged_back = chain(
+        (case for case in past if case.chargeback), decision_outcomes.charged_back(connection)
+    )
+    days = tally.mature_days(context.policy.autonomy, charged_back)
+    known = {*decision_outcomes.segments(connection), *(case.segment for case in past)}
+    cases = merge(past, decision_outcomes.eligible(connection), key=lambda case: case.proposed_at)
     return evidence.assess(context.admin, by_person(transaction, cases), context.now, days, known)
 
 

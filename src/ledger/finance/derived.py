@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 from ledger.domain.common.errors import LedgerError
 from ledger.domain.order_stream import discrepancies
+from ledger.domain.past import stream as past
 from ledger.domain.projections.bookings import evolve_and_book
 from ledger.domain.streams import administration, customer
 from ledger.store import projections
 from ledger.store.connection import Connection
+from ledger.store.past_rows import past_rows
 from ledger.store.projections import Rows
 from ledger.store.queries import integrity
 from ledger.store.queries.event_log import Entry
 from ledger.store.recorder import chain_hash
-from ledger.store.streams import CUSTOMER, EXCEPTION, ORDER
+from ledger.store.streams import CUSTOMER, EXCEPTION, ORDER, PAST
 from ledger.store.table import Row, Table
 
 
@@ -68,6 +70,8 @@ def _rows(stream: str, entries: Sequence[Entry]) -> Rows:
         return projections.discrepancy_rows(
             stream, None, reduce(discrepancies.evolve, events, discrepancies.Orderless())
         )
+    if stream.startswith(PAST):
+        return past_rows(stream, reduce(past.evolve, events, past.Past()))
     reduce(administration.evolve, events, None)
     return {}
 

@@ -11,6 +11,7 @@ from ledger.services.queues import Queues
 from ledger.services.refunds import Refunds
 from ledger.services.screener import Screener
 from ledger.services.search import Search
+from ledger.services.shadow import Shadow
 from ledger.services.sign_ins import SignIns
 from ledger.store.store import Store
 
@@ -27,6 +28,7 @@ class Ledger:
         self.refunds = Refunds(store, self.orders)
         self.guardrails = Guardrails(store, self.refunds, self.screener)
         self.outcomes = Outcomes(store)
+        self.shadow = Shadow(store)
         self.queues = Queues(store)
         self.search = Search(store)
         self.sign_ins = SignIns(store)

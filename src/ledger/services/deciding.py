@@ -20,6 +20,7 @@ from ledger.domain.requests.proposal import (
 from ledger.domain.requests.request import ModelFindings
 from ledger.domain.streams import customer as customers
 from ledger.domain.streams.administration import Context
+from ledger.services import shadow
 from ledger.services.orders import Freshness
 from ledger.services.refund_view import RefundView
 from ledger.store import personal, transcripts
@@ -71,6 +72,9 @@ def propose(
         workflow_id,
         _with_review_draw(context),
     )
+    if by:
+        shadow.require_off(context)
+    decision = shadow.intercept(transaction, state, decision)
     return _answer(transaction, _save(transaction, state, requester, decision, details), decision)
 
 
@@ -80,6 +84,7 @@ def for_case(transaction: Transaction, asked: CaseRefund, asking: Asking, workfl
     transaction.lock(CUSTOMER + customer_id)  # A guest's stream is not that of the order's customer.
     customer = transaction.customer(customer_id)
     state, requester, context = _open(transaction, asked.inquiry, asking)
+    shadow.require_off(context)
     if state is None:
         raise Refused("order_not_found", "Not started: there is no such order.")
     details = personal.seal(asked.inquiry.personal)
@@ -126,6 +131,7 @@ def confirm(
 ) -> RefundView | Verdict:
     state, requester, context = _open(transaction, confirmation, asking)
     decision = quotes.confirm(state, requester, confirmation, workflow_id, _with_review_draw(context))
+    decision = shadow.intercept(transaction, state, decision)
     return _answer(transaction, _save(transaction, state, requester, decision, None), decision)
 
 
@@ -136,8 +142,8 @@ def quote(transaction: Transaction, inquiry: Inquiry, asking: Asking) -> Quote:
         f"qt_{secrets.token_hex(12)}", context.policy, details.digest if details else None, asking.methods
     ).with_findings(asking.findings)
     decision = quotes.quote(state, requester, request, context)
-    _save(transaction, state, requester, decision, details)
-    return decision.quote
+    _save(transaction, state, requester, shadow.without_a_case(decision, context), details)
+    return shadow.without_a_promise(decision.quote, state, context)
 
 
 def _with_review_draw(context: Context) -> Context:
@@ -159,6 +165,7 @@ def _open(
     unconfirmed = asking.freshness == "unreachable" or (asking.freshness != "current" and is_theirs)
     typed = message.order_id if isinstance(message, Inquiry) else None
     requester = Requester(customer_id, order_id, transaction.customer(customer_id), history, signals, typed)
+    requester = shadow.with_its_history(transaction, state, requester)
     return state, requester, replace(transaction.context, order_unconfirmed=unconfirmed)
 
 

@@ -5,8 +5,9 @@ A name never changes and is never removed. After adding one, run `make event-sch
 
 from ledger.domain.order_stream import events, retired_events
 from ledger.domain.order_stream.events import Event
+from ledger.domain.past import stream as past
 from ledger.domain.streams import administration, autonomy, customer
-from ledger.store.streams import ADMIN, CUSTOMER, EXCEPTION, ORDER
+from ledger.store.streams import ADMIN, CUSTOMER, EXCEPTION, ORDER, PAST
 
 Names = dict[str, type[Event]]
 
@@ -119,11 +120,22 @@ EXCEPTION_EVENTS: Names = {
     "DiscrepancyResolved": events.DiscrepancyResolved,
 }
 
+PAST_EVENTS: Names = {
+    "DecisionRehearsed": past.DecisionRehearsed,
+    "DecisionReported": past.DecisionReported,
+    "DecisionInferred": past.DecisionInferred,
+    "DecisionFollowed": past.DecisionFollowed,
+    "BatchWithdrawn": past.BatchWithdrawn,
+}
+
 WRITABLE: dict[str, Names] = {
     ORDER: ORDER_EVENTS,
     CUSTOMER: CUSTOMER_EVENTS,
     ADMIN: ADMIN_EVENTS,
     EXCEPTION: EXCEPTION_EVENTS,
+    PAST: PAST_EVENTS,
 }
 
-EVENT_TYPES: Names = ORDER_EVENTS | RETIRED_ORDER_EVENTS | CUSTOMER_EVENTS | ADMIN_EVENTS | EXCEPTION_EVENTS
+EVENT_TYPES: Names = (
+    ORDER_EVENTS | RETIRED_ORDER_EVENTS | CUSTOMER_EVENTS | ADMIN_EVENTS | EXCEPTION_EVENTS | PAST_EVENTS
+)

@@ -16,6 +16,7 @@ from ledger.domain.projections.external_bookings import ExternalBooking
 from ledger.domain.streams.customer import Customer
 from ledger.store.batch import Write
 from ledger.store.connection import Connection
+from ledger.store.past_rows import PAST_BATCHES, PAST_DECISIONS
 from ledger.store.streams import ORDER
 from ledger.store.table import Row, Table
 
@@ -155,6 +156,8 @@ TABLES = (
     RECEIPTS,
     ORDERS,
     OBSERVATIONS,
+    PAST_DECISIONS,
+    PAST_BATCHES,
     CATEGORY_CHARGES,
     EVIDENCE,
     STRIKES,

@@ -15,6 +15,9 @@ from ledger.domain.order_stream.events import Event, TierAssigned
 from ledger.domain.order_stream.evolve import evolve
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.provider import NO_TRAITS, Traits
+from ledger.domain.past import shadow
+from ledger.domain.past import stream as past
+from ledger.domain.past.stream import Past
 from ledger.domain.policy.policy_file import check_refund_methods
 from ledger.domain.policy.rules import Customers
 from ledger.domain.projections import notices
@@ -26,10 +29,11 @@ from ledger.store import guards, outbox, personal, sync_queue
 from ledger.store.batch import Batch
 from ledger.store.connection import Connection
 from ledger.store.mapper import MAPPER, Recorded
+from ledger.store.past_rows import past_rows
 from ledger.store.projections import booked_rows, changes, customer_rows, discrepancy_rows, order_rows
 from ledger.store.recent import Recent, Subject
 from ledger.store.recorder import Head, StreamRecorder
-from ledger.store.streams import ADMIN, CUSTOMER, EXCEPTION, ORDER
+from ledger.store.streams import ADMIN, CUSTOMER, EXCEPTION, ORDER, PAST
 
 S = TypeVar("S")
 AdminCache = dict[Head, Administration]
@@ -137,6 +141,9 @@ class Transaction:
     def orderless(self, discrepancy_id: str) -> Orderless:
         return self._load(EXCEPTION + discrepancy_id, discrepancies.evolve) or Orderless()
 
+    def past(self, order_id: str) -> Past:
+        return self._load(PAST + order_id, past.evolve) or Past()
+
     def find_order(self, order_id: str) -> OrderState | None:
         return self._load(ORDER + order_id, evolve)
 
@@ -191,6 +198,11 @@ class Transaction:
             outbox.add(notices.for_finance(None, events), self.version(stream)),
         )
 
+    def save_past(self, order_id: str, before: Past, events: Sequence[Event]) -> None:
+        stream, after = PAST + order_id, reduce(past.evolve, events, before)
+        self._append(stream, events)
+        self._batch.write(*changes(past_rows(stream, before), past_rows(stream, after)))
+
     def save_order(
         self, before: OrderState | None, events: Sequence[Event], details: personal.Sealed | None = None
     ) -> OrderState:
@@ -203,6 +215,7 @@ class Transaction:
             return after
         order_id, self.last_saved = after.order.order_id, Saved(before, after, events)
         policy = self.context.policy if after.refunds else None  # Only a refund's notice has a message.
+        decided = self.past(order_id) if before and shadow.has_news(before, after) else Past()
         # First, so that any other writer of this order has been waited for, or has caused a conflict.
         self._append(ORDER + order_id, events)
         self._batch.write(
@@ -211,6 +224,8 @@ class Transaction:
             *personal.keeping(after.order.customer_id, details),
             guard=guards.room_for_holds(order_id, events),
         )
+        if before and decided.decisions:
+            self.save_past(order_id, decided, shadow.learn(decided, before, after, events[-1].at))
         sync_queue.follow_up(self._batch, order_id, events, self._traits)
         if any(isinstance(event, TierAssigned) for event in events):
             # Last, because every auto refund in a currency waits on this one row until the commit.

@@ -15,6 +15,7 @@ from refund_ledger.cli import (
     connect,
     evals,
     finance,
+    first_evidence,
     keys,
     metrics,
     operations,
@@ -35,7 +36,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _DAILY = (services, connect, orders, policy, keys, agents, evals, refunds, review, operations)
-for module in (*_DAILY, finance, books, metrics, audits, autonomy, classifier, slack):
+for module in (*_DAILY, finance, books, metrics, audits, autonomy, first_evidence, classifier, slack):
     app.add_typer(module.app)
 
 

@@ -75,18 +75,18 @@ def _run(policy: Policy, case: PolicyCase) -> tuple[Verdict, list[str]]:
     rehearsal.record(order, now)
     for number, (earlier, at) in enumerate(zip(case.earlier, times, strict=False)):
         with naming(f"earlier.{number}"):
-            verdict = rehearsal.propose(_proposal(earlier.model_extra or {}, order, number), at)
+            verdict = rehearsal.propose(proposal_on(order, earlier.model_extra or {}, number), at)
             if earlier.paid:
                 if verdict.refund_id is None or verdict.tier == "block":
                     raise BadInput(f"paid: the policy blocks it, as {', '.join(verdict.reasons)}")
                 rehearsal.pay(order.order_id, verdict.refund_id, at)
     with naming("proposal"):
-        verdict = rehearsal.propose(_proposal(case.proposal, order, len(case.earlier)), now)
+        verdict = rehearsal.propose(proposal_on(order, case.proposal, len(case.earlier)), now)
     refund = rehearsal.refund(verdict)
     return verdict, list(refund.terms.rules) if refund and refund.terms else []
 
 
-def _proposal(data: dict[str, Any], order: OrderRecord, number: int) -> Proposal:
+def proposal_on(order: OrderRecord, data: dict[str, Any], number: int = 0) -> Proposal:
     implied = {"request_id": f"case-{number}", "order_id": order.order_id, "customer_id": order.customer_id}
     proposal = parse_proposal(implied | data)
     if not isinstance(proposal, Proposal):

@@ -19,6 +19,10 @@ from refund_ledger.presentation.refund_terms import describe_goods, describe_ter
 
 
 def describe_verdict(verdict: Verdict) -> str:
+    if would := verdict.shadow:
+        why = f" ({', '.join(would.reasons)})" if would.reasons else ""
+        amount = show(would.amount, str(verdict.currency))
+        return f"{would.decision_id}  in shadow mode, would be {would.tier}{why}  {amount}  {verdict.message}"
     amount = show(verdict.amount, verdict.currency) if verdict.currency else "-"
     reasons = f" ({', '.join(verdict.reasons)})" if verdict.reasons else ""
     status = verdict.status + ", paid another way" * verdict.paid_elsewhere

@@ -123,6 +123,7 @@ REVIEW: Wording = {
 GENERAL: Wording = {
     "require_session": ("Every caller needs a customer's session", _either()),
     "allow_test_orders": ("Test orders are refunded", _either()),
+    "shadow": ("Shadow mode, in which nothing is held or paid", _either()),
     "default_locale": ("Language of messages", _unless_empty(str, "not set")),
 }
 # By the policy's table, each with its title.

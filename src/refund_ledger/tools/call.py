@@ -176,7 +176,7 @@ class Call:
         if isinstance(answer, Verdict):
             self._note_order(answer.order_id)
             _unless_failed(answer)
-            raise Refused("needs_person", answer.message)
+            raise Refused("shadow_mode" if answer.shadow else "needs_person", answer.message)
         if answer.refund.is_open:
             self.opened = answer
         self.order_id, self._locale = answer.state.order.order_id, answer.state.order.locale

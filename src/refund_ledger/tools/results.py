@@ -46,6 +46,7 @@ _HINTS = {
     "sign_in_required": "Ask the customer to sign in, or offer to escalate.",
     "quote_invalid": "Call check_return_eligibility again, and have the customer agree to the new quote.",
     "request_conflict": "Leave request_id out, or use a new one.",
+    "shadow_mode": "It is noted, and people decide it. Promise and refuse nothing, and do not call again.",
     "unauthorized": "The application must send a current token of the right kind, as a bearer token.",
     "unknown_route": "/openapi.json lists the routes.",
     "unavailable": "Promise nothing. Calling again shortly is safe.",

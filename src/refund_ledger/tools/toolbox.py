@@ -52,7 +52,8 @@ class Toolbox:
             sums=tuple(result.sums()),
             refund_ids=tuple(refund.refund_id for refund in result.refunds_named()),
         )
-        failed = isinstance(result, Failure)
+        # In shadow mode no call makes a refund, and that is no reason to hand over.
+        failed = isinstance(result, Failure) and result.error != "shadow_mode"
         if is_look_up:
             self._guardrails.record_look_up(call.session, step, failed)
             return result

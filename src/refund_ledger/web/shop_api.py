@@ -11,6 +11,7 @@ from ledger.domain.common.values import Value, parse
 from ledger.domain.order_stream.state import Balance
 from ledger.domain.orders.order import Order
 from ledger.domain.orders.order_format import OrderFormat, TrackedShipment
+from ledger.domain.past.formats import ShadowReport
 from ledger.domain.review.audits import OutcomeReport
 from ledger.services import Ledger
 from ledger.services.orders import Result
@@ -29,6 +30,11 @@ MAX_FIELDS_NAMED = 50
 
 class OutcomeAttached(Value):
     refund_id: str
+    is_new: bool
+
+
+class DecisionHeard(Value):
+    decision_id: str
     is_new: bool
 
 
@@ -63,6 +69,13 @@ def router(ledger: Ledger, settings: Settings) -> APIRouter:
         report = parse(OutcomeReport, as_json(await bounded_body(request)))
         attached = await run_in_threadpool(ledger.outcomes.record, report, host)
         return OutcomeAttached(**attached._asdict())
+
+    @routes.post("/v1/shadow/decisions", operation_id="record_decision", openapi_extra=body_of(ShadowReport))
+    async def record_decision(request: Request, host: Host) -> DecisionHeard:
+        """Say what a person decided about a request that shadow mode saw."""
+        report = parse(ShadowReport, as_json(await bounded_body(request)))
+        heard = await run_in_threadpool(ledger.shadow.report, report, host)
+        return DecisionHeard(**heard._asdict())
 
     @routes.put("/orders/{order_id:path}", include_in_schema=False)
     @routes.put(

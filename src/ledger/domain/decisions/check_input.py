@@ -24,6 +24,13 @@ from ledger.domain.streams.autonomy import Autonomy
 from ledger.domain.streams.customer import Customer
 
 
+class LeftToPeople(NamedTuple):
+    """What shadow mode saw of an order: the parts that people may have paid, and whether they refused any."""
+
+    parts: frozenset[str] = frozenset()
+    was_refused: bool = False
+
+
 class History(NamedTuple):
     """What other orders contribute: the person's auto refunds in the window, everyone's today, and so on."""
 
@@ -32,6 +39,7 @@ class History(NamedTuple):
     categories_today: Mapping[Segment, int] = MappingProxyType({})
     linked: Linked | None = None
     evidence_used_on: tuple[str, ...] = ()  # other orders
+    left_to_people: LeftToPeople = LeftToPeople()
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,7 @@ class CheckInput:
     now: datetime
     autonomy: Autonomy = field(default_factory=Autonomy)
     review_draw: float = 0.0
+    left_to_people: LeftToPeople = field(default_factory=LeftToPeople)
 
     @classmethod
     def gather(
@@ -75,7 +84,8 @@ class CheckInput:
                 order, request, appraisal.price, history.categories_today, policy, context.admin.autonomy
             ),
         )
-        return cls(state, request, policy, appraisal, facts, now, context.admin.autonomy, context.review_draw)
+        autonomy, draw = context.admin.autonomy, context.review_draw
+        return cls(state, request, policy, appraisal, facts, now, autonomy, draw, history.left_to_people)
 
     @property
     def order(self) -> Order:

@@ -27,6 +27,15 @@ class LegVerdict(Answer):
     failure: str | None = None
 
 
+class ShadowVerdict(Answer):
+    """What would have happened, had the ledger not been in shadow mode. It is not for the customer."""
+
+    decision_id: str
+    tier: Tier
+    amount: int
+    reasons: list[str] = []
+
+
 class Verdict(Answer):
     """`refund_id` is None when the proposal never became a refund of this customer's order.
 
@@ -55,6 +64,7 @@ class Verdict(Answer):
     paid_elsewhere: bool = False
     refund_to: str | None = None
     legs: list[LegVerdict] = []
+    shadow: ShadowVerdict | None = None
 
 
 class IneligibleItem(Answer):

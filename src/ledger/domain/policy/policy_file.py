@@ -238,6 +238,7 @@ class PolicyFormat(Document[Policy]):
         Accepting(
             require_session=Flag,
             allow_test_orders=Flag,
+            shadow=Flag,
             limits=dict[Currency, _Limits],
             customers=_Customers,
             reasons=dict[Id, _Reason],

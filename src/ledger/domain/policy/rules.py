@@ -236,6 +236,7 @@ class Accounting(Value):
 class Policy(Value):
     require_session: bool = False
     allow_test_orders: bool = False
+    shadow: bool = False
     limits: dict[str, Limits] = Field(default_factory=dict)
     customers: Customers = Customers()
     reasons: dict[str, Reason] = Field(default_factory=dict)

@@ -79,8 +79,9 @@ def count_auto_refunds(connection: Connection, since: datetime, until: datetime)
 
 
 def segments(connection: Connection) -> list[Segment]:
-    """Those that have had an eligible request."""
-    query = "SELECT DISTINCT reason, product, currency FROM ledger.observations WHERE tier <> 'block'"
+    """Those that have had an eligible request, here or among people's own decisions."""
+    eligible_in = "SELECT DISTINCT reason, product, currency FROM ledger.{} WHERE tier <> 'block'"
+    query = f"{eligible_in.format('observations')} UNION {eligible_in.format('past_decisions')}"
     return sorted(map(Segment._make, connection.execute(query)))
 
 

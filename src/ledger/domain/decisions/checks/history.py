@@ -32,6 +32,8 @@ def order_history(given: CheckInput) -> str | None:
             return f"{refund.refund_id} on this order failed and is still owed."
         if refund.unpaid_legs:
             return f"{refund.refund_id} on this order failed, and was settled outside the ledger."
+    if given.left_to_people.was_refused:
+        return "A person rejected or cut a request on this order in shadow mode."
     books = given.state.books
     if any(books.entries[key].names and key not in books.instead_of for key in books.proved):
         return "The shop lists a refund of ours more than once, or for another amount."
@@ -64,6 +66,8 @@ def repeated_claim(given: CheckInput) -> str | None:
             why := _still_matters(given, refund)
         ):
             return f"{refund.refund_id} was for the same items, and {why}."
+    if parts & given.left_to_people.parts:
+        return "The same items were asked for in shadow mode, and a person may have refunded them."
     lines = {line.line_id for line in given.lines}
     for request, codes in _blocked_requests(given.state):
         # A sum touches every line, and was refused for those that are final sale.

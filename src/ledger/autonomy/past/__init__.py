@@ -1,0 +1,1 @@
+"""Evidence from before the ledger paid anything: imported decisions, and those of shadow mode."""
