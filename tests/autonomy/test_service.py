@@ -14,7 +14,7 @@ from ledger.domain.common.errors import Refused
 from ledger.domain.requests.segments import Segment
 from ledger.domain.review.audits import OutcomeReport
 from ledger.domain.streams.administration import Signer
-from ledger.domain.streams.autonomy import AuditOpened, Watch
+from ledger.domain.streams.autonomy import AuditOpened, Cap, Watch
 from refund_ledger.autonomy.shop_words import describe_budget
 from tests.autonomy import cases
 from tests.support.documents import POLICY, proposal
@@ -187,6 +187,22 @@ def test_a_budget_is_blamed_only_for_what_it_alone_held_back_lately(shop):
         "The daily budget sent 3 refunds ($110.00) to review in the last 7 days."
         " Raising the policy's limits.USD.daily_auto by $65.00 would have covered the busiest day."
     ]
+
+
+def test_a_cap_is_blamed_with_its_category_and_the_advice_lifts_it(shop):
+    def with_least_cap(times):
+        shop.ledger.admin.publish(f"{POLICY}[autonomy]\nleast_cap = {times}")
+
+    with_least_cap(1)
+    caps = (Cap(segment=cases.MUGS, amount=0),)
+    shop.ledger.admin.change(lambda _, now: [AuditOpened(at=now, since=now, seed="", strata=(), caps=caps)])
+    assert [ask(shop, number, 3000, category="toys").tier for number in range(2)] == ["auto", "review"]
+
+    [told] = map(describe_budget, measuring.over_budget(shop.ledger.store))
+    assert "1 refund ($30.00) to review in the last 7 days, most of all in Damaged · Toys · USD." in told
+    assert "autonomy.least_cap (applies at once)" in told
+    with_least_cap(2)
+    assert ask(shop, "next", 3000, category="toys").tier == "auto"
 
 
 def test_a_category_named_like_toml_stays_a_name_and_stale_evidence_is_refused(shop, monkeypatch):

@@ -32,7 +32,7 @@ def test_the_claim_is_never_rounded_in_its_own_favour():
 
 def test_the_wait_and_the_audit_rate_have_their_reasons():
     facts = shop_facts(assessed(reviewed(3), "hotl", mature_days=70).shop, shop())
-    assert facts["Audit rate"] == "15% of automatic refunds, the highest rate, until the target is proved."
+    assert facts["Audit rate"] == "The proof needs 15% until the target is met, and less after that."
     assert facts["When a case counts"] == (
         "After 70 days, going by how long this shop's chargebacks have taken to arrive."
         " Still too young: 3 cases."

@@ -18,14 +18,15 @@ _POSITIONS = {
     "hotl": "automatic up to {}, closely audited",
     "autonomous": "automatic up to {}, lightly audited",
 }
-# What each proof is called, what it counts, and what a wrong one is. Only earlier releases made "audits".
+# A title where what a proof counts does not name it, what it counts, and what a wrong one is.
+# Only earlier releases made "audits".
 _SOURCES = {
-    "audits": ("Audits", "audit", "judged wrong"),
-    "reviews": ("Reviews", "review", "rejected or lowered"),
+    "audits": ("", "audit", "judged wrong"),
+    "reviews": ("", "review", "rejected or lowered"),
     "shop": ("The whole shop", "case", "judged wrong"),
     "category": ("This category", "case", "judged wrong"),
     "chargebacks": ("Chargebacks", "refunded customer", "charged back"),
-    "second_looks": ("Second looks", "second look", "in disagreement"),
+    "second_looks": ("", "second look", "in disagreement"),
 }
 
 
@@ -91,7 +92,7 @@ def describe_proof(proof: Proof) -> str:
         sentences.append(f"That proves a rate below {found}, and the target is {target}")
     elif bound:
         sentences.append(f"That proves accuracy above {bound:.1%}, and the target is {proof.target:.1%}")
-    return ". ".join(sentences)
+    return ". ".join(filter(None, sentences))
 
 
 def describe_recommendation(step: Recommendation) -> str:

@@ -50,11 +50,12 @@ def holdups(assessment: Assessment) -> list[Holdup]:
 
 
 def _sentence(cause: _Cause, steps: list[Recommendation]) -> str:
+    record = cause.record.replace("The category's", "Each category's") if steps[1:] else cause.record
     needs = [step.more_needed for step in steps if step.more_needed]
     if len(needs) < len(steps):
-        return f"{cause.record} is far from its target: {cause.remedy}."
+        return f"{record} is far from its target: {cause.remedy}."
     least = "at least" if min(needs) == max(needs) else f"{min(needs):,} to"
-    return f"{cause.record} needs {least} {counted(max(needs), f'more {cause.unit}')}: {cause.remedy}."
+    return f"{record} needs {least} {counted(max(needs), f'more {cause.unit}')}: {cause.remedy}."
 
 
 def _cause(step: Recommendation, shop: ShopProof) -> _Cause:
@@ -82,5 +83,5 @@ def _remedy(proof: Proof, young: int, step: Recommendation) -> str:
     if young >= proof.more_needed:
         return "wait, because that many are already on record, and only too young to count"
     if step.step == "restore":
-        return "keep reviewing its refunds, or reinstate it if the alarm was false"
+        return "keep reviewing its refunds, or reinstate it if the demotion was a mistake"
     return "wait for more refunds, or bring in past decisions with `autonomy import`"

@@ -10,7 +10,7 @@ from ledger.domain.common.money import show
 from ledger.domain.streams.administration import Administration
 from ledger.domain.streams.autonomy import Watch
 from ledger.store.queries.metrics import BUDGET_DAYS, OverBudget
-from refund_ledger.autonomy.describing import at_most, describe_cases, share
+from refund_ledger.autonomy.describing import at_most, describe_cases, describe_category, share
 
 
 def what_is_proved(shop: ShopProof) -> str:
@@ -27,7 +27,7 @@ def shop_facts(shop: ShopProof, admin: Administration) -> dict[str, str]:
     target = f"fewer than {share(1 - shop.proof.target)} wrong"
     return {
         "Evidence": (
-            f"The target of {target} is {'met' if shop.is_proved else 'not proved yet'}."
+            f"The target of {target} is {'met' if shop.is_proved else 'not met yet'}."
             f" {describe_cases(shop.proof)}."
         ),
         "Audit rate": " ".join(_audit_rate(shop, admin)),
@@ -63,28 +63,27 @@ def describe_budget(over: OverBudget) -> str:
             f" by {show(over.most_in_a_day, over.currency)} would have covered the busiest day."
         )
     return (
-        f"Categories' daily caps {sent}, most of all in {over.category}."
-        " If that is real trade, raise the policy's autonomy.least_cap, which applies at once,"
-        " or autonomy.max_growth, which applies from the next daily audit draw."
+        f"Categories' daily caps {sent}, most of all in {describe_category(over.category)}."
+        " If that is real trade, raise the policy's autonomy.least_cap (applies at once)"
+        " or autonomy.max_growth (applies within a day)."
     )
 
 
 def _audit_rate(shop: ShopProof, admin: Administration) -> Iterator[str]:
-    rate = share(shop.audit_rate)
-    if not shop.is_proved:
-        yield f"{rate} of automatic refunds, the highest rate, until the target is proved."
-    elif shop.audit_rate == min(AUDIT_RATES):
-        yield f"{rate} of automatic refunds, the lowest rate, because the proof holds even at that."
-    else:
-        yield f"{rate} of automatic refunds. A lower rate needs more evidence, and follows by itself."
-    draw = admin.autonomy.last_audit
+    """What people were given to audit comes first, because it can differ from what the proof needs."""
+    draw, drawn = admin.autonomy.last_audit, None
     if draw and (refunds := sum(each.refunds for each in draw.strata)):
-        chance = round(sum(each.refunds * each.chance for each in draw.strata) / refunds, 2)
-        if chance != shop.audit_rate:
-            yield (
-                f"The latest draw came to {share(chance)}, because it also follows each category's level,"
-                " any closer watch and the policy's minimum."
-            )
+        drawn = round(sum(each.refunds * each.chance for each in draw.strata) / refunds, 2)
+        yield f"Lately {share(drawn)} of automatic refunds."
+    needs = f"The proof needs {share(shop.audit_rate)}"
+    if not shop.is_proved:
+        yield f"{needs} until the target is met, and less after that."
+    elif shop.audit_rate == min(AUDIT_RATES):
+        yield f"{needs}, which is as low as it goes."
+    else:
+        yield f"{needs}, and less as the evidence grows."
+    if draw and drawn and drawn > max(shop.audit_rate, draw.rate or 0):
+        yield f"The policy's audit settings{' and a closer watch' if draw.watched else ''} add the rest."
 
 
 def _maturity(shop: ShopProof, admin: Administration) -> str:
@@ -94,7 +93,7 @@ def _maturity(shop: ShopProof, admin: Administration) -> str:
     if shop.mature_days > admin.policy.autonomy.mature_days:
         why = f"After {days}, going by how long this shop's chargebacks have taken to arrive."
     else:
-        why = f"After {days} (autonomy.mature_days), so that a chargeback has time to arrive."
+        why = f"After {days}, so that a chargeback has time to arrive."
     return f"{why} Still too young: {counted(shop.too_young, 'case')}." if shop.too_young else why
 
 

@@ -21,7 +21,7 @@ class OverBudget(NamedTuple):
     refunds: int
     amount: int
     most_in_a_day: int
-    category: str
+    category: Segment
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def over_budget(connection: Connection, now: datetime, budgets: tuple[str, ...])
     """Lately, and only those that nothing but a budget kept from being automatic."""
     found = connection.execute(
         """WITH held AS (
-               SELECT code, currency, amount, concat_ws('/', reason, product, currency) AS category,
+               SELECT code, currency, amount, ARRAY[reason, product, currency] AS category,
                       sum(amount) OVER (
                           PARTITION BY code, currency, (proposed_at AT TIME ZONE 'UTC')::date
                       ) AS that_day
@@ -111,7 +111,7 @@ def over_budget(connection: Connection, now: datetime, budgets: tuple[str, ...])
            FROM held GROUP BY code, currency ORDER BY count(*) DESC, code, currency""",
         [now - timedelta(days=BUDGET_DAYS), list(budgets)],
     )
-    return list(map(OverBudget._make, found))
+    return [OverBudget._make((*figures, Segment(*category))) for *figures, category in found]
 
 
 def suspensions(connection: Connection) -> Rows:

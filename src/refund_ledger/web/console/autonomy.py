@@ -104,7 +104,7 @@ def accept_all(visit: Visiting) -> Response:
     ):
         raise Refused("evidence_changed", "The steps that are ready have changed since that page. Reload it.")
     names = describing.some_of([describing.describe_category(step.segment) for step in ready])
-    question = f"Accept {words.counted(len(ready), 'step')}? More will be left to the rules in: {names}."
+    question = f"Accept {words.counted(len(ready), 'step')}? People will check fewer refunds in: {names}."
     visit.confirm(question, "Accept them all")
     taken = promotion.accept_all(visit.ledger, visit.person.name)
     return visit.go("/dashboard/autonomy", "good", f"You accepted {words.counted(len(taken), 'step')}.")
