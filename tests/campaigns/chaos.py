@@ -1,9 +1,10 @@
-"""Refunds on the real stack with two workers, while everything is killed and the providers misbehave.
+"""Refunds on the real stack with two workers, while processes are killed or frozen and providers misbehave.
 
 Usage: python -m tests.campaigns.chaos REFUNDS [SEED] [shopify|paypal|woocommerce]
 """
 
 import asyncio
+import logging
 import sys
 import tempfile
 import time
@@ -16,6 +17,8 @@ from tests.campaigns.chaos_storm import Campaign
 
 
 def main(refunds, seed=0, service=None):
+    # Temporal's SDK leaves one such future behind for each update-with-start that an agent gives up on.
+    logging.getLogger("asyncio").addFilter(lambda line: "Future exception was never" not in line.getMessage())
     started = time.monotonic()
     with tempfile.TemporaryDirectory() as folder, rig_in(Path(folder), service, seed) as rig:
         print(f"Seed {seed}. It fixes the choices; the timing of processes is not repeatable.")

@@ -55,7 +55,8 @@ class ConnectedCampaign(Campaign):
         assert not live, "a leg that does not exist was paid"
         report = verify(ledger.store)
         assert report.problems == []
-        print(f"Kills: {dict(self.kills)}. Faults: {dict(self.service.faults)}.")
+        self.report_blows()
+        print(f"Faults: {dict(self.service.faults)}.")
         unlisted = sum(each.is_hidden for each in sent)
         print(f"Payouts: {dict(Counter(each.method for each in sent))}, {unlisted} of them unlisted.")
         print(

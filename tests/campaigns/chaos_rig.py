@@ -1,11 +1,14 @@
-"""PostgreSQL, Temporal, two workers, the web app and the payout receiver, each a process to be killed."""
+"""PostgreSQL, Temporal, two workers, the web app and the payout receiver, to be killed and frozen."""
 
 import os
 import random
+import signal
 import subprocess
 import sys
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
+
+import psutil
 
 from examples import payout_receiver
 from ledger.services.administration import set_up
@@ -16,6 +19,7 @@ from refund_ledger.settings import Settings
 from tests.support import payouts
 from tests.support.services import SERVICES
 from tests.support.stack import COMMAND
+from tests.support.stalling import relay_to
 
 
 class Service:
@@ -45,14 +49,22 @@ class Rig:
         self.books = cleanup.enter_context(closing(payouts.Books(folder / "shop.db")))
         self.relay, receiver_port = payouts.Relay(), free_port()
         proxy_port = cleanup.enter_context(payouts.serving(payouts.proxy(self.relay, receiver_port)))
+        behind = {
+            "Stripe": cleanup.enter_context(serve(self.stripe)),
+            "the endpoint": f"http://127.0.0.1:{proxy_port}",
+        }
+        if service:
+            behind[service.name] = cleanup.enter_context(loopback.serve(service.handle))
+        fronts = {name: cleanup.enter_context(relay_to(url)) for name, url in behind.items()}
+        self.providers = {service.name: fronts[service.name]} if service else fronts
         variables = {
             "home": folder,
             "database_url": self.postgres.url,
             "temporal_address": self.temporal.address,
             "stripe_api_key": "sk_test_1",
-            "stripe_api_base": cleanup.enter_context(serve(self.stripe)),
+            "stripe_api_base": fronts["Stripe"].url,
             "stripe_webhook_secret": "whsec_1",
-            "payout_url": f"http://127.0.0.1:{proxy_port}/",
+            "payout_url": fronts["the endpoint"].url,
             "payout_secret": payouts.SECRET,
             "payout_methods": ",".join(payouts.METHODS),
             "retry_seconds": 0.5,
@@ -64,7 +76,7 @@ class Rig:
         self.service = service
         if service:
             variables = {name: value for name, value in variables.items() if not name.startswith("payout_")}
-            variables |= service.settings(cleanup.enter_context(loopback.serve(service.handle)))
+            variables |= service.settings(fronts[service.name].url)
         self.settings = Settings(**variables)
         self._environment = {name: value for name, value in os.environ.items() if "REFUND_LEDGER" not in name}
         self._environment |= {
@@ -90,6 +102,17 @@ class Rig:
         self.victims[name].start()
         self.restart_the_fallen()
 
+    @contextmanager
+    def frozen(self, name):
+        """With its children, since each of PostgreSQL's connections is a process."""
+        victim = self.victims[name]
+        parent = psutil.Process((victim.process if name in self._services else victim._process._popen).pid)
+        with ExitStack() as thaw:
+            _freeze(parent, thaw)  # First, so that it cannot start a child that is missed.
+            for child in parent.children(recursive=True):
+                _freeze(child, thaw)
+            yield
+
     def restart_the_fallen(self):
         """A service that starts while a server is down exits, and its supervisor would start it again."""
         for service in self._services.values():
@@ -98,6 +121,15 @@ class Rig:
 
     def run(self, *arguments):
         subprocess.run([*COMMAND, *arguments], env=self._environment, check=True)
+
+
+def _freeze(process, thaw):
+    def send(number):
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+    thaw.callback(send, signal.SIGCONT)
+    send(signal.SIGSTOP)
 
 
 @contextmanager

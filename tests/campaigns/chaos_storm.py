@@ -1,9 +1,11 @@
-"""The chaos campaign's agents, reviewers and kills, with Stripe and the shop's endpoint paying."""
+"""The chaos campaign's agents, reviewers and blows, with Stripe and the shop's endpoint paying."""
 
 import asyncio
 import random
+import time
 from collections import Counter
 from contextlib import suppress
+from itertools import cycle
 
 from ledger.domain.common.errors import Refused, Unavailable
 from ledger.domain.orders.order_format import parse_order
@@ -12,9 +14,15 @@ from ledger.tokens import SigningKey
 from refund_ledger.client import Command, RefundClient
 from refund_ledger.providers.stripe.simulator import Delivery, Fault
 from tests.support import documents, payouts
+from tests.support.stalling import Stall
 from tests.support.waiting import until
 
 AGENTS = 12
+# A worker stays frozen until its payment attempts have timed out and been made again by the other.
+FREEZE_SECONDS = {"worker 1": 18, "worker 2": 18, "PostgreSQL": 12, "Temporal": 12}
+STALL_SECONDS = 8
+# From this many refunds, each blow is struck twice. More would only make a long run longer.
+LONG_RUN = 1000
 POLICY = payouts.POLICY.replace('"5000.00"', '"10000000.00"')
 
 
@@ -28,7 +36,7 @@ class Campaign:
         for proposal in self.random.sample(self.proposals, refunds // 4):
             proposal["refund_to"] = "store_credit"
         self.random.shuffle(self.proposals)
-        self.acknowledged, self.approved, self.kills = {}, {}, Counter()
+        self.acknowledged, self.approved, self.blows = {}, {}, Counter()
 
     def stock(self, ledger):
         ledger.admin.publish(POLICY)
@@ -60,27 +68,34 @@ class Campaign:
     async def storm(self):
         self.misbehave(0.3)
         self.rig.webhooks.choose_delivery = lambda event: self.random.choice(list(Delivery))
-        client, queue = (
-            await RefundClient.connect(self.rig.temporal.address, timeout=15),
-            iter(self.proposals),
-        )
+        client, queue = await RefundClient.connect(self.rig.temporal.address, timeout=15), asyncio.Queue()
         agents = asyncio.gather(*(self._agent(client, queue) for _ in range(AGENTS)))
-        answered = 0
-        while not (await asyncio.wait([agents], timeout=self.random.uniform(4, 12)))[0]:
-            # On a busy machine, the workers would otherwise be killed before they had started.
-            if len(self.acknowledged) < answered + 2 * AGENTS:
-                self.rig.restart_the_fallen()
-                continue
-            answered = len(self.acknowledged)
-            victim = min(self.rig.victims, key=lambda name: self.kills[name] + 2 * self.random.random())
-            await asyncio.to_thread(self.rig.kill_and_restart, victim)
+        blows = [("killed", name) for name in self.rig.victims] + [("froze", name) for name in FREEZE_SECONDS]
+        blows *= 2 if len(self.proposals) >= LONG_RUN else 1
+        self.random.shuffle(blows)
+        providers, offered, started = cycle(self.rig.providers), 0, time.monotonic()
+        # The proposals come in waves, so that every blow lands on work, however fast or slow the machine is.
+        for number, (blow, victim) in enumerate(blows):
+            wave = self.proposals[number :: len(blows)]
+            for proposal in wave:
+                queue.put_nowait(proposal)
+            stall = asyncio.create_task(self._stall(next(providers)))
+            await self._until_acknowledged(offered + len(wave) // 3, agents)
+            await self._strike(blow, victim)
+            await stall
             self.move_on(0.5)
-            self.kills[victim] += 1
-            print(f"Killed {victim}; {len(self.acknowledged)} proposals acknowledged", flush=True)
+            offered += len(wave)
+            seconds, answered = time.monotonic() - started, len(self.acknowledged)
+            print(f"{seconds:4.0f} s: {blow} {victim}; {answered} proposals acknowledged", flush=True)
+        for _ in range(AGENTS):
+            queue.put_nowait(None)
+        await self._until_acknowledged(len(self.proposals), agents)
         await agents
 
     def calm(self, ledger):
         def settled():
+            time.sleep(1)  # Each look reads every refund, on the cores that the workers need.
+            self.rig.restart_the_fallen()
             self.move_on(1)
             return all(row.queue for row in ledger.refunds.find(is_open=True))
 
@@ -125,15 +140,43 @@ class Campaign:
         assert not list(ledger.exceptions.find()), "a payout of the ledger's was taken for somebody else's"
         report = verify(ledger.store)
         assert report.problems == []
-        print(f"Kills: {dict(self.kills)}. Requests: {dict(self.stripe.requests + self.rig.relay.requests)}.")
+        self.report_blows()
+        print(f"Requests: {dict(self.stripe.requests + self.rig.relay.requests)}.")
         print(f"Payouts: {dict(Counter(each['method'] for each in sent))}. {two_legs} refunds had two legs.")
         print(
             "At the end:", dict(Counter(f"{row.status} ({row.queue or 'no queue'})" for row in rows.values()))
         )
         print(f"Nothing paid twice or unapproved, nothing lost; {report.events} events verify.")
 
+    def report_blows(self):
+        stalled = {name: relay.count for name, relay in self.rig.providers.items()}
+        print(f"Blows: {dict(self.blows)}. Stalled calls: {stalled}.")
+
+    async def _strike(self, blow, victim):
+        if blow == "killed":
+            await asyncio.to_thread(self.rig.kill_and_restart, victim)
+        else:
+            with self.rig.frozen(victim):
+                await asyncio.sleep(FREEZE_SECONDS[victim])
+        self.blows[blow] += 1
+
+    async def _stall(self, provider):
+        relay = self.rig.providers[provider]
+        # Where only sends are stalled, money moves and the ledger does not hear of it.
+        sends = {"Stripe": b"POST /v1/refunds", "the endpoint": b"payout.send"}.get(provider, b"POST")
+        relay.stall, relay.only = self.random.choice(list(Stall)), self.random.choice([b"", sends])
+        await asyncio.sleep(STALL_SECONDS)
+        relay.stall = None
+        self.blows["stalled"] += 1
+
+    async def _until_acknowledged(self, count, agents):
+        while len(self.acknowledged) < count:
+            self.rig.restart_the_fallen()
+            if (await asyncio.wait([agents], timeout=0.1))[0]:
+                await agents
+
     async def _agent(self, client, queue):
-        for proposal in queue:
+        while proposal := await queue.get():
             verdict = await _insist(client.propose, proposal)
             self.acknowledged[proposal["order_id"], proposal["request_id"]] = verdict
             if verdict.tier == "auto":
