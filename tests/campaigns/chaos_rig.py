@@ -115,8 +115,9 @@ class Rig:
 
     def restart_the_fallen(self):
         """A service that starts while a server is down exits, and its supervisor would start it again."""
-        for service in self._services.values():
+        for name, service in self._services.items():
             if service.process.poll() is not None:
+                print(f"{name} exited by itself with {service.process.returncode}.", flush=True)
                 service.start()
 
     def run(self, *arguments):
