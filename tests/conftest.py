@@ -21,7 +21,7 @@ from refund_ledger.wiring import running_worker
 from tests.support import documents
 from tests.support.hosting import hosted
 from tests.support.roles import create_roles
-from tests.support.servers import new_database, new_namespace, postgres_server
+from tests.support.servers import add_search_attributes, new_database, new_namespace, postgres_server
 from tests.support.shop import Clock, Shop
 
 
@@ -144,6 +144,12 @@ def confined_shop(roles, open_shop, configure):
 def namespace(shop, temporal_address, configure):
     """Settings for the shop with a Temporal namespace, and no worker yet."""
     return configure(temporal_address=temporal_address, temporal_namespace=new_namespace(temporal_address))
+
+
+@pytest.fixture
+def searchable(namespace):
+    """Gives the namespace the ledger's search attributes. Ask for it before the worker."""
+    add_search_attributes(namespace)
 
 
 @pytest.fixture

@@ -22,6 +22,11 @@ groups:
         labels: {severity: page}
         annotations: {summary: The sweeper has not run lately or nothing reports on it.}
 
+      - alert: RefundWorkflowStuck
+        expr: time() - (max(refund_ledger_stuck_workflow_last_ended_timestamp_seconds) > 0) < 6 * 3600
+        labels: {severity: ticket}
+        annotations: {summary: A workflow was replaced because its tasks kept failing.}
+
       - alert: RefundLedgerUnreachable
         expr: refund_ledger_database_up == 0
         for: 5m

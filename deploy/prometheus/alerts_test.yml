@@ -102,6 +102,21 @@ tests:
             exp_annotations: {summary: An exception waits for finance.}
       - {eval_time: 25m, alertname: RefundExceptionsOpen, exp_alerts: []}
 
+  - name: One replaced workflow fires for six hours, though the process that replaced it is gone
+    interval: 10m
+    input_series:
+      - {series: 'refund_ledger_stuck_workflow_last_ended_timestamp_seconds{instance="old"}', values: 0x2}
+      - {series: 'refund_ledger_stuck_workflow_last_ended_timestamp_seconds{instance="new"}', values: _x3 1500x45}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: RefundWorkflowStuck, exp_alerts: []}
+      - eval_time: 30m
+        alertname: RefundWorkflowStuck
+        exp_alerts: &stuck
+          - exp_labels: {severity: ticket}
+            exp_annotations: {summary: A workflow was replaced because its tasks kept failing.}
+      - {eval_time: 380m, alertname: RefundWorkflowStuck, exp_alerts: *stuck}
+      - {eval_time: 390m, alertname: RefundWorkflowStuck, exp_alerts: []}
+
   - name: A pause is forgotten
     interval: 1m
     input_series:

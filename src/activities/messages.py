@@ -32,10 +32,18 @@ RECONCILE_WORKFLOW = "ReconcileWorkflow"
 AUDIT_WORKFLOW = "AuditWorkflow"
 WATCH_WORKFLOW = "WatchWorkflow"
 
+REFUND_ID = "RefundId"
+ORDER_ID = "RefundOrderId"
+WAITING_FOR = "RefundWaitingFor"
+SEARCH_ATTRIBUTES = (REFUND_ID, ORDER_ID, WAITING_FOR)
+
 
 @dataclass(frozen=True)
 class Step:
-    """The ledger's answer to "what next?". `refund_id` is None unless the asking workflow owns the refund."""
+    """The ledger's answer to "what next?". `refund_id` is None unless the asking workflow owns the refund.
+
+    Histories hold these, so a new field needs a default under which a workflow does what it did before.
+    """
 
     verdict: dict[str, Any]
     refund_id: str | None = None
@@ -44,6 +52,8 @@ class Step:
     pay_timeout_seconds: float = 0
     wait_seconds: float = 0
     pay_queues: tuple[str, ...] = ()
+    waiting_for: str = ""
+    is_searchable: bool = False
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from temporalio.exceptions import ApplicationError
 from activities import messages
 from activities.messages import PAYMENTS_TASK_QUEUE, PROVIDER_QUEUE_PREFIX, Presented, Step
 from activities.payout import Payer
+from activities.search_attributes import SearchAttributes
 from activities.timing import Timing
 from ledger.domain.common.errors import InvariantBroken, NotFound
 from ledger.domain.order_stream.refund import Outcome
@@ -25,10 +26,11 @@ from ledger.services.refund_view import RefundView
 
 
 class RefundSteps:
-    def __init__(self, ledger: Ledger, payer: Payer, timing: Timing) -> None:
+    def __init__(self, ledger: Ledger, payer: Payer, timing: Timing, attributes: SearchAttributes) -> None:
         self._ledger = ledger
         self._payer = payer
         self._timing = timing
+        self._attributes = attributes
 
     @activity.defn(name=messages.PROPOSE)
     def propose(self, proposal: RawValue) -> Step:
@@ -86,6 +88,8 @@ class RefundSteps:
             pay_timeout_seconds=self._timing.attempt_timeout.total_seconds(),
             wait_seconds=plan.wait.total_seconds(),
             pay_queues=_pay_queues(view) if plan.pay else (),
+            waiting_for=_waiting_for(view, plan),
+            is_searchable=self._attributes.are_usable,
         )
 
 
@@ -101,6 +105,17 @@ def _pay_queues(view: RefundView) -> tuple[str, ...]:
 
 def _provider_of(queue: str) -> str | None:
     return None if queue == PAYMENTS_TASK_QUEUE else queue.removeprefix(PROVIDER_QUEUE_PREFIX)
+
+
+def _waiting_for(view: RefundView, plan: deadlines.Plan) -> str:
+    if not view.refund.is_open:
+        return ""
+    # An open refund is owed when one leg has failed, and then it waits for the others.
+    if (queue := view.refund.queue) and queue != "owed":
+        return queue
+    if plan.pay:
+        return "provider"
+    return "resume" if view.context.admin.paused else ""
 
 
 def _workflow_id() -> str:

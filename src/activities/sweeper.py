@@ -20,6 +20,7 @@ from ledger.services import Ledger
 from ledger.store import conversations, outbox, transcripts, wake_ups
 from ledger.store.projections import RefundRow
 from ledger.store.queries import last_runs
+from ledger.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +48,8 @@ class Sweeper:
         rows = await asyncio.to_thread(lambda: list(self._ledger.refunds.find(is_open=True)))
         lost = [row for row in rows if row.workflow_id not in running]
         for row in _to_examine([row for row in rows if row.workflow_id in running]):
-            if await end_if_stuck(client, row.workflow_id, refund_id=row.refund_id, order_id=row.order_id):
+            ids = {"refund_id": row.refund_id, "order_id": row.order_id}
+            if await end_if_stuck(client, self._ledger.store, row.workflow_id, **ids):
                 lost.append(row)
             activity.heartbeat()
         for row in lost:
@@ -81,7 +83,7 @@ class Sweeper:
             transcripts.drop_expired(connection)
             if abandoned := outbox.drop_expired(connection):
                 log.error("Gave up on %d notifications that the shop did not accept in a week.", abandoned)
-            last_runs.record_sweep(connection)
+            last_runs.record(connection, "sweeper")
 
 
 def _to_examine(rows: list[RefundRow]) -> list[RefundRow]:
@@ -90,18 +92,28 @@ def _to_examine(rows: list[RefundRow]) -> list[RefundRow]:
     return [row for group in groups for row in random.sample(group, min(len(group), MAX_EXAMINED))]
 
 
-async def end_if_stuck(client: Client, workflow_id: str, **fields: str) -> bool:
-    """Its history may need a key that is gone. The ledger is the state, so a new run needs none of it."""
+async def end_if_stuck(client: Client, store: Store, workflow_id: str, **fields: str) -> bool:
+    """Its history may need a key that is gone. The ledger is the state, so a new run needs none of it.
+
+    It may also have met a bug in replay, which the new run would hide, so each one raises an alert.
+    """
     try:
         found = await client.get_workflow_handle(workflow_id).describe()
         if found.raw_description.pending_workflow_task.attempt < STUCK_AT_ATTEMPT:
             return False
+        # First, so that no crash can leave it ended and unreported.
+        await asyncio.to_thread(_record_stuck_workflow, store)
         run = client.get_workflow_handle(workflow_id, run_id=found.run_id)
         await run.terminate(reason="Its tasks keep failing. A new run takes over.")
     except RPCError as error:
         if error.status != RPCStatusCode.NOT_FOUND:
             raise
         return False
-    fields["workflow_id"] = workflow_id
+    fields |= {"workflow_id": workflow_id, "run_id": found.run_id}
     log.error("Replaced a workflow whose tasks kept failing.", extra={"fields": fields})
     return True
+
+
+def _record_stuck_workflow(store: Store) -> None:
+    with store.connection() as connection:
+        last_runs.record(connection, "stuck_workflow")

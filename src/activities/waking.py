@@ -1,5 +1,7 @@
 """Reaching a refund's workflow from outside, whether or not it is running."""
 
+from datetime import timedelta
+
 from temporalio.client import Client
 from temporalio.service import RPCError, RPCStatusCode
 
@@ -22,3 +24,14 @@ async def wake(client: Client, refund_id: str, workflow_id: str, is_open: bool) 
     except RPCError as error:
         if error.status != RPCStatusCode.NOT_FOUND:
             raise
+
+
+async def state_of(client: Client, workflow_id: str) -> str | None:
+    """Such as "running" or "completed", for the latest run. None if Temporal has no run of that id."""
+    try:
+        found = await client.get_workflow_handle(workflow_id).describe(rpc_timeout=timedelta(seconds=5))
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
+        return None
+    return found.status.name.lower() if found.status else None

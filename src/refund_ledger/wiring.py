@@ -16,6 +16,7 @@ from activities.notifier import Notifier
 from activities.payout import Payer
 from activities.providers import Provider
 from activities.reconciler import Reconciler
+from activities.search_attributes import SearchAttributes
 from activities.steps import RefundSteps
 from activities.sweeper import Sweeper
 from activities.sync import Sync
@@ -88,11 +89,14 @@ async def running_worker(
         if pays and settings.why_it_cannot_pay:
             raise BadInput(settings.why_it_cannot_pay[0])
         payer = Payer(ledger.store, observed_providers(providers), ledger.orders.refresh)
-        steps = RefundSteps(ledger, payer, settings.timing)
+        attributes = SearchAttributes()
+        steps = RefundSteps(ledger, payer, settings.timing, attributes)
         workers, chores = [], []
         if decides:
+            await attributes.check(client)  # Now, so that the first refund can be found too.
             workers.append(_decision_worker(client, ledger, steps, settings, stack, health))
-            chores.append(background_loops.keeping_schedules(client, settings.timing))
+            chores.append(background_loops.checking(attributes, client))
+            chores.append(background_loops.keeping_schedules(client, ledger.store, settings.timing))
             if notifier := _notifier(ledger, settings, stack):
                 chores.append(background_loops.notifying(notifier))
         if pays:

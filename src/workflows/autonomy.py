@@ -13,19 +13,20 @@ with workflow.unsafe.imports_passed_through():
 class AuditWorkflow:
     @workflow.run
     async def run(self) -> int:
-        return await _count_from(messages.DRAW_AUDITS)
+        return await _count_from(messages.DRAW_AUDITS, "Draw the day's audits")
 
 
 @workflow.defn(name=messages.WATCH_WORKFLOW)
 class WatchWorkflow:
     @workflow.run
     async def run(self) -> int:
-        return await _count_from(messages.WATCH)
+        return await _count_from(messages.WATCH, "Check that autonomy is still earned")
 
 
-async def _count_from(activity: str) -> int:
+async def _count_from(activity: str, summary: str) -> int:
     count: int = await workflow.execute_activity(
         activity,
+        summary=summary,
         start_to_close_timeout=timedelta(hours=1),
         schedule_to_close_timeout=timedelta(hours=20),
         retry_policy=RetryPolicy(initial_interval=timedelta(seconds=10), maximum_interval=timedelta(hours=1)),

@@ -8,9 +8,19 @@ from typing import Any, TypeVar
 from temporalio import workflow
 from temporalio.common import RawValue, RetryPolicy
 
+with workflow.unsafe.imports_passed_through():
+    from activities import messages
+
 S = TypeVar("S")
 T = TypeVar("T")
 Method = Callable[[S, RawValue], Coroutine[Any, Any, T]]
+
+_SUMMARIES = {
+    messages.PROPOSE: "Judge the proposal",
+    messages.QUOTE: "Price it, and hold nothing",
+    messages.ADVANCE: "Ask what comes next",
+    messages.PRESENT: "Judge a signed command",
+}
 
 # With the ledger out of reach, the only safe answer is to wait for it.
 _UNTIL_IT_ANSWERS = RetryPolicy(
@@ -38,6 +48,7 @@ async def ask_ledger(name: str, result_type: type[T], *arguments: Any) -> T:
         name,
         args=arguments,
         result_type=result_type,
+        summary=_SUMMARIES[name],
         start_to_close_timeout=timedelta(minutes=1),
         retry_policy=_UNTIL_IT_ANSWERS,
         # Longer waits become timers, so that an outage does not keep a worker from stopping.

@@ -19,6 +19,7 @@ class ReconcileWorkflow:
     async def run(self) -> int:
         raised: int = await workflow.execute_activity(
             messages.RECONCILE,
+            summary="Compare the ledger with the providers",
             task_queue=messages.PAYMENTS_TASK_QUEUE,
             schedule_to_close_timeout=timedelta(hours=12),
             heartbeat_timeout=timedelta(minutes=10),

@@ -12,6 +12,7 @@ from temporalio.converter import value_to_type
 from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
 
 from workflows.calls import ask_ledger, one_raw_argument
+from workflows.labels import Labels, show, waiting
 
 with workflow.unsafe.imports_passed_through():
     from activities import messages
@@ -63,15 +64,19 @@ class RefundFlow:
 
     async def _drive(self, step: Step) -> dict[str, Any]:
         """A handler that changes anything sets `_woken`, so this loop never ends on an old answer."""
+        labels = Labels()
         while True:
             self._step = step
+            labels.update(step)
+            show(step)
             if step.pay:
                 # Tokens are judged meanwhile. The ledger, not this code, settles a race with the send.
                 self._step = step = await self._pay(step)
+                show(step)
             await self._wait(step)
             # A token that is still being judged can reopen a refund at rest: an exception, or a retry.
             await workflow.wait_condition(workflow.all_handlers_finished)
-            if step.refund_id is None or not (step.is_open or self._woken):
+            if step.refund_id is None or not (step.is_open or self._woken or labels.says_it_waits):
                 return step.verdict
             if workflow.info().is_continue_as_new_suggested():
                 workflow.continue_as_new({"refund_id": step.refund_id}, workflow=ResumeRefundWorkflow.run)
@@ -94,6 +99,7 @@ class RefundFlow:
                 await workflow.wait_condition(
                     lambda: self._woken or workflow.info().is_continue_as_new_suggested(),
                     timeout=step.wait_seconds,
+                    timeout_summary=waiting(step),
                 )
 
     async def _present(self, review: RawValue) -> Presented:
@@ -120,6 +126,7 @@ async def _attempt_payment(step: Step, queue: str) -> Step:
             step.refund_id,
             result_type=Step,
             task_queue=queue,
+            summary="Read the payment, and send what is due",
             start_to_close_timeout=timeout,
             # Bounded, so that the ledger can still hand the refund to a person when no worker is paying.
             schedule_to_close_timeout=timeout * 10,

@@ -15,6 +15,7 @@ class SweepWorkflow:
     async def run(self) -> int:
         resumed: int = await workflow.execute_activity(
             messages.SWEEP,
+            summary="Resume open refunds that have no workflow",
             start_to_close_timeout=timedelta(minutes=30),
             heartbeat_timeout=timedelta(seconds=20),
             # The next scheduled run is the retry.

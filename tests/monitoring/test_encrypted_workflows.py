@@ -10,6 +10,7 @@ from activities import sweeper
 from refund_ledger.client import RefundClient
 from refund_ledger.codec import EncryptingCodec, Undecryptable, encrypting
 from refund_ledger.monitoring.counters import UNDECRYPTABLE
+from refund_ledger.monitoring.gauges import LedgerGauges
 from refund_ledger.runtime.temporal import connect_temporal
 from refund_ledger.wiring import running_worker
 from tests.support.agent import result_of, start, verdict_for
@@ -89,6 +90,7 @@ async def test_a_refund_whose_history_needs_a_lost_key_is_still_paid(
         # The next sweep is handed this one's result, under the key that is about to be lost.
         await finished_sweep(temporal)
     assert shop.command(verdict, "approve") is None
+    assert last_ended_stuck(shop) == 0
     monkeypatch.setattr(sweeper, "STUCK_AT_ATTEMPT", 2)  # Later attempts come ten seconds apart.
 
     async with running_worker(configure(payload_keys=NEW)):
@@ -96,7 +98,9 @@ async def test_a_refund_whose_history_needs_a_lost_key_is_still_paid(
         await eventually(lambda: shop.now(verdict).status == "succeeded", 60)
 
     assert shop.at_stripe() == [7000]
-    assert log.lines(refund_id=verdict.refund_id, message="Replaced a workflow whose tasks kept failing.")
+    [line] = log.lines(refund_id=verdict.refund_id, message="Replaced a workflow whose tasks kept failing.")
+    assert line["run_id"] == handle.result_run_id
+    assert last_ended_stuck(shop) > 0
 
 
 async def test_a_sweep_that_cannot_take_a_step_does_not_hold_up_the_next(
@@ -114,6 +118,12 @@ async def test_a_sweep_that_cannot_take_a_step_does_not_hold_up_the_next(
 
     [ended] = log.lines(message="Replaced a workflow whose tasks kept failing.")
     assert ended["workflow_id"].startswith("refund-sweeper")
+    assert last_ended_stuck(shop) > 0
+
+
+def last_ended_stuck(shop):
+    gauges = {gauge.name: gauge for gauge in LedgerGauges(shop.ledger.store).collect()}
+    return gauges["refund_ledger_stuck_workflow_last_ended_timestamp_seconds"].samples[0].value
 
 
 async def finished_sweep(temporal):

@@ -10,7 +10,10 @@ from google.protobuf.duration_pb2 import Duration
 from temporalio.api.workflowservice.v1 import RegisterNamespaceRequest
 from temporalio.client import Client
 
+from activities import search_attributes
+from refund_ledger.runtime.temporal import connect_temporal
 from refund_ledger.sandbox.servers import Postgres
+from tests.support.waiting import until
 
 
 @contextmanager
@@ -63,3 +66,15 @@ def new_namespace(address):
 
     asyncio.run(register())
     return name
+
+
+def add_search_attributes(settings):
+    """Returns once they can be used."""
+    client = asyncio.run(connect_temporal(settings))
+    asyncio.run(search_attributes.register(client))
+
+    def are_usable():
+        asyncio.run((attributes := search_attributes.SearchAttributes()).check(client))
+        return attributes.are_usable
+
+    until(are_usable)

@@ -24,6 +24,7 @@ from refund_ledger.cli import (
     refunds,
     review,
     services,
+    workflows,
 )
 from refund_ledger.cli.output import warn
 from refund_ledger.slack import commands as slack
@@ -36,7 +37,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _DAILY = (services, connect, orders, policy, keys, agents, evals, refunds, review, operations)
-for module in (*_DAILY, finance, books, metrics, audits, autonomy, first_evidence, classifier, slack):
+_OCCASIONAL = (workflows, finance, books, metrics, audits, autonomy, first_evidence, classifier, slack)
+for module in (*_DAILY, *_OCCASIONAL):
     app.add_typer(module.app)
 
 

@@ -120,7 +120,9 @@ def survey(ledger: Ledger, configured: Collection[str]) -> Connections:
             for name in sorted(names)
         ]
         more = len({each.refund_id for each in unanswered}) >= MAX_REFUNDS
-        return Connections(links, more, backlogs.notifications(connection), last_runs.last_sweep(connection))
+        return Connections(
+            links, more, backlogs.notifications(connection), last_runs.last(connection, "sweeper")
+        )
 
 
 def unclear_sums(ledger: Ledger) -> tuple[dict[str, int], bool]:

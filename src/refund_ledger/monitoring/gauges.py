@@ -61,8 +61,12 @@ def _switches(transaction: Transaction) -> Iterator[GaugeMetricFamily]:
     yield _gauge(
         "autonomy_suspended", "Whether overdue audits have stopped automatic refunds.", bool(suspended)
     )
-    if at := last_runs.last_sweep(transaction.connection):
+    if at := last_runs.last(transaction.connection, "sweeper"):
         yield _gauge("sweeper_last_run_timestamp_seconds", "When a sweep last finished.", at.timestamp())
+    # Not a counter: this happens just after an upgrade, when a new process has yet to be scraped.
+    at = last_runs.last(transaction.connection, "stuck_workflow")
+    meaning = "When a workflow was last ended because its tasks kept failing."
+    yield _gauge("stuck_workflow_last_ended_timestamp_seconds", meaning, at.timestamp() if at else 0)
 
 
 def _measure(transaction: Transaction, backlog: Backlog) -> tuple[int, float]:

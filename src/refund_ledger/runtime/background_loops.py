@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from temporalio.client import (
@@ -23,6 +24,7 @@ from temporalio.client import (
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
+from activities import search_attributes
 from activities.messages import AUDIT_WORKFLOW, RECONCILE_WORKFLOW, SWEEP_WORKFLOW, TASK_QUEUE, WATCH_WORKFLOW
 from activities.notifier import Notifier
 from activities.sweeper import end_if_stuck
@@ -30,6 +32,7 @@ from activities.sync import Sync
 from activities.timing import Timing
 from activities.waking import wake
 from ledger.domain.common.errors import Unavailable
+from ledger.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -65,14 +68,25 @@ async def running(workers: Sequence[Worker], chores: Sequence[Chore]) -> AsyncIt
             await asyncio.gather(*(worker.shutdown() for worker in workers))
 
 
-def keeping_schedules(client: Client, timing: Timing) -> Chore:
+def checking(attributes: search_attributes.SearchAttributes, client: Client) -> Chore:
+    async def once() -> bool:
+        # It rests first, because the worker made a check as it started.
+        await asyncio.sleep(search_attributes.CHECK_EVERY.total_seconds())
+        await attributes.check(client)
+        return False
+
+    return Chore(once, timedelta(0))
+
+
+def keeping_schedules(client: Client, store: Store, timing: Timing) -> Chore:
     """Checked again and again, because schedules are lost along with Temporal's database."""
+    keep = partial(_keep, client, store)
 
     async def once() -> bool:
-        await _keep(client, SWEEP_SCHEDULE, SWEEP_WORKFLOW, timing.sweep_every, start_now=True)
-        await _keep(client, RECONCILE_SCHEDULE, RECONCILE_WORKFLOW, timedelta(days=1), start_now=False)
-        await _keep(client, AUDIT_SCHEDULE, AUDIT_WORKFLOW, timedelta(days=1), start_now=False)
-        await _keep(client, WATCH_SCHEDULE, WATCH_WORKFLOW, timedelta(days=1), start_now=False)
+        await keep(SWEEP_SCHEDULE, SWEEP_WORKFLOW, timing.sweep_every, start_now=True)
+        await keep(RECONCILE_SCHEDULE, RECONCILE_WORKFLOW, timedelta(days=1), start_now=False)
+        await keep(AUDIT_SCHEDULE, AUDIT_WORKFLOW, timedelta(days=1), start_now=False)
+        await keep(WATCH_SCHEDULE, WATCH_WORKFLOW, timedelta(days=1), start_now=False)
         return False
 
     return Chore(once, timing.sweep_every)
@@ -121,7 +135,9 @@ def _on_its_own_thread(work: Callable[[], T]) -> Callable[[], Awaitable[T]]:
     return lambda: asyncio.get_running_loop().run_in_executor(thread, work)
 
 
-async def _keep(client: Client, name: str, workflow: str, every: timedelta, start_now: bool) -> None:
+async def _keep(
+    client: Client, store: Store, name: str, workflow: str, every: timedelta, start_now: bool
+) -> None:
     schedule = Schedule(
         action=ScheduleActionStartWorkflow(workflow, id=name, task_queue=TASK_QUEUE),
         # The offset puts a daily run at 03:00 UTC, clear of what is in flight at midnight.
@@ -133,7 +149,7 @@ async def _keep(client: Client, name: str, workflow: str, every: timedelta, star
         # A schedule skips every run until the last has ended, and nothing sweeps the sweeper.
         for action in found.description.info.running_actions:
             if isinstance(action, ScheduleActionExecutionStartWorkflow):
-                await end_if_stuck(client, action.workflow_id)
+                await end_if_stuck(client, store, action.workflow_id)
         periods = [interval.every for interval in found.description.schedule.spec.intervals]
         return None if periods == [every] else ScheduleUpdate(schedule)
 

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 from ledger.store.connection import Connection
 
+# A sweep has finished, and a workflow whose tasks kept failing has been found.
+Occasion = Literal["sweeper", "stuck_workflow"]
 # Asking an account what has changed, and reading one payment.
 Job = Literal["sync", "read"]
 
@@ -27,15 +29,15 @@ class Contact(NamedTuple):
         )
 
 
-def record_sweep(connection: Connection) -> None:
+def record(connection: Connection, name: Occasion) -> None:
     connection.execute(
-        "INSERT INTO ledger.last_runs VALUES ('sweeper', now())"
-        " ON CONFLICT (name) DO UPDATE SET at = excluded.at"
+        "INSERT INTO ledger.last_runs VALUES (%s, now()) ON CONFLICT (name) DO UPDATE SET at = excluded.at",
+        [name],
     )
 
 
-def last_sweep(connection: Connection) -> datetime | None:
-    row = connection.execute("SELECT at FROM ledger.last_runs WHERE name = 'sweeper'").fetchone()
+def last(connection: Connection, name: Occasion) -> datetime | None:
+    row = connection.execute("SELECT at FROM ledger.last_runs WHERE name = %s", [name]).fetchone()
     return row[0] if row else None
 
 

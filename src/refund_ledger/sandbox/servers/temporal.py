@@ -8,6 +8,7 @@ from pathlib import Path
 from temporalio.client import Client
 from temporalio.service import RPCError
 
+from activities.messages import SEARCH_ATTRIBUTES
 from refund_ledger.sandbox.servers.account import Account
 from refund_ledger.sandbox.servers.ports import LOOPBACK, free_port
 from refund_ledger.sandbox.servers.process import Process
@@ -23,6 +24,7 @@ SETTINGS = [
     "--dynamic-config-value=matching.numTaskqueueWritePartitions=1",
     # A sandbox has no reason to call home.
     "--dynamic-config-value=frontend.enableServerVersionCheck=false",
+    *(f"--search-attribute={name}=Keyword" for name in SEARCH_ATTRIBUTES),
 ]
 
 
