@@ -3,7 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: refund-ledger
 
-resources: [namespace.yaml, migrate.yaml, decisions.yaml, payments.yaml, web.yaml]
+resources: [namespace.yaml, migrate.yaml, search-attributes.yaml, decisions.yaml, payments.yaml, web.yaml]
 
 patches:
   - path: every-pod.yaml

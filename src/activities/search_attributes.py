@@ -5,7 +5,7 @@ from datetime import timedelta
 from temporalio.api.enums.v1 import IndexedValueType
 from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest, ListSearchAttributesRequest
 from temporalio.client import Client
-from temporalio.service import RPCError
+from temporalio.service import RPCError, RPCStatusCode
 
 from activities.messages import SEARCH_ATTRIBUTES
 from ledger.domain.common.errors import Refused
@@ -14,8 +14,7 @@ CHECK_EVERY = timedelta(seconds=10)
 
 _KEYWORD = IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD
 _TIMEOUT = timedelta(seconds=5)
-# Temporal takes STARTS_WITH only for a Keyword, so this checks the types as well.
-_NAMES_THEM_ALL = " AND ".join(f"{name} STARTS_WITH 'none'" for name in SEARCH_ATTRIBUTES)
+_NAMES_THEM_ALL = " AND ".join(f"{name} = 'none'" for name in SEARCH_ATTRIBUTES)
 
 
 class SearchAttributes:
@@ -26,25 +25,36 @@ class SearchAttributes:
         self._were_missing = False
 
     async def check(self, client: Client) -> None:
-        # A query needs no right beyond the sweeper's, while listing the attributes is an operator's call.
-        try:
-            await client.count_workflows(_NAMES_THEM_ALL, rpc_timeout=_TIMEOUT)
-        except RPCError:
-            self.are_usable, self._were_missing = False, True
-        else:
-            # New attributes reach Temporal's servers one by one, so they are left alone until the next check.
-            self.are_usable, self._were_missing = not self._were_missing, False
+        found = await _can_be_set(client)
+        # New attributes reach Temporal's servers one by one, so they are left alone until the next check.
+        self.are_usable, self._were_missing = found and not self._were_missing, not found
 
 
 async def register(client: Client) -> list[str]:
     """Returns the names that it added."""
-    operator, namespace = client.operator_service, client.namespace
-    listing = ListSearchAttributesRequest(namespace=namespace)
-    present = (await operator.list_search_attributes(listing, timeout=_TIMEOUT)).custom_attributes
-    for name in SEARCH_ATTRIBUTES:
-        if present.get(name, _KEYWORD) != _KEYWORD:
+    types = await _types(client)
+    for name, kind in types.items():
+        if kind != _KEYWORD:
             raise Refused("wrong_type", f"The namespace has {name}, but not as a Keyword. Remove it first.")
-    if missing := {name: _KEYWORD for name in SEARCH_ATTRIBUTES if name not in present}:
-        adding = AddSearchAttributesRequest(namespace=namespace, search_attributes=missing)
-        await operator.add_search_attributes(adding, timeout=timedelta(minutes=1))
+    if missing := {name: _KEYWORD for name in SEARCH_ATTRIBUTES if name not in types}:
+        request = AddSearchAttributesRequest(namespace=client.namespace, search_attributes=missing)
+        await client.operator_service.add_search_attributes(request, timeout=timedelta(minutes=1))
     return list(missing)
+
+
+async def _can_be_set(client: Client) -> bool:
+    try:
+        await client.count_workflows(_NAMES_THEM_ALL, rpc_timeout=_TIMEOUT)
+    except RPCError:
+        return False
+    try:
+        return all(kind == _KEYWORD for kind in (await _types(client)).values())
+    except RPCError as error:
+        # Listing is an operator's call, which a worker's credentials may not cover. The query has to do.
+        return error.status == RPCStatusCode.PERMISSION_DENIED
+
+
+async def _types(client: Client) -> dict[str, int]:
+    request = ListSearchAttributesRequest(namespace=client.namespace)
+    listed = await client.operator_service.list_search_attributes(request, timeout=_TIMEOUT)
+    return {name: kind for name, kind in listed.custom_attributes.items() if name in SEARCH_ATTRIBUTES}

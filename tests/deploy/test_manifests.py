@@ -5,6 +5,7 @@ import re
 import pytest
 import yaml
 
+from activities.messages import SEARCH_ATTRIBUTES
 from refund_ledger.settings import Settings
 from refund_ledger.wiring import GRACE
 from tests.support.roles import ROOT
@@ -119,6 +120,13 @@ def test_each_server_is_probed_and_has_time_to_stop():
     assert container["livenessProbe"]["httpGet"] == {"path": "/healthz", "port": "monitor"}
     assert container["readinessProbe"]["httpGet"] == {"path": "/readyz", "port": "monitor"}
     assert shared["terminationGracePeriodSeconds"] > SHUTDOWN_SECONDS
+
+
+def test_both_register_the_search_attributes():
+    script = (DEPLOY / "temporal/namespace.sh").read_text()
+    assert tuple(re.findall(r"--name (\w+) --type Keyword", script)) == SEARCH_ATTRIBUTES
+    assert "search-attributes.yaml" in manifest("kustomization")["resources"]
+    assert pod("search-attributes")["containers"][0]["args"] == ["workflows", "register"]
 
 
 def test_each_variable_is_a_real_setting():

@@ -9,6 +9,7 @@ from datetime import timedelta
 from temporalio.api.enums.v1 import EventType, IndexedValueType
 from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest
 from temporalio.api.sdk.v1 import WorkflowMetadata
+from temporalio.client import Client
 from temporalio.service import RPCError
 
 from activities import search_attributes
@@ -152,6 +153,12 @@ async def test_a_worker_that_wrongly_believes_in_the_attributes_recovers_at_its_
             assert (await result_of(handle))["status"] == "succeeded"
 
     assert shop.at_stripe() == [3000]
+
+
+async def test_the_embedded_server_has_the_attributes(temporal_address):
+    await (known := SearchAttributes()).check(await Client.connect(temporal_address))
+
+    assert known.are_usable
 
 
 async def test_an_attribute_of_another_type_is_named_and_left_unused(namespace, cli):

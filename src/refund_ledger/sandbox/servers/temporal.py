@@ -8,7 +8,7 @@ from pathlib import Path
 from temporalio.client import Client
 from temporalio.service import RPCError
 
-from activities.messages import SEARCH_ATTRIBUTES
+from activities import search_attributes
 from refund_ledger.sandbox.servers.account import Account
 from refund_ledger.sandbox.servers.ports import LOOPBACK, free_port
 from refund_ledger.sandbox.servers.process import Process
@@ -24,7 +24,6 @@ SETTINGS = [
     "--dynamic-config-value=matching.numTaskqueueWritePartitions=1",
     # A sandbox has no reason to call home.
     "--dynamic-config-value=frontend.enableServerVersionCheck=false",
-    *(f"--search-attribute={name}=Keyword" for name in SEARCH_ATTRIBUTES),
 ]
 
 
@@ -60,18 +59,20 @@ class Temporal(Server):
     def _answers(self) -> bool:
         # The caller's thread may already be running an event loop.
         with ThreadPoolExecutor(max_workers=1) as thread:
-            return thread.submit(asyncio.run, _serves_default_namespace(self.address)).result()
+            return thread.submit(asyncio.run, _make_namespace_ready(self.address)).result()
 
     def _delete_data(self) -> None:
         if self._data.exists():
             shutil.rmtree(self._data)
 
 
-async def _serves_default_namespace(address: str) -> bool:
+async def _make_namespace_ready(address: str) -> bool:
     try:
         async with asyncio.timeout(2):
             client = await Client.connect(address, namespace="default")
             await client.count_workflows()
+            # The server's own flag for this does nothing to a database that it has made before.
+            await search_attributes.register(client)
     except (RuntimeError, RPCError, TimeoutError):
         return False
     return True
