@@ -26,5 +26,6 @@ class AutonomySchedule:
     def watch(self) -> int:
         """Returns how many categories it demoted."""
         demotions = demotion.watch(self._ledger)
+        classifier.narrow(self._ledger)
         classifier.watch(self._ledger)
         return len(demotions)

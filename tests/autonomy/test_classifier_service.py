@@ -77,9 +77,14 @@ def test_a_model_earns_a_band_clears_a_refund_and_loses_it(shop, cli, monkeypatc
     assert shop.at_stripe() == [7000]
     assert service.watch(shop.ledger) is None
 
-    for _ in range(2):
+    for _ in range(3):
         shop.command(ask_until("review"), "reject")
-    assert "checked 2 of those, and disagreed with 2" in cli("classifier", "status").out
-    assert "2 of 2" in service.watch(shop.ledger).detail
+    assert "checked 3 of those, and disagreed with 3" in cli("classifier", "status").out
+    [lost] = service.narrow(shop.ledger)
+    assert "3 of 3 customers" in lost.detail
+    assert service.narrow(shop.ledger) == []
+    assert shop.ledger.refunds.get(shop.propose(order()).refund_id).refund.score.effect == "none"
+    assert "Categories: none" in cli("classifier", "status").out
+    assert "3 of 3" in service.watch(shop.ledger).detail
     assert service.watch(shop.ledger) is None
     assert shop.ledger.refunds.get(shop.propose(order()).refund_id).refund.score.effect == "shadow"

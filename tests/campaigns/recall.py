@@ -70,7 +70,7 @@ def history(rng, pool, count, had_model):
         else:
             handling = "auto", "", "cleared", audit
         agreed = rng.random() >= risk if handling[-1] else None
-        identity = f"{name}-{number}", "order", "customer", START + YEAR * number / count
+        identity = f"{name}-{number}", "order", f"customer-{number}", START + YEAR * number / count
         yield DecisionOutcome(*identity, *handling, agreed, False, False, False, *profile)
 
 
@@ -82,8 +82,10 @@ def simulate(seed):
     trained = ModelTrained(at=START + YEAR, model_version=1, **training.train(cases)._asdict())
     trial = validate(POLICY, trained, BAND, cases, START + YEAR)
     found = trial.validation
-    future = [(p, risk) for p, risk in pool if LIMIT < p.amount <= BAND["USD"] and p[:3] in found.segments]
-    cleared = [risk for profile, risk in future if trained.model.score(profile) < found.threshold]
+    future = [(p, risk) for p, risk in pool if LIMIT < p.amount <= BAND["USD"]]
+    cleared = [
+        risk for p, risk in future if p[:3] in found.segments and trained.model.score(p) < found.threshold
+    ]
     return Year(
         had_model,
         opened=trial.refusal is None,

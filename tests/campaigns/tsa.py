@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ledger.autonomy.classifier import band, training
 from ledger.autonomy.classifier.validation import validate
-from ledger.autonomy.evidence import recommend
+from ledger.autonomy.evidence import assess
 from ledger.domain.policy.rules import Policy
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.domain.requests.scoring import Profile
@@ -59,10 +59,11 @@ def try_classifier(cases):
     trial = validate(POLICY, trained, widest, known, cut)
     found = trial.validation
     print(f"Trained on {trained.cases:,} claims to {trained.trained_until:%F}. The test starts on {cut:%F}.")
-    print(f"Validation: {found.model_dump(exclude={'segments'})}, in {len(found.segments)} categories.")
+    print(f"Validation: {found.model_dump(exclude={'segments'})}.")
+    print(f"Categories with their own minimum: {len(found.segments)}. Without: {len(trial.left_out)}.")
     print(f"The gate: {trial.refusal or 'open.'}")
 
-    test = [c for c in band.inside(POLICY, widest, cases[len(known) :]) if c.segment in found.segments]
+    test = list(band.inside(POLICY, widest, cases[len(known) :]))
     report("Test, at the gate's threshold", test, trained.model, found.threshold)
     unguarded = POLICY.model_copy(
         update={"classifier": POLICY.classifier.model_copy(update={"escalate_above": Decimal(1)})}
@@ -84,14 +85,16 @@ def report(title, test, model, threshold):
 
 def try_promotion(cases, now):
     published = PolicyPublished(at=now, policy_version=0, policy=POLICY, source="")
-    steps = recommend(Administration("tsa", (published,)), cases, now)
+    admin, known = Administration("tsa", (published,)), {case.segment for case in cases}
+    steps = assess(admin, cases, now, POLICY.autonomy.mature_days, known).steps
     print(f"Promotion: {sum(step.is_ready for step in steps)} of {len(steps)} categories are recommended.")
-    best = max(steps, key=lambda step: step.proofs[0].lower_bound)
-    [proof] = best.proofs
-    print(
-        f"The best is {best.segment}: {proof.cases - proof.wrong} of {proof.cases} paid in full,"
-        f" a bound of {proof.lower_bound:.1%} against {proof.target:.0%}."
-    )
+    for source in ("reviews", "category"):
+        proofs = [(proof, step.segment) for step in steps for proof in step.proofs if proof.source == source]
+        proof, segment = max(proofs, key=lambda pair: pair[0].lower_bound)
+        print(
+            f"The best proof from {source}, for {segment}: {proof.cases - proof.wrong} of {proof.cases}"
+            f" paid in full, a bound of {proof.lower_bound:.1%} against {proof.target:.0%}."
+        )
 
 
 def main(folder):

@@ -112,6 +112,7 @@ ADMIN_EVENTS: Names = {
     "CategoryReinstated": autonomy.CategoryReinstated,
     "ModelTrained": autonomy.ModelTrained,
     "ModelActivated": autonomy.ModelActivated,
+    "ModelNarrowed": autonomy.ModelNarrowed,
     "ModelDeactivated": autonomy.ModelDeactivated,
 }
 

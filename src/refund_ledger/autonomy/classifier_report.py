@@ -5,6 +5,7 @@ from ledger.autonomy.classifier.monitoring import Record
 from ledger.autonomy.classifier.service import Status
 from ledger.autonomy.classifier.validation import Trial
 from ledger.domain.common.money import show
+from ledger.domain.requests.segments import Segment
 from ledger.domain.streams.autonomy import ModelActivated
 
 
@@ -34,7 +35,10 @@ def describe_trial(trial: Trial) -> str:
             f" of the {found.should_escalate:,} that should be escalated.",
             f"Lower bounds: recall {found.recall_bound:.2%},"
             f" accuracy among the cleared {found.accuracy_bound:.2%}.",
+            f"Categories that have their own minimum: {_named(found.segments)}.",
         ]
+        if trial.left_out:
+            lines.append(f"It would clear nothing in the other {len(trial.left_out):,}, which lack it.")
     return "\n".join([*lines, trial.refusal or "That is enough for this band."])
 
 
@@ -43,11 +47,15 @@ def _describe_active(active: ModelActivated, record: Record) -> str:
     return (
         f"Model {active.model_version} is active {_up_to(active.band)}."
         f" {active.by} activated it on {active.at:%Y-%m-%d}.\n"
-        f"Categories: {', '.join(map(str, active.validation.segments))}.\n"
+        f"Categories: {_named(active.validation.segments)}.\n"
         f"It has cleared {record.cleared:,} and held back {record.held_back:,} for review."
         f" People checked {record.checked:,} of those, and disagreed with {record.wrong:,}.\n"
         f"Recall since then is {recall}; the bound at activation was {active.validation.recall_bound:.2%}."
     )
+
+
+def _named(segments: tuple[Segment, ...]) -> str:
+    return ", ".join(map(str, segments)) or "none"
 
 
 def _up_to(band: Band) -> str:

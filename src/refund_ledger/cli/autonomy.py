@@ -84,12 +84,15 @@ def check(as_json: Json = False) -> None:
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        demotions, stopped = demotion.watch(ledger), classifier.watch(ledger)
+        demotions = demotion.watch(ledger)
+        narrowed, stopped = classifier.narrow(ledger), classifier.watch(ledger)
         admin = ledger.admin.state()
     alarms = [f"Demoted {each.segment}. {each.detail}" for each in demotions]
+    alarms += [f"The classifier lost {each.segment}. {each.detail}" for each in narrowed]
     alarms += [f"Deactivated the classifier. {stopped.detail}"] if stopped else []
     found = {
         "demoted": [change_as_json(each) for each in demotions],
+        "classifier_narrowed": [str(each.segment) for each in narrowed],
         "classifier_deactivated": bool(stopped),
         "suspended": admin.autonomy.suspended.model_dump() if admin.autonomy.suspended else None,
         "watched": [

@@ -7,9 +7,13 @@ from ledger.domain.requests.scoring import Model, Term
 from ledger.domain.requests.segments import Segment
 from ledger.domain.streams.administration import Context
 from ledger.domain.streams.autonomy import (
+    AuditOpened,
+    AutonomySuspended,
+    Cap,
     CategoryDemoted,
     ModelActivated,
     ModelDeactivated,
+    ModelNarrowed,
     ModelTrained,
     Validation,
 )
@@ -87,6 +91,23 @@ def test_a_deactivated_model_is_back_in_shadow():
     assert shop.reasons() == OVER
 
 
+def test_a_category_that_it_lost_is_reviewed_and_the_others_are_not():
+    toys = HOME._replace(product="toys")
+    for lost, expected in ((HOME, OVER), (toys, [])):
+        shop = Shop(segments=(HOME, toys))
+        shop.administer([ModelNarrowed(at=NOW, model_version=1, segment=lost, detail="")])
+        assert shop.reasons() == expected
+        assert shop.admin.autonomy.setbacks == {lost: NOW}
+
+
+@pytest.mark.parametrize(("cap", "expected"), [(2160, []), (2159, [*OVER, "category_budget"])])
+def test_it_clears_only_within_the_categorys_daily_cap(cap, expected):
+    shop = Shop(autonomy={"least_cap": 1})
+    caps = (Cap(segment=HOME, amount=cap),)
+    shop.administer([AuditOpened(at=NOW, since=NOW, seed="", strata=(), caps=caps)])
+    assert shop.reasons() == expected
+
+
 def test_a_newer_model_does_not_take_the_active_ones_place():
     shop = Shop(log_odds=MIDDLING)
     shop.train(CLEAR)
@@ -108,6 +129,7 @@ def test_a_block_is_not_even_scored():
         ("frequent_refunds", lambda shop: setattr(shop, "history", History(recent_auto_refunds=3))),
         ("irreversible", lambda shop: shop.record(order(lines=mugs(irreversible=True)))),
         ("paused", lambda shop: shop.pause()),
+        ("audits_overdue", lambda shop: shop.administer([AutonomySuspended(at=NOW, detail="")])),
         (
             "demoted",
             lambda shop: shop.administer([CategoryDemoted(at=NOW, segment=HOME, cause="drift", detail="")]),

@@ -15,7 +15,7 @@ from ledger.domain.projections.decision_outcomes import DecisionOutcome
 Band = Mapping[str, int]
 
 DAYS_TO_JUDGE = 7
-MIN_CASES_PER_SEGMENT = 10
+CASES_PER_CUSTOMER = 3
 
 
 def widest(policy: Policy) -> dict[str, int]:
@@ -64,8 +64,15 @@ def sample(
             least = min(least, case.chance)
             reviews.append(case)
     kept = [case for case in reviews if lot(case.refund_id) < least / case.chance]
-    counts = Counter(case.segment for case in kept)
-    return [case for case in kept if counts[case.segment] >= MIN_CASES_PER_SEGMENT]
+    return list(_first_few_of_each_customer(kept))
+
+
+def _first_few_of_each_customer(cases: Iterable[DecisionOutcome]) -> Iterator[DecisionOutcome]:
+    seen = Counter[str]()
+    for case in cases:
+        seen[case.customer_id] += 1
+        if seen[case.customer_id] <= CASES_PER_CUSTOMER:
+            yield case
 
 
 def lot(refund_id: str) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from ledger.autonomy import records
 from ledger.autonomy.classifier import band as bands
 from ledger.autonomy.classifier import monitoring, training
 from ledger.autonomy.classifier.validation import Trial, validate
@@ -10,7 +11,7 @@ from ledger.domain.common.errors import NotFound, Refused
 from ledger.domain.common.values import Value
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.domain.streams.administration import Administration, require_admin
-from ledger.domain.streams.autonomy import ModelActivated, ModelDeactivated, ModelTrained
+from ledger.domain.streams.autonomy import ModelActivated, ModelDeactivated, ModelNarrowed, ModelTrained
 from ledger.services import Ledger
 from ledger.store.queries import decision_outcomes
 from ledger.store.transaction import Transaction
@@ -80,7 +81,9 @@ def activate(ledger: Ledger, version: int, band: bands.Band, by: str) -> Trial:
     def rule(admin: Administration, now: datetime) -> list[ModelActivated]:
         require_admin(admin, by)
         if _footing(admin) != _footing(seen):
-            raise Refused("evidence_changed", "The policy or the models changed meanwhile. Try again.")
+            raise Refused(
+                "evidence_changed", "The policy, a model or a category changed meanwhile. Try again."
+            )
         return [
             ModelActivated(at=now, model_version=version, band=trial.band, validation=trial.validation, by=by)
         ]
@@ -103,10 +106,10 @@ def deactivate(ledger: Ledger, by: str) -> None:
 def watch(ledger: Ledger) -> ModelDeactivated | None:
     """Deactivates the active model if what it clears is wrong too often, or the policy now asks for more."""
     with ledger.store.snapshot() as transaction:
-        active = transaction.context.admin.autonomy.active
+        seen, active = transaction.context, transaction.context.admin.autonomy.active
         if active is None:
             return None
-        detail = monitoring.alarm(transaction.context.policy, active, _record(transaction, active))
+        detail = monitoring.alarm(seen.policy, active, _cases(transaction, active.at), seen.now)
     if detail is None:
         return None
 
@@ -122,13 +125,38 @@ def watch(ledger: Ledger) -> ModelDeactivated | None:
     return ledger.store.write(stop)
 
 
+def narrow(ledger: Ledger) -> list[ModelNarrowed]:
+    """Takes from the active model each category that it clears badly.
+
+    Call it before `watch`, so that a bad category has to start afresh even if the whole model stops.
+    """
+    with ledger.store.snapshot() as transaction:
+        seen, active = transaction.context, transaction.context.admin.autonomy.active
+        if active is None:
+            return []
+        alarms = monitoring.category_alarms(seen.policy, active, _cases(transaction, active.at), seen.now)
+
+    def save(transaction: Transaction) -> list[ModelNarrowed]:
+        transaction.lock_administration()
+        context = transaction.context
+        if context.admin.autonomy.active != active:
+            return []
+        narrowed = [alarm.model_copy(update={"at": context.now}) for alarm in alarms]
+        transaction.save_administration(narrowed)
+        return narrowed
+
+    return ledger.store.write(save) if alarms else []
+
+
 def _footing(admin: Administration) -> tuple[object, ...]:
-    return admin.policy_version, len(admin.autonomy.models), admin.autonomy.active
+    return admin.policy_version, len(admin.autonomy.models), admin.autonomy.active, admin.autonomy.setbacks
 
 
 def _try(transaction: Transaction, trained: ModelTrained, band: bands.Band) -> Trial:
-    context = transaction.context
-    return validate(context.policy, trained, band, _cases(transaction, trained.trained_until), context.now)
+    context, assessment = transaction.context, records.assessment(transaction)
+    cases = _cases(transaction, trained.trained_until)
+    setbacks = context.admin.autonomy.setbacks
+    return validate(context.policy, trained, band, cases, context.now, assessment, setbacks)
 
 
 def _record(transaction: Transaction, active: ModelActivated) -> monitoring.Record:

@@ -20,6 +20,7 @@ from ledger.domain.streams.autonomy import (
     CategoryDemoted,
     CategoryPromoted,
     ModelDeactivated,
+    ModelNarrowed,
 )
 from ledger.domain.streams.customer import CaseAmended, CaseClosed, CaseOpened, Customer, CustomerFlagged
 
@@ -112,6 +113,9 @@ def for_administration(events: Sequence[e.Event], last_draw: AuditOpened | None 
             case CategoryPromoted():
                 details = event.model_dump(mode="json", include={"was", "becomes", "policy_version", "by"})
                 yield Notice("autonomy.promoted", event.at, details | {"category": str(event.segment)})
+            case ModelNarrowed():
+                details = event.model_dump(include={"model_version", "detail"})
+                yield Notice("classifier.narrowed", event.at, details | {"category": str(event.segment)})
             case ModelDeactivated():
                 yield Notice("classifier.deactivated", event.at, event.model_dump(exclude={"at"}))
             case AutonomySuspended():

@@ -150,6 +150,18 @@ class ModelActivated(Event):
     validation: Validation
     by: str
 
+    def without(self, segment: Segment) -> "ModelActivated":
+        left = tuple(each for each in self.validation.segments if each != segment)
+        return self.model_copy(update={"validation": self.validation.model_copy(update={"segments": left})})
+
+
+class ModelNarrowed(Event):
+    """The active classifier may no longer clear refunds in one category, after that category's own alarm."""
+
+    model_version: int
+    segment: Segment
+    detail: str
+
 
 class ModelDeactivated(Event):
     """The classifier no longer affects decisions."""
@@ -179,6 +191,8 @@ class Autonomy:
     demoted: dict[Segment, CategoryDemoted] = field(default_factory=dict)
     models: tuple[ModelTrained, ...] = ()  # a version's number is its index plus one
     active: ModelActivated | None = None
+    # When each category was last demoted, or taken from a classifier.
+    setbacks: dict[Segment, datetime] = field(default_factory=dict)
 
     @property
     def scorer(self) -> ModelTrained | None:
@@ -204,7 +218,8 @@ def evolve(state: Autonomy, event: Event) -> Autonomy:
             return replace(state, changes=(*state.changes, event))
         case CategoryDemoted():
             demoted = state.demoted | {event.segment: event}
-            return replace(state, changes=(*state.changes, event), demoted=demoted)
+            setbacks = state.setbacks | {event.segment: event.at}
+            return replace(state, changes=(*state.changes, event), demoted=demoted, setbacks=setbacks)
         case CategoryReinstated():
             demoted = {segment: why for segment, why in state.demoted.items() if segment != event.segment}
             return replace(state, changes=(*state.changes, event), demoted=demoted)
@@ -212,6 +227,9 @@ def evolve(state: Autonomy, event: Event) -> Autonomy:
             return replace(state, models=(*state.models, event))
         case ModelActivated():
             return replace(state, active=event)
+        case ModelNarrowed():
+            active = state.active.without(event.segment) if state.active else None
+            return replace(state, active=active, setbacks=state.setbacks | {event.segment: event.at})
         case ModelDeactivated():
             return replace(state, active=None)
     raise unknown_event("the administration stream", event)
