@@ -33,6 +33,12 @@ groups:
         labels: {severity: page}
         annotations: {summary: A process cannot read the ledger.}
 
+      - alert: RefundStreamUnreadable
+        expr: max(refund_ledger_unreadable_streams) > 0
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: The record of an order or a customer cannot be read.}
+
       - alert: RefundPayloadUndecryptable
         expr: sum(increase(refund_ledger_undecryptable_payloads_total[15m])) > 0
         labels: {severity: page}

@@ -117,6 +117,20 @@ tests:
       - {eval_time: 380m, alertname: RefundWorkflowStuck, exp_alerts: *stuck}
       - {eval_time: 390m, alertname: RefundWorkflowStuck, exp_alerts: []}
 
+  - name: An unreadable stream fires until it is mended
+    interval: 1m
+    input_series:
+      - {series: 'refund_ledger_unreadable_streams{instance="a"}', values: 0x2 1x10 0x10}
+      - {series: 'refund_ledger_unreadable_streams{instance="b"}', values: 0x2 1x10 0x10}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: RefundStreamUnreadable, exp_alerts: []}
+      - eval_time: 9m
+        alertname: RefundStreamUnreadable
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations: {summary: The record of an order or a customer cannot be read.}
+      - {eval_time: 16m, alertname: RefundStreamUnreadable, exp_alerts: []}
+
   - name: A pause is forgotten
     interval: 1m
     input_series:

@@ -20,7 +20,7 @@ class AutonomySchedule:
     @activity.defn(name=messages.DRAW_AUDITS)
     def draw_audits(self) -> int:
         """Returns how many refunds it drew."""
-        return audits.draw(self._ledger, SHORTEST_GAP_BETWEEN_DRAWS).drawn
+        return audits.draw(self._ledger, SHORTEST_GAP_BETWEEN_DRAWS, self._ledger.store.skipping()).drawn
 
     @activity.defn(name=messages.WATCH)
     def watch(self) -> int:

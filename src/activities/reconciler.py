@@ -51,15 +51,16 @@ class Reconciler:
         store = self._ledger.store
         if asked := runs.find(store, activity.info().workflow_id or ""):
             # Whoever asked sees a failure at once and can ask again, so it is not raised for a retry.
-            return (asked if asked.ended_at else self._run(asked)).raised
+            return (asked if asked.ended_at else self._run(asked)[0]).raised
         zone = periods.zone_of(self._ledger.admin.state())
         today = periods.midnight(store.clock().astimezone(zone).date(), zone)
-        run = self._run(runs.new(store, None, None, Period(today - DAILY_SPAN, today)))
-        if run.failures:
-            raise ProviderUnavailable(run.failures[0])
+        run, outages = self._run(runs.new(store, None, None, Period(today - DAILY_SPAN, today)))
+        if outages:
+            raise ProviderUnavailable(outages[0])
         return run.raised
 
-    def _run(self, run: Run) -> Run:
+    def _run(self, run: Run) -> tuple[Run, list[str]]:
+        """Also returns those of its failures that trying again might mend."""
         assert run.starts_at and run.ends_at
         period = self._so_far(Period(run.starts_at, run.ends_at))
         readings, unread, failures = [], set(), []
@@ -77,7 +78,7 @@ class Reconciler:
                     unread.add(account.provider)
                     failures.append(f"{account.name}: {error}" if account.name else str(error))
             underway.conclude(Reconciliation.of(period, readings, unread), failures)
-        return underway.run
+        return underway.run, failures
 
     def _so_far(self, period: Period) -> Period:
         """What the ledger pays while a provider is being listed belongs to a later run."""

@@ -6,15 +6,19 @@ from activities.providers import UnusableOrder
 from ledger.domain.common.errors import BadInput, NotFound
 from ledger.domain.orders.order_format import OrderRecord
 from ledger.services import Ledger
+from ledger.store.unreadable import STRICT, Skipping
 
 
-def record_listed(ledger: Ledger, shop: str, orders: Iterable[OrderRecord | UnusableOrder]) -> int:
+def record_listed(
+    ledger: Ledger, shop: str, orders: Iterable[OrderRecord | UnusableOrder], skipping: Skipping = STRICT
+) -> int:
     """Returns how many could not be used."""
     refused = 0
     for order in orders:
-        if unusable := order if isinstance(order, UnusableOrder) else _record(ledger, order):
-            raise_for_finance(ledger, shop, unusable)
-            refused += 1
+        with skipping:
+            if unusable := order if isinstance(order, UnusableOrder) else _record(ledger, order):
+                raise_for_finance(ledger, shop, unusable)
+                refused += 1
     return refused
 
 

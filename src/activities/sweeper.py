@@ -59,7 +59,10 @@ class Sweeper:
             await wake(client, owed.refund_id, owed.workflow_id, owed.is_open)
             await asyncio.to_thread(self._woke, owed)
             activity.heartbeat()
-        await asyncio.to_thread(self._ledger.refunds.announce_owed_that_are_due)
+        await asyncio.to_thread(
+            self._ledger.refunds.announce_owed_that_are_due, self._ledger.store.skipping()
+        )
+        await asyncio.to_thread(self._ledger.store.read_again)
         await asyncio.to_thread(self._resume_autonomy)
         await asyncio.to_thread(self._tidy)
         return len(lost)

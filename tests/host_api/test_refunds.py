@@ -24,7 +24,7 @@ def test_over_http_alone_a_refund_is_proposed_approved_returned_and_paid(shop, w
 
     verdict = host.post("/v1/refunds", json=asked).json()
     assert (verdict["status"], verdict["amount"]) == ("awaiting_review", 14000)
-    assert host.get("/v1/refunds?queue=review").json() == {"data": [verdict], "next": None}
+    assert host.get("/v1/refunds?queue=review").json() == {"data": [verdict], "next": None, "unreadable": []}
 
     path, approval = f"/v1/refunds/{verdict['refund_id']}", signed(lead, verdict, approved=10000)
     decided = host.post(f"{path}/commands", json=approval).json()

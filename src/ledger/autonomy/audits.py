@@ -18,6 +18,7 @@ from ledger.store.queries import decision_outcomes
 from ledger.store.queries.queues import Depth
 from ledger.store.store import Store
 from ledger.store.transaction import Transaction
+from ledger.store.unreadable import STRICT, Skipping
 
 FIRST_DRAW_COVERS = timedelta(days=30)
 
@@ -29,10 +30,10 @@ class Draw(NamedTuple):
     drawn: int
 
 
-def draw(ledger: Ledger, at_most_every: timedelta = timedelta(0)) -> Draw:
+def draw(ledger: Ledger, at_most_every: timedelta = timedelta(0), skipping: Skipping = STRICT) -> Draw:
     """Samples the auto refunds since the last draw, after finishing that one if it was cut short."""
     last = ledger.admin.state().autonomy.last_audit
-    drawn = _mark(ledger.store, last) if last else 0
+    drawn = _mark(ledger.store, last, skipping) if last else 0
     if last and ledger.store.clock() - last.at < at_most_every:
         return Draw(None, drawn)
     seed = secrets.token_hex(16)
@@ -42,10 +43,10 @@ def draw(ledger: Ledger, at_most_every: timedelta = timedelta(0)) -> Draw:
         sold = decision_outcomes.orders_by_week(transaction.connection, context.now, WEEKS)
         histories = records.recent_weeks(transaction)
         is_first_today = last is None or last.at.date() < context.now.date()
-        again = second_looks.pick(transaction, seed, assessment) if is_first_today else ()
+        again = second_looks.pick(transaction, seed, assessment, skipping) if is_first_today else ()
     plan = audit_budget.plan(context.policy, assessment.shop.audit_rate, histories, sold, context.now)
     opened = ledger.store.write(partial(_open, after=last, plan=plan, seed=seed, again=again))
-    return Draw(opened, drawn + (_mark(ledger.store, opened) if opened else 0))
+    return Draw(opened, drawn + (_mark(ledger.store, opened, skipping) if opened else 0))
 
 
 def waiting(store: Store, after: str | None = None, limit: int | None = PAGE) -> list[DecisionOutcome]:
@@ -83,7 +84,7 @@ def _open(
     return opened
 
 
-def _mark(store: Store, opened: AuditOpened) -> int:
+def _mark(store: Store, opened: AuditOpened, skipping: Skipping) -> int:
     chances = {stratum.segment: stratum.chance for stratum in opened.strata}
     with store.snapshot() as transaction:
         sample = [
@@ -94,5 +95,10 @@ def _mark(store: Store, opened: AuditOpened) -> int:
         ]
         again = {refund_id: transaction.order_of(refund_id) for refund_id in opened.second_looks}
     for refund_id, order_id in again.items():
-        store.change(order_id, partial(draw_second_look, refund_id))
-    return sum(len(store.change(order_id, rule).events) for order_id, rule in sample)
+        with skipping:
+            store.change(order_id, partial(draw_second_look, refund_id))
+    drawn = 0
+    for order_id, rule in sample:
+        with skipping:
+            drawn += len(store.change(order_id, rule).events)
+    return drawn

@@ -11,6 +11,7 @@ from ledger.domain.common.values import parse
 from ledger.domain.order_stream.events import RefundProposed
 from ledger.domain.order_stream.evolve import evolve, evolve_all
 from ledger.domain.orders.order import Order
+from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.domain.requests.commands import Command
 from ledger.domain.requests.request import Request
 from ledger.domain.review import second_looks as rules
@@ -23,6 +24,7 @@ from ledger.store.queries.second_looks import JudgeRecord
 from ledger.store.store import Store
 from ledger.store.streams import ORDER
 from ledger.store.transaction import Transaction
+from ledger.store.unreadable import STRICT, Skipping
 
 
 class Waiting(NamedTuple):
@@ -54,7 +56,9 @@ class SecondLook(NamedTuple):
     judgements: tuple[Judgement, Judgement] | None  # None until the second is given
 
 
-def pick(transaction: Transaction, seed: str, assessment: Assessment) -> tuple[str, ...]:
+def pick(
+    transaction: Transaction, seed: str, assessment: Assessment, skipping: Skipping = STRICT
+) -> tuple[str, ...]:
     context = transaction.context
     seniors = {each.name for each in context.admin.signers.values() if each.is_senior and not each.revoked}
     since = context.now - audit_budget.SECOND_LOOKS_COVER
@@ -66,14 +70,17 @@ def pick(transaction: Transaction, seed: str, assessment: Assessment) -> tuple[s
     # Only its stream names everyone who had a hand in a refund, so it is read just for those picked.
     while True:
         picked = audit_budget.second_looks(seed, assessment, cases, context.now)
-        unfit = [
-            case
-            for case in picked
-            if not rules.can_be_drawn(transaction.order(case.order_id).refunds[case.refund_id], context.admin)
-        ]
+        unfit = [case for case in picked if not _can_be_drawn(transaction, case, skipping)]
         if not unfit:
             return tuple(case.refund_id for case in picked)
         cases = [case for case in cases if case not in unfit]
+
+
+def _can_be_drawn(transaction: Transaction, case: DecisionOutcome, skipping: Skipping) -> bool:
+    with skipping:
+        refund = transaction.order(case.order_id).refunds[case.refund_id]
+        return rules.can_be_drawn(refund, transaction.context.admin)
+    return False
 
 
 def waiting(

@@ -13,10 +13,13 @@ from ledger.domain.streams.administration import (
     ProviderFigures,
 )
 from ledger.finance import figures, periods
+from ledger.store import unreadable
 from ledger.store.connection import Connection
 from ledger.store.queries import heads
 from ledger.store.store import Store
+from ledger.store.streams import ORDER
 from ledger.store.transaction import Transaction
+from ledger.store.unreadable import STRICT, Skipping
 
 
 class Summary(NamedTuple):
@@ -32,7 +35,7 @@ def closed_by(admin: Administration, month: str) -> MonthClosed | None:
     return admin.closings[first] if first else None
 
 
-def preview(store: Store, month: str) -> Summary:
+def preview(store: Store, month: str, skipping: Skipping = STRICT) -> Summary:
     with store.snapshot() as transaction:
         admin = transaction.context.admin
         if closed := admin.closings.get(month):
@@ -41,7 +44,17 @@ def preview(store: Store, month: str) -> Summary:
                 transaction.connection, admin, periods.Period(closed.starts_at, closed.ends_at)
             )
             return Summary(closed.figures, closed.providers, closed.listed, fees)
-        return _summary(transaction.connection, admin, periods.month(month, admin))
+        period = periods.month(month, admin)
+        meet_unreadable_orders(transaction, period, skipping)
+        return _summary(transaction.connection, admin, period)
+
+
+def meet_unreadable_orders(
+    transaction: Transaction, period: periods.Period, skipping: Skipping = STRICT
+) -> None:
+    """No refund or dispute can be booked on such an order, so only a closed month is known to be whole."""
+    if not any(period.end <= closed.ends_at for closed in transaction.context.admin.closings.values()):
+        unreadable.meet_known(transaction.connection, ORDER, skipping)
 
 
 def _summary(connection: Connection, admin: Administration, period: periods.Period) -> Summary:
@@ -67,6 +80,7 @@ def close(store: Store, month: str) -> MonthClosed:
             raise Refused("month_open", f"{month} has not ended. `close {month} --preview` shows it so far.")
         if later := closed_by(admin, month):
             raise Refused("month_closed", f"{month} was closed along with {later.month}. Use --preview.")
+        meet_unreadable_orders(transaction, period)
         heads.keep_for_close(connection, month)
         summary = _summary(connection, admin, period)
         closed = MonthClosed(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from ledger.domain.common.errors import LedgerError
+from ledger.domain.common.errors import Unreadable
 from ledger.domain.order_stream import discrepancies
 from ledger.domain.past import stream as past
 from ledger.domain.projections.bookings import evolve_and_book
@@ -19,6 +19,7 @@ from ledger.store.queries.event_log import Entry
 from ledger.store.recorder import chain_hash
 from ledger.store.streams import CUSTOMER, EXCEPTION, ORDER, PAST
 from ledger.store.table import Row, Table
+from ledger.store.unreadable import Reading
 
 
 class Derived(NamedTuple):
@@ -38,9 +39,10 @@ def derive(entries: Sequence[Entry]) -> Derived:
     rows: Rows = {projections.HEADS: [(last.stream, last.version, last.hash)]}
     problems = [problem] if (problem := _break_in(entries)) else []
     try:
-        rows |= _rows(last.stream, entries)
-    except (LedgerError, ValueError, KeyError, StopIteration, RuntimeError) as error:
-        problems.append(f"does not replay: {error!r:.200}")
+        with Reading(last.stream):
+            rows |= _rows(last.stream, entries)
+    except Unreadable as error:
+        problems.append(f"does not replay: {error.why:.200}")
     return Derived(rows, problems)
 
 

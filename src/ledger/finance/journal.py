@@ -12,6 +12,7 @@ from ledger.domain.projections.cash_accounts import CREDIT
 from ledger.domain.projections.external_bookings import ExternalBooking
 from ledger.domain.streams.administration import Administration
 from ledger.finance import posting
+from ledger.finance.closing import meet_unreadable_orders
 from ledger.finance.periods import Period, day_after
 from ledger.store.queries import bookings
 from ledger.store.store import Store
@@ -38,6 +39,7 @@ class Entry(NamedTuple):
 def entries(store: Store, period: Period) -> Iterator[Entry]:
     with store.snapshot() as transaction:
         admin = transaction.context.admin
+        meet_unreadable_orders(transaction, period)
         with bookings.in_posting_order(transaction.connection, posting.period_of(admin, period)) as posted:
             for posted_at, booking in posted:
                 yield _entry(admin, posted_at, booking)

@@ -17,6 +17,7 @@ from ledger.services import Ledger
 from ledger.store import sync_queue
 from ledger.store.projections import Transfer
 from ledger.store.queries import discrepancies, transfers
+from ledger.store.unreadable import STRICT, Skipping
 
 # A bank can send a refund back for 30 days.
 LOOK_BACK = timedelta(days=31)
@@ -85,13 +86,14 @@ def reconcile(ledger: Ledger, lines: Sequence[Line], period: Period, source: Sou
     return Reconciliation.of(period, [Reading(source, lines, findings, agreed)])
 
 
-def raise_exceptions(ledger: Ledger, differences: Sequence[Finding]) -> int:
+def raise_exceptions(ledger: Ledger, differences: Sequence[Finding], skipping: Skipping = STRICT) -> int:
     """Returns how many were new. A difference is raised once, however often it is found."""
     raised = 0
     for finding in differences:
-        raised += ledger.exceptions.raise_once(
-            finding.order_id, finding.kind, finding.raised_about, finding.detail, finding.subject
-        )
+        with skipping:
+            raised += ledger.exceptions.raise_once(
+                finding.order_id, finding.kind, finding.raised_about, finding.detail, finding.subject
+            )
         if raised == MAX_RAISED:
             break
     return raised
@@ -107,7 +109,7 @@ def read_again(ledger: Ledger, differences: Sequence[Finding]) -> None:
                 sync_queue.hint(connection, provider, ledger.store.traits_of(provider), [payment])
 
 
-def close_outdated(ledger: Ledger, agreed: Sequence[Transfer]) -> None:
+def close_outdated(ledger: Ledger, agreed: Sequence[Transfer], skipping: Skipping = STRICT) -> None:
     """Resolves the exceptions that are no longer true, now that both sides have these refunds alike."""
     outdated = {key: transfer for transfer in agreed for key in _disproved_by(ledger, transfer)}
     with ledger.store.connection() as connection:
@@ -115,16 +117,20 @@ def close_outdated(ledger: Ledger, agreed: Sequence[Transfer]) -> None:
     for key in still_open:
         transfer = outdated[key]
         note = f"The ledger now has {transfer.reference} on order {transfer.order_id}, as the provider does."
-        with suppress(Refused):  # Somebody else has just resolved it.
+        with skipping, suppress(Refused):  # Somebody else has just resolved it.
             ledger.exceptions.resolve(key, THE_LEDGER, note)
 
 
-def close_outdated_by(ledger: Ledger, provider: str, refunds: Sequence[ProviderRefund]) -> None:
+def close_outdated_by(
+    ledger: Ledger, provider: str, refunds: Sequence[ProviderRefund], skipping: Skipping = STRICT
+) -> None:
     """`refunds` have just been read from the provider, and recorded."""
     listed = {(each.reference, each.amount, each.status) for each in refunds}
     with ledger.store.connection() as connection:
         known = transfers.named(connection, provider, [each.reference for each in refunds])
-    close_outdated(ledger, [each for each in known if (each.reference, each.amount, each.status) in listed])
+    close_outdated(
+        ledger, [each for each in known if (each.reference, each.amount, each.status) in listed], skipping
+    )
 
 
 def _disproved_by(ledger: Ledger, transfer: Transfer) -> Iterator[str]:

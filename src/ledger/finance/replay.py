@@ -12,6 +12,7 @@ from ledger.store.queries import event_log
 from ledger.store.queries.event_log import Entry
 from ledger.store.store import Store
 from ledger.store.streams import ORDER
+from ledger.store.unreadable import STRICT, Reading, Skipping
 
 
 def replay(store: Store, stream: str, at: datetime | None = None) -> list[Entry]:
@@ -23,11 +24,16 @@ def replay(store: Store, stream: str, at: datetime | None = None) -> list[Entry]
     return _until(entries, at)
 
 
-def replay_all(store: Store, prefix: str = "", at: datetime | None = None) -> Iterator[list[Entry]]:
+def replay_all(
+    store: Store, prefix: str = "", at: datetime | None = None, skipping: Skipping = STRICT
+) -> Iterator[list[Entry]]:
     """Stream by stream, from one snapshot."""
     with store.snapshot() as transaction:
         for entries in event_log.streams(transaction.connection):
-            if entries[0].stream.startswith(prefix) and (so_far := _until(entries, at)):
+            so_far = []
+            with skipping:
+                so_far = _until(entries, at) if entries[0].stream.startswith(prefix) else []
+            if so_far:
                 yield so_far
 
 
@@ -39,7 +45,8 @@ def balance(store: Store, order_id: str, at: datetime | None = None) -> Balance:
 
 
 def state_of(entries: Sequence[Entry]) -> OrderState:
-    return reduce(evolve, (entry.event for entry in entries[1:]), evolve(None, entries[0].event))
+    with Reading(entries[0].stream):
+        return reduce(evolve, (entry.event for entry in entries[1:]), evolve(None, entries[0].event))
 
 
 def _until(entries: list[Entry], at: datetime | None) -> list[Entry]:

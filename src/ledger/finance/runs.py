@@ -11,9 +11,11 @@ from ledger.finance import bridging, periods
 from ledger.finance.periods import Period
 from ledger.finance.reconcile import Reconciliation, close_outdated, raise_exceptions, read_again
 from ledger.services import Ledger
+from ledger.store import unreadable
 from ledger.store.queries import reconciliations
 from ledger.store.queries.reconciliations import Run
 from ledger.store.store import Store
+from ledger.store.streams import ORDER
 
 State = Literal["waiting", "never_started", "running", "stopped", "failed", "finished"]
 
@@ -81,8 +83,13 @@ class Underway:
         """Acts on what was found. A provider of which any account is unread has no total, and no bridge."""
         month = self.run.month
         made = bridging.make(self._store, month, result) if month else []
-        raised = raise_exceptions(self._ledger, result.differences)
-        close_outdated(self._ledger, [transfer for each in result.readings for transfer in each.agreed])
+        skipped = self._store.skipping()
+        with self._store.connection() as connection:
+            unreadable.meet_known(connection, ORDER, skipped)
+        raised = raise_exceptions(self._ledger, result.differences, skipped)
+        close_outdated(
+            self._ledger, [transfer for each in result.readings for transfer in each.agreed], skipped
+        )
         read_again(self._ledger, result.differences)
         if month:
             bridging.keep(self._store, month, made)
@@ -94,7 +101,7 @@ class Underway:
             matched=sum(finding.kind == "matched" for finding in result.findings),
             differences=len(result.differences),
             raised=raised,
-            failures=list(failures),
+            failures=[*failures, *skipped.messages],
         )
         self.run = _save(self._store, ended)
         return made

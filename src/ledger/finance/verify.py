@@ -63,10 +63,11 @@ def verify(
             _check_personal_data(connection, report)
         try:
             admin = transaction.context.admin
-        except (LedgerError, ValueError):
+        except LedgerError:
             report.add(ADMIN, "cannot be read, so the closed months were not checked")
         else:
             _check_closings(connection, admin, digest, report)
+    store.read_again(problem.stream for problem in report.problems)
     return report
 
 

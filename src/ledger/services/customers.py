@@ -17,6 +17,7 @@ from ledger.store.queries import cases
 from ledger.store.store import Store
 from ledger.store.streams import CUSTOMER
 from ledger.store.transaction import Transaction
+from ledger.store.unreadable import STRICT, Skipping
 
 PAGE = 200
 
@@ -51,11 +52,14 @@ class Customers:
         with self._store.connection() as connection:
             return cases.still_open(connection)
 
-    def reasons(self, rows: Iterable[CaseRow]) -> dict[str, list[str]]:
-        """Every reason for each case, the most urgent first."""
-        return {
-            row.case_id: most_urgent_first(self.get(row.customer_id).reasons_for(row.case_id)) for row in rows
-        }
+    def reasons(self, rows: Iterable[CaseRow], skipping: Skipping = STRICT) -> dict[str, list[str]]:
+        """Every reason for each case, the most urgent first. One that is skipped has only its first."""
+        reasons: dict[str, list[str]] = {}
+        for row in rows:
+            reasons[row.case_id] = [row.why]
+            with skipping:
+                reasons[row.case_id] = most_urgent_first(self.get(row.customer_id).reasons_for(row.case_id))
+        return reasons
 
     def case_file(self, case_id: str) -> CaseFile:
         with self._store.read() as transaction:

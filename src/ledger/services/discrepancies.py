@@ -8,13 +8,19 @@ from typing import NamedTuple
 from ledger.domain.common.errors import BadInput, NotFound
 from ledger.domain.common.values import Label, Value, parse
 from ledger.domain.order_stream import discrepancies as rules
-from ledger.domain.order_stream.events import DiscrepancyRaised, DiscrepancyResolved, DiscrepancySubject
+from ledger.domain.order_stream.events import (
+    DiscrepancyRaised,
+    DiscrepancyResolved,
+    DiscrepancySubject,
+    Event,
+)
 from ledger.store import personal, roles
 from ledger.store.projections import DiscrepancyRow
 from ledger.store.queries import discrepancies
 from ledger.store.store import Store
 from ledger.store.streams import EXCEPTION
 from ledger.store.transaction import Transaction
+from ledger.store.unreadable import STRICT, Skipping
 
 RECORD_FIELDS = (
     *DiscrepancyRow._fields,
@@ -77,13 +83,18 @@ class Exceptions:
             raise NotFound(f"No exception {discrepancy_id!r}.")
         return self.explain([row])[0]
 
-    def explain(self, rows: Sequence[DiscrepancyRow]) -> list[Explained]:
+    def explain(self, rows: Sequence[DiscrepancyRow], skipping: Skipping = STRICT) -> list[Explained]:
+        """One whose event is skipped is still there, without its subject or its resolution."""
         subjects: dict[str, DiscrepancySubject] = {}
         resolutions: dict[str, Resolution] = {}
         wanted = {row.discrepancy_id for row in rows}
         with self._store.connection() as connection:
             may_read = roles.may_read_personal_data(connection)
-            for event in discrepancies.events_in(connection, {row.stream for row in rows}):
+            events: list[Event] = []
+            for entry in discrepancies.events_in(connection, {row.stream for row in rows}):
+                with skipping:
+                    events.append(entry.event)
+            for event in events:
                 if isinstance(event, DiscrepancyRaised) and event.subject:
                     subjects[event.discrepancy_id] = event.subject
                 elif isinstance(event, DiscrepancyResolved) and event.discrepancy_id in wanted:

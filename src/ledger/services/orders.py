@@ -3,12 +3,13 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import reduce
 from itertools import groupby
 from typing import Any, Literal, TypeVar
 
-from ledger.domain.common.errors import BadInput, Unavailable
+from ledger.domain.common.errors import BadInput, Unavailable, Unreadable
 from ledger.domain.order_stream.events import (
     Event,
     OrderConfirmed,
@@ -26,6 +27,7 @@ from ledger.store import personal
 from ledger.store.store import Store
 from ledger.store.streams import ORDER
 from ledger.store.transaction import Transaction
+from ledger.store.unreadable import STRICT, Skipping
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +73,7 @@ class Orders:
 
     def _is_recorded(self, order_id: str) -> bool:
         with self._store.read() as transaction:
-            return transaction.find_order(order_id) is not None
+            return transaction.has_order(order_id)
 
     def refresh(self, order_id: str) -> Freshness:
         """Asks the order source, outside any transaction. With no source, what is recorded is current."""
@@ -107,7 +109,10 @@ class Orders:
         return self.record_each(batch, stop_if_refused)
 
     def record_each(
-        self, batch: Callable[[], Iterable[tuple[K, OrderRecord]]], note: Callable[[K, Outcome], None]
+        self,
+        batch: Callable[[], Iterable[tuple[K, OrderRecord]]],
+        note: Callable[[K, Outcome], None],
+        skipping: Skipping = STRICT,
     ) -> Counter[Result]:
         """In one transaction, which leaves out the refused orders, and which `note` can undo by raising.
 
@@ -120,7 +125,8 @@ class Orders:
             results: Counter[Result] = Counter()
             for key, record in batch():
                 try:
-                    result = _record(transaction, record)
+                    with _refusing_the_unreadable(skipping):
+                        result = _record(transaction, record)
                 except BadInput as error:
                     note(key, error)
                 else:
@@ -131,11 +137,18 @@ class Orders:
 
         return self._store.write(work)
 
-    def rehearse(self, records: Iterable[tuple[K, OrderRecord]]) -> Iterator[tuple[K, Outcome]]:
+    def rehearse(
+        self, records: Iterable[tuple[K, OrderRecord]], skipping: Skipping = STRICT
+    ) -> Iterator[tuple[K, Outcome]]:
         """What recording would do, with no write and no lock. An order's versions must come together."""
         with self._store.read() as transaction:
             for order_id, versions in groupby(records, lambda each: each[1].order_id):
-                state = transaction.find_order(order_id)
+                try:
+                    with _refusing_the_unreadable(skipping):
+                        state = transaction.find_order(order_id)
+                except BadInput as error:
+                    yield from ((key, error) for key, _ in versions)
+                    continue
                 details = _details(transaction, state)
                 for key, version in versions:
                     record = _whole(state, details, version)
@@ -150,6 +163,17 @@ class Orders:
                     if state and state.contact != contact:
                         details = record.contact
                 transaction.forget(ORDER + order_id)
+
+
+@contextmanager
+def _refusing_the_unreadable(skipping: Skipping) -> Iterator[None]:
+    """An order that is skipped is refused like any other that an import cannot take."""
+    try:
+        yield
+    except Unreadable as error:
+        with skipping:
+            raise
+        raise BadInput(str(error)) from error
 
 
 def _record(transaction: Transaction, record: OrderRecord, keep_terms: bool = False) -> Result:

@@ -25,8 +25,9 @@ from ledger.store.projections import RefundRow
 from ledger.store.queries import refunds, search
 from ledger.store.roles import may_read_personal_data
 from ledger.store.store import Store
-from ledger.store.streams import ORDER
+from ledger.store.streams import CUSTOMER, ORDER
 from ledger.store.transaction import Transaction
+from ledger.store.unreadable import STRICT, Skipping
 from ledger.tokens import read_command
 
 PAGE = 1_000
@@ -53,6 +54,14 @@ class ManualPayout(NamedTuple):
     is_due_soon: bool
 
 
+class Page(NamedTuple):
+    """`skipped` has the ids of its refunds that cannot be read. `last` is set if more follow."""
+
+    views: list[RefundView]
+    skipped: list[str]
+    last: str | None
+
+
 def due_first(rows: Iterable[RefundRow]) -> list[RefundRow]:
     """Those that are due soon come first, by their dates. The rest keep their order."""
     return sorted(rows, key=lambda row: (0, row.pay_by) if row.is_due_soon else (1,))
@@ -68,6 +77,16 @@ class Refunds:
             return RefundView(
                 transaction.order(transaction.order_of(refund_id)), refund_id, transaction.context
             )
+
+    def each(
+        self, rows: Iterable[RefundRow], skipping: Skipping = STRICT
+    ) -> Iterator[tuple[RefundRow, RefundView]]:
+        for row in rows:
+            view = None
+            with skipping:
+                view = self.get(row.refund_id)
+            if view:
+                yield row, view
 
     def details(self, view: RefundView) -> dict[str, Any]:
         """The agent's summary, the customer's words and the evidence."""
@@ -93,10 +112,8 @@ class Refunds:
                 return
             after = rows[-1]
 
-    def page(
-        self, filters: Mapping[str, str], after: str | None, limit: int
-    ) -> tuple[list[RefundView], bool]:
-        """Oldest first, from after the refund `after`, and whether more follow.
+    def page(self, filters: Mapping[str, str], after: str | None, limit: int) -> Page:
+        """Oldest first, from after the refund `after`.
 
         One snapshot, so that each refund is shown in the state for which it was chosen.
         """
@@ -105,11 +122,12 @@ class Refunds:
             if after and not last:
                 raise BadInput("after: is not a cursor of this ledger")
             rows = refunds.oldest_first(transaction.connection, filters, last[0] if last else None, limit + 1)
-            context = transaction.context
-            views = [
-                RefundView(transaction.order(row.order_id), row.refund_id, context) for row in rows[:limit]
-            ]
-        return views, len(rows) > limit
+            context, skipping, views = transaction.context, self._store.skipping(), []
+            for row in rows[:limit]:
+                with skipping:
+                    views.append(RefundView(transaction.order(row.order_id), row.refund_id, context))
+        skipped = [row.refund_id for row in rows[:limit] if ORDER + row.order_id in skipping.streams]
+        return Page(views, skipped, rows[limit - 1].refund_id if len(rows) > limit else None)
 
     def providers_in_use(self) -> set[str]:
         """Those that have ever been given a leg."""
@@ -134,9 +152,21 @@ class Refunds:
             rows = search.refunds_ending(connection, match[1]) if match else []
         return [view for row in rows if (view := self.get(row.refund_id)).refund.rma]
 
-    def manual_payouts(self) -> Iterator[ManualPayout]:
-        for row in due_first(chain(self.find(queue="payout"), self.find(queue="stuck"))):
-            view = self.get(row.refund_id)
+    def to_pay_by_hand(
+        self, rows: Iterable[RefundRow], skipping: Skipping = STRICT
+    ) -> Iterator[tuple[RefundRow, RefundView]]:
+        """Nobody is asked to pay what a worker would not, so the customer's stream is read too."""
+        for row, view in self.each(rows, skipping):
+            is_readable = False
+            with skipping, self._store.read() as transaction:
+                transaction.require_readable(CUSTOMER + row.customer_id)
+                is_readable = True
+            if is_readable:
+                yield row, view
+
+    def manual_payouts(self, skipping: Skipping = STRICT) -> Iterator[ManualPayout]:
+        waiting = due_first(chain(self.find(queue="payout"), self.find(queue="stuck")))
+        for row, view in self.to_pay_by_hand(waiting, skipping):
             caution = sending.caution(view.state, view.refund)
             warning = "paused" if view.context.admin.paused else caution.code if caution else None
             for plan in (leg.plan for leg in view.refund.legs if leg.status == "awaiting_payout"):
@@ -156,12 +186,13 @@ class Refunds:
                     row.is_due_soon,
                 )
 
-    def announce_owed_that_are_due(self) -> None:
+    def announce_owed_that_are_due(self, skipping: Skipping = STRICT) -> None:
         """A refund that has failed has no workflow to watch its date."""
         horizon = self._store.clock() + deadlines.DUE_SOON
         for row in self.find(queue="owed", is_due_soon=False):
             if row.pay_by and row.pay_by <= horizon:
-                self.advance(row.refund_id)
+                with skipping:
+                    self.advance(row.refund_id)
 
     def advance(self, refund_id: str) -> RefundView:
         def work(transaction: Transaction) -> RefundView:

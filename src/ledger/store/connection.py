@@ -1,6 +1,6 @@
 """Connections to PostgreSQL, with failures turned into messages that hold no password."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,7 +8,7 @@ import psycopg
 from psycopg.rows import TupleRow
 from psycopg_pool import ConnectionPool
 
-from ledger.domain.common.errors import BadInput, Unavailable
+from ledger.domain.common.errors import BadInput, Unavailable, Unreadable
 
 Connection = psycopg.Connection[TupleRow]
 # For callers that must outlive any failure of a query, such as a health check.
@@ -55,7 +55,8 @@ def explaining_denials(
 
 
 class Pool:
-    def __init__(self, url: str, size: int) -> None:
+    def __init__(self, url: str, size: int, on_unreadable: Callable[[Unreadable], None]) -> None:
+        self._on_unreadable = on_unreadable
         self._pool: ConnectionPool[Connection] = ConnectionPool(
             url,
             kwargs={"autocommit": True, "connect_timeout": CONNECT_SECONDS},
@@ -73,6 +74,9 @@ class Pool:
         try:
             with explaining_denials(), self._pool.connection() as connection:
                 yield connection
+        except Unreadable as error:
+            self._on_unreadable(error)
+            raise
         except (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout) as error:
             # After a restart of the server, the idle connections are dead too.
             self._pool.check()

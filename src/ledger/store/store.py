@@ -1,19 +1,21 @@
 """The one write path: it owns the transaction and the retry."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import psycopg
 from eventsourcing.persistence import RecordConflictError
 from psycopg import sql
 
-from ledger.domain.common.errors import Unavailable
+from ledger.domain.common.errors import Unavailable, Unreadable
 from ledger.domain.order_stream.events import Event
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.provider import NO_TRAITS, Traits
 from ledger.domain.streams.administration import Context
+from ledger.store import unreadable
 from ledger.store.batch import Batch
 from ledger.store.connection import Connection, Pool, connect
 from ledger.store.migrate import require_current
@@ -57,7 +59,8 @@ class Store:
         # For logs. A transaction that changes a refund's status saves one order, once.
         self.on_commit: Callable[[Saved], None] = lambda saved: None
         self._providers = providers
-        self._pool = Pool(url, pool_size)
+        self._remember = partial(unreadable.remember, url)
+        self._pool = Pool(url, pool_size, self._remember)
         self._admin_cache: AdminCache = {}
 
     def write(self, work: Callable[[Transaction], T]) -> T:
@@ -106,6 +109,22 @@ class Store:
                 connection.execute(sql.SQL("SET TRANSACTION SNAPSHOT {}").format(exported))
             connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
             yield self._transaction(connection)
+
+    def skipping(self) -> unreadable.Skipped:
+        return unreadable.Skipped(self._remember)
+
+    def unreadable_streams(self, prefix: str = "") -> list[Unreadable]:
+        with self.connection() as connection:
+            return unreadable.known(connection, prefix)
+
+    def read_again(self, suspects: Iterable[str] = ()) -> None:
+        """Remembers the suspects that cannot be read, and forgets each stream that now can."""
+        remembered = {each.stream for each in self.unreadable_streams()}
+        for stream in remembered.union(suspects):
+            with suppress(Unavailable), self.read() as transaction:
+                transaction.require_readable(stream)
+                if stream in remembered:
+                    unreadable.forget(transaction.connection, stream)
 
     def traits_of(self, provider: str) -> Traits:
         return self.traits.get(provider, NO_TRAITS)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeVar, cast
 from eventsourcing.application import AggregateNotFoundError, Repository
 from eventsourcing.persistence import EventStore
 
-from ledger.domain.common.errors import NotFound, Unavailable
+from ledger.domain.common.errors import InvariantBroken, NotFound, Unavailable
 from ledger.domain.order_stream import discrepancies
 from ledger.domain.order_stream.discrepancies import Orderless
-from ledger.domain.order_stream.events import Event, TierAssigned
+from ledger.domain.order_stream.events import Event, PayoutClaimed, PayoutRequested, TierAssigned
 from ledger.domain.order_stream.evolve import evolve
 from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.provider import NO_TRAITS, Traits
@@ -34,6 +34,7 @@ from ledger.store.projections import booked_rows, changes, customer_rows, discre
 from ledger.store.recent import Recent, Subject
 from ledger.store.recorder import Head, StreamRecorder
 from ledger.store.streams import ADMIN, CUSTOMER, EXCEPTION, ORDER, PAST
+from ledger.store.unreadable import Reading
 
 S = TypeVar("S")
 AdminCache = dict[Head, Administration]
@@ -153,6 +154,22 @@ class Transaction:
             raise NotFound(f"No order {order_id!r}.")
         return state
 
+    def has_order(self, order_id: str) -> bool:
+        query = "SELECT 1 FROM ledger.events WHERE stream = $1 LIMIT 1"
+        return bool(self._batch.ask(query, ORDER + order_id))
+
+    def require_readable(self, stream: str) -> None:
+        steps: dict[str, Callable[[Any, Event], object]] = {
+            ORDER: evolve,
+            CUSTOMER: customer.evolve,
+            EXCEPTION: discrepancies.evolve,
+            PAST: past.evolve,
+            ADMIN: administration.evolve,
+        }
+        for prefix, step in steps.items():
+            if stream.startswith(prefix):
+                self._load(stream, step)
+
     def order_of(self, refund_id: str) -> str:
         for (order_id,) in self._batch.ask(
             "SELECT order_id FROM ledger.refunds WHERE refund_id = $1", refund_id
@@ -216,6 +233,8 @@ class Transaction:
         order_id, self.last_saved = after.order.order_id, Saved(before, after, events)
         policy = self.context.policy if after.refunds else None  # Only a refund's notice has a message.
         decided = self.past(order_id) if before and shadow.has_news(before, after) else Past()
+        if any(isinstance(event, PayoutClaimed | PayoutRequested) for event in events):
+            self.require_readable(CUSTOMER + after.order.customer_id)
         # First, so that any other writer of this order has been waited for, or has caused a conflict.
         self._append(ORDER + order_id, events)
         self._batch.write(
@@ -250,7 +269,12 @@ class Transaction:
 
     def _load(self, stream: str, step: Callable[[S | None, Event], S]) -> S | None:
         def fold(state: Any, records: Iterable[Recorded]) -> Any:
-            return reduce(step, (record.event for record in records), state)
+            with Reading(stream):
+                for version, record in enumerate(records, start=1):
+                    if record.originator_version != version:
+                        raise InvariantBroken(f"event {version} is missing")
+                    state = step(state, record.event)
+            return state
 
         try:
             return cast(S, self._repository.get(stream, projector_func=fold))

@@ -27,7 +27,8 @@ def draw(as_json: Json = False) -> None:
     from refund_ledger.cli import backend
 
     with backend.ledger() as ledger:
-        opened, drawn = audits.draw(ledger)
+        skipped = ledger.store.skipping()
+        opened, drawn = audits.draw(ledger, skipping=skipped)
     strata = [
         {"category": str(stratum.segment), "refunds": stratum.refunds, "chance": stratum.chance}
         for stratum in (opened.strata if opened else ())
@@ -36,6 +37,7 @@ def draw(as_json: Json = False) -> None:
         f"{s['category']}: {s['refunds']:,} refunds, each with a chance of {s['chance']:.1%}" for s in strata
     ]
     report({"drawn": drawn, "strata": strata}, "\n".join([*lines, f"Drawn for audit: {drawn:,}."]), as_json)
+    backend.require_none(skipped.messages)
 
 
 @audit.command("list")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from ledger.domain.common.errors import BadInput, Refused
+from ledger.domain.common.errors import BadInput, Refused, Unavailable
 from ledger.domain.common.money import parse_typed
 from ledger.domain.common.values import parse
 from ledger.domain.order_stream.verdict import Verdict
@@ -14,6 +14,7 @@ from ledger.domain.requests.commands import Command
 from ledger.domain.streams.administration import require_admin
 from ledger.services import Ledger
 from ledger.services.administration import check_name
+from ledger.store.unreadable import Skipped
 from ledger.tokens import SigningKey
 from refund_ledger import settings as configuration
 from refund_ledger.cli.output import report, warn
@@ -40,6 +41,20 @@ def ledger() -> Iterator[Ledger]:
             yield opened
         except UnicodeEncodeError:
             raise BadInput("An argument is not valid UTF-8.") from None
+
+
+@contextmanager
+def walking() -> Iterator[tuple[Ledger, Skipped]]:
+    """For a command that goes through many streams. Print inside it: it fails last, if any was left out."""
+    with ledger() as opened:
+        skipped = opened.store.skipping()
+        yield opened, skipped
+    require_none(skipped.messages)
+
+
+def require_none(skipped: list[str]) -> None:
+    if skipped:
+        raise Unavailable("\n".join(["This is incomplete.", *skipped]))
 
 
 def key_of(opened: Ledger, name: str) -> SigningKey:

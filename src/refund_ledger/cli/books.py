@@ -45,6 +45,7 @@ def reconcile(
     """Compare the ledger's refunds with each provider's."""
     from ledger.finance import bridging, runs
     from ledger.finance.reconcile import Reconciliation
+    from ledger.store.streams import ORDER
     from refund_ledger.cli import backend
     from refund_ledger.runtime import reconciliation
 
@@ -63,10 +64,12 @@ def reconcile(
         if dry_run:
             result, raised = compare(lambda: None), 0
             made = bridging.make(ledger.store, month, result) if month else []
+            skipped = [str(each) for each in ledger.store.unreadable_streams(ORDER)]
         else:
             with runs.running(ledger, runs.new(ledger.store, _login(), month, period, not csv)) as underway:
                 result = compare(underway.heartbeat)
                 made, raised = underway.conclude(result), underway.run.raised
+            skipped = list(underway.run.failures)
     findings = [finding for finding in result.findings if finding.kind != "matched"]
     start, end = result.period
     lines = [f"{finding.kind}: {finding.detail}" for finding in findings]
@@ -84,6 +87,7 @@ def reconcile(
         "reconciled": [each.as_json() for each in made],
     }
     report(data, "\n".join(lines), as_json)
+    backend.require_none(skipped)
     raise typer.Exit(1 if result.differences else 0)
 
 
@@ -97,8 +101,9 @@ def bridge(
     from refund_ledger.presentation import finance_words as words
 
     with backend.ledger() as ledger:
+        skipped = ledger.store.skipping()
         standings = bridging.standings(
-            ledger.store, month, closing.preview(ledger.store, month).providers or ()
+            ledger.store, month, closing.preview(ledger.store, month, skipped).providers or ()
         )
     lines, data = [], []
     for standing in standings:
@@ -121,6 +126,7 @@ def bridge(
             }
         )
     report(data, "\n".join(lines) or "No provider has figures for that month.", as_json)
+    backend.require_none(skipped.messages)
 
 
 @app.command()
@@ -172,11 +178,13 @@ def list_exceptions(
     """List open exceptions, oldest first."""
     from refund_ledger.cli import backend
 
-    with backend.ledger() as ledger:
-        rows = [each.as_record() for each in ledger.exceptions.explain(ledger.exceptions.find(every))]
-    columns = ["discrepancy_id", "order_id", "kind", "raised_at", *["is_open"] * every, "detail"]
-    columns += in_use(rows, "payments", "resolved_by", "resolved_at", "note")
-    report_table(rows, columns, "No exceptions.", as_json)
+    with backend.walking() as (ledger, skipped):
+        rows = [
+            each.as_record() for each in ledger.exceptions.explain(ledger.exceptions.find(every), skipped)
+        ]
+        columns = ["discrepancy_id", "order_id", "kind", "raised_at", *["is_open"] * every, "detail"]
+        columns += in_use(rows, "payments", "resolved_by", "resolved_at", "note")
+        report_table(rows, columns, "No exceptions.", as_json)
 
 
 @exceptions.command()
@@ -227,7 +235,9 @@ def close(
 
     with backend.ledger() as ledger:
         digest = None if preview else closing.close(ledger.store, month).digest
-        summary, closed = closing.preview(ledger.store, month), closing.closed_by(ledger.admin.state(), month)
+        skipped = ledger.store.skipping()
+        summary = closing.preview(ledger.store, month, skipped)
+        closed = closing.closed_by(ledger.admin.state(), month)
     lines = _describe(summary)
     if digest:
         lines.append(f"{month} is closed. Keep this digest outside the database: {digest}")
@@ -247,6 +257,7 @@ def close(
         "closed_with": closed.month if closed else None,
     }
     report(data, "\n".join(lines), as_json)
+    backend.require_none(skipped.messages)
 
 
 def _describe(summary: "Summary") -> list[str]:

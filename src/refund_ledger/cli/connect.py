@@ -49,11 +49,14 @@ def _import_history(name: str) -> None:
         raise BadInput(f"--history: {name} has no orders. Try {' or '.join(sorted(SHOPS))}.")
     read = refused = 0
     with backend.ledger() as ledger, counting("orders read") as count:
+        skipped = ledger.store.skipping()
         for order in shop_of(backend.settings()).history():
-            refused += record_listed(ledger, known.about(name).title, [order])
+            refused += record_listed(ledger, known.about(name).title, [order], skipped)
             read += 1
             count(1)
     typer.echo(f"Read {read:,} orders.")
     if refused:
         typer.echo(f"{refused:,} could not be used. `refund-ledger exceptions list` says why.")
+    backend.require_none(skipped.messages)
+    if refused:
         raise typer.Exit(1)

@@ -30,17 +30,19 @@ def balance(order_id: OrderId = None, every: All = False, at: At = None, as_json
 
     _one_or_all(order_id, every)
     moment, as_json = _moment(at), as_json or is_piped()
-    with backend.ledger() as ledger:
+    with backend.walking() as (ledger, skipped):
         if order_id is not None:
             found = replay.balance(ledger.store, ledger.orders.identify(order_id), moment)
             return report(found.model_dump(), describe_balance(found), as_json)
-        for state in map(replay.state_of, replay.replay_all(ledger.store, ORDER, moment)):
-            name = state.order.order_id
-            report(
-                {"order_id": name} | state.balance.model_dump(),
-                f"{name}: {describe_balance(state.balance)}",
-                as_json,
-            )
+        for entries in replay.replay_all(ledger.store, ORDER, moment, skipped):
+            with skipped:
+                state = replay.state_of(entries)
+                name = state.order.order_id
+                report(
+                    {"order_id": name} | state.balance.model_dump(),
+                    f"{name}: {describe_balance(state.balance)}",
+                    as_json,
+                )
     return None
 
 
@@ -63,24 +65,27 @@ def replay(
 
     _one_or_all(order_id, every)
     moment, currency, prefix = _moment(at), "", CUSTOMER if customer else ORDER
-    with backend.ledger() as ledger:
+    with backend.walking() as (ledger, skipped):
         store = ledger.store
         if order_id and not customer:
             order_id = ledger.orders.identify(order_id)
         streams = (
             [replay.replay(store, prefix + order_id, moment)]
             if order_id
-            else replay.replay_all(store, prefix, moment)
+            else replay.replay_all(store, prefix, moment, skipped)
         )
         for entry in chain.from_iterable(streams):
-            event = entry.event
-            currency = event.order.currency if isinstance(event, OrderRecorded) else currency
-            place = f"{entry.stream + '  ' if every else ''}{entry.version:>3}  {event.at:%Y-%m-%d %H:%M:%S}"
-            report(
-                entry.as_json(),
-                f"{place}  {entry.name:<18} {describe_event(event, currency)}",
-                as_json or is_piped(),
-            )
+            with skipped:
+                event = entry.event
+                currency = event.order.currency if isinstance(event, OrderRecorded) else currency
+                place = (
+                    f"{entry.stream + '  ' if every else ''}{entry.version:>3}  {event.at:%Y-%m-%d %H:%M:%S}"
+                )
+                report(
+                    entry.as_json(),
+                    f"{place}  {entry.name:<18} {describe_event(event, currency)}",
+                    as_json or is_piped(),
+                )
 
 
 @app.command()

@@ -46,7 +46,9 @@ def metrics(
     minutes = MINUTES_PER_REFUND if minutes_per_refund is None else minutes_per_refund
     with backend.ledger() as ledger:
         found = measure(ledger.store, since, until, category, baseline_since, baseline_until, minutes)
+        unreadable = ledger.store.unreadable_streams()
     report(found.model_dump(mode="json"), "\n\n".join(filter(None, _paragraphs(found))), as_json)
+    backend.require_none([str(each) for each in unreadable])
 
 
 def _paragraphs(found: "Metrics") -> Iterator[str]:

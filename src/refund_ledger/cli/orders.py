@@ -40,6 +40,7 @@ def import_(
         with counting("orders checked" if checking else "orders recorded") as count:
             (run.rehearse if dry_run else run.record)(lambda: count(1))
         report_import(run, dry_run, as_json)
+    backend.require_none(run.skipped.messages)
 
 
 @orders.command()

@@ -143,13 +143,15 @@ def backtest(
     period = periods.days(since, until, ZoneInfo(draft.accounting.time_zone))
     with ExitStack() as stack:
         if not (proposals and other):
-            snapshot = stack.enter_context(stack.enter_context(backend.ledger()).store.snapshot())
+            ledger, skipped = stack.enter_context(backend.walking())
+            snapshot = stack.enter_context(ledger.store.snapshot())
         if name is None:
             other, name = snapshot.context.policy, f"policy version {snapshot.context.admin.policy_version}"
             _warn_of_losses(other, draft)
         if orders and proposals and other:
             trials = backtesting.trials_of_files(orders, proposals, draft, other)
         else:
-            trials = history.trials(snapshot, draft, other, period.end)
-        comparison = backtesting.compare(trials, period, stack.enter_context(counting("proposals replayed")))
-    report(backtest_report.as_data(comparison, name), backtest_report.as_text(comparison, name), as_json)
+            trials = history.trials(snapshot, draft, other, period.end, skipped)
+        with counting("proposals replayed") as count:
+            comparison = backtesting.compare(trials, period, count)
+        report(backtest_report.as_data(comparison, name), backtest_report.as_text(comparison, name), as_json)

@@ -43,16 +43,25 @@ def list_reviews(as_json: Json = False) -> None:
     from ledger.services.refunds import due_first
     from refund_ledger.cli import backend
 
-    with backend.ledger() as ledger:
+    with backend.walking() as (ledger, skipped):
         waiting = (row for queue in ("review", "blocked") for row in ledger.refunds.find(queue=queue))
         rows = [
-            row._asdict() | ledger.refunds.get(row.refund_id).verdict.model_dump()
-            for row in due_first(waiting)
+            row._asdict() | view.verdict.model_dump()
+            for row, view in ledger.refunds.each(due_first(waiting), skipped)
         ]
-    columns = ["refund_id", "order_id", "customer_id", "reason", "status", "amount", "proposed_at", "reasons"]
-    report_table(
-        rows, columns + in_use(rows, "fees", "refund_to", "pay_by"), "Nothing awaits review.", as_json
-    )
+        columns = [
+            "refund_id",
+            "order_id",
+            "customer_id",
+            "reason",
+            "status",
+            "amount",
+            "proposed_at",
+            "reasons",
+        ]
+        report_table(
+            rows, columns + in_use(rows, "fees", "refund_to", "pay_by"), "Nothing awaits review.", as_json
+        )
 
 
 @review.command("show")
@@ -175,18 +184,18 @@ def list_payouts(as_json: Json = False) -> None:
     from refund_ledger.cli import backend
     from refund_ledger.presentation.refund_terms import describe_sending
 
-    with backend.ledger() as ledger:
+    with backend.walking() as (ledger, skipped):
         rows = [
             payout._asdict()
             | {
                 "items": [item.model_dump() for item in payout.items],
                 "to_do": describe_sending(payout.items) if payout.action == "send" else "pay",
             }
-            for payout in ledger.refunds.manual_payouts()
+            for payout in ledger.refunds.manual_payouts(skipped)
         ]
-    columns = ["refund_id", "leg_id", "order_id", "customer_id", "method", "payment", "amount", "warning"]
-    columns += in_use(rows, "pay_by") + ["to_do"] * any(row["action"] == "send" for row in rows)
-    report_table(rows, columns, "Nothing is waiting to be paid.", as_json)
+        columns = ["refund_id", "leg_id", "order_id", "customer_id", "method", "payment", "amount", "warning"]
+        columns += in_use(rows, "pay_by") + ["to_do"] * any(row["action"] == "send" for row in rows)
+        report_table(rows, columns, "Nothing is waiting to be paid.", as_json)
 
 
 @payouts.command()
@@ -234,13 +243,13 @@ def list_cases(as_json: Json = False) -> None:
     """List open cases."""
     from refund_ledger.cli import backend
 
-    with backend.ledger() as ledger:
+    with backend.walking() as (ledger, skipped):
         waiting = ledger.customers.open_cases()
-        reasons = ledger.customers.reasons(waiting)
-    rows = [case._asdict() | {"reasons": reasons[case.case_id]} for case in waiting]
-    report_table(
-        rows, ["case_id", "customer_id", "order_id", "reasons", "opened_at"], "No case is open.", as_json
-    )
+        reasons = ledger.customers.reasons(waiting, skipped)
+        rows = [case._asdict() | {"reasons": reasons[case.case_id]} for case in waiting]
+        report_table(
+            rows, ["case_id", "customer_id", "order_id", "reasons", "opened_at"], "No case is open.", as_json
+        )
 
 
 @cases.command()
@@ -285,6 +294,6 @@ def export(
     from refund_ledger.cli import backend
     from refund_ledger.presentation.cases import as_csv, as_json_list, case_records
 
-    with backend.ledger() as ledger:
-        records = case_records(ledger.customers, customer)
+    with backend.walking() as (ledger, skipped):
+        records = case_records(ledger.customers, customer, skipping=skipped)
         write_out(as_json_list(records) if as_json else as_csv(records), output)

@@ -138,8 +138,13 @@ def unclear_sums(ledger: Ledger) -> tuple[dict[str, int], bool]:
 def _unanswered(ledger: Ledger, *waiting: backlogs.Backlog) -> Iterator[Unanswered]:
     with ledger.store.connection() as connection:
         found = backlogs.oldest_refunds(connection, waiting, MAX_REFUNDS)
+    skipping = ledger.store.skipping()  # Every page of the console names what was skipped.
     for order_id, refund_id in found:
-        state = ledger.orders.get(order_id)
+        state = None
+        with skipping:
+            state = ledger.orders.get(order_id)
+        if state is None:
+            continue
         refund = state.refunds[refund_id]
         for leg in refund.legs:
             if leg.status in ("held", "executing", "unknown") and not leg.is_manual:

@@ -18,6 +18,7 @@ BACKLOGS: dict[str, tuple[str, Backlog]] = {
     "unknown_outcomes": ("Refunds with a leg whose outcome is unknown.", backlogs.UNKNOWN_OUTCOMES),
     "unpaid_refunds": ("Approved refunds that no provider has answered yet.", backlogs.UNPAID_REFUNDS),
     "open_exceptions": ("Exceptions that wait for finance.", backlogs.OPEN_EXCEPTIONS),
+    "unreadable_streams": ("Streams that a process could not read.", backlogs.UNREADABLE_STREAMS),
     "undelivered_notifications": ("Notifications in the outbox.", backlogs.UNDELIVERED_NOTIFICATIONS),
 }
 

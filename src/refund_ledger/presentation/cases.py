@@ -8,6 +8,7 @@ from ledger.finance.journal_formats import csv_line
 from ledger.services.case_file import CaseFile, Note
 from ledger.services.customers import Customers
 from ledger.store.transcripts import Turn
+from ledger.store.unreadable import STRICT, Skipping
 
 Record = dict[str, str | None]
 
@@ -118,12 +119,20 @@ def describe_case(file: CaseFile) -> str:
 
 
 def case_records(
-    customers: Customers, customer_id: str | None, case_id: str | None = None
+    customers: Customers, customer_id: str | None, case_id: str | None = None, skipping: Skipping = STRICT
 ) -> Iterator[Record]:
-    """One for each note, and one for a case that has none. A note on a flag has no case."""
+    """One for each note, and one for a case that has none. A note on a flag has no case.
+
+    A customer who is skipped gets one record, which says so.
+    """
     for each in [customer_id] if customer_id else customers.with_cases_or_notes():
-        customer, notes = customers.get(each), customers.notes(each)
         blank: Record = dict.fromkeys(_COLUMNS) | {"customer_id": each}
+        customer = None
+        with skipping:
+            customer, notes = customers.get(each), customers.notes(each)
+        if customer is None:
+            yield blank | {"status": "unreadable"}
+            continue
         for case in customer.cases.values():
             if case_id in (None, case.case_id):
                 of_the_case = blank | {

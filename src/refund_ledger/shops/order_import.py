@@ -34,6 +34,7 @@ class Import:
         self._ledger, self._settings, self._skip_invalid = ledger, settings, skip_invalid
         self.spool = spool
         self.imported = Imported()
+        self.skipped = ledger.store.skipping()
         self.unreadable: str | None = None
 
     @property
@@ -64,7 +65,7 @@ class Import:
             self._check(on_order)
             return
         try:
-            self.imported.results = self._ledger.orders.record_each(self.spool.by_order, note)
+            self.imported.results = self._ledger.orders.record_each(self.spool.by_order, note, self.skipped)
         except _Stopped as stopped:
             # The other bad orders are found with the transaction undone, so that live refunds need not wait.
             self._check(on_order)
@@ -74,7 +75,7 @@ class Import:
         SimulatedPayments(self._settings).make_for(current)
 
     def _check(self, on_order: Callable[[], None]) -> None:
-        for position, outcome in self._ledger.orders.rehearse(self.spool.by_order()):
+        for position, outcome in self._ledger.orders.rehearse(self.spool.by_order(), self.skipped):
             self.spool.note(position, outcome)
             on_order()
 

@@ -155,8 +155,9 @@ class Call:
         """Call it after the ledger has acted, since the order source may only then have given the order."""
         if typed is not None:
             self.order_id = self._ledger.orders.identify(typed)
-            if self._policy.messages and (state := self._own_order(self.order_id)):
-                self._locale = state.order.locale
+            with self._ledger.store.skipping():  # A customer can still reach a person about it.
+                if self._policy.messages and (state := self._own_order(self.order_id)):
+                    self._locale = state.order.locale
 
     def _own_order(self, order_id: str) -> OrderState | None:
         try:

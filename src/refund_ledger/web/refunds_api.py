@@ -37,6 +37,9 @@ class Listing(Value):
 class RefundPage(Value):
     data: list[Verdict]
     next: str | None
+    unreadable: list[str] = Field(
+        [], description="Ids of refunds that belong on this page, and cannot be read."
+    )
 
 
 class SignedCommand(BaseModel):
@@ -76,9 +79,9 @@ def router(ledger: Ledger, wake: Waker) -> APIRouter:
         listing = parse(Listing, dict(request.query_params))
         filters = listing.model_dump(exclude={"limit", "after"}, exclude_none=True)
         after = _refund_at(listing.after) if listing.after else None
-        views, has_more = ledger.refunds.page(filters, after, listing.limit)
-        cursor = _cursor(views[-1].refund_id) if has_more else None
-        return RefundPage(data=[view.verdict for view in views], next=cursor)
+        views, skipped, last = ledger.refunds.page(filters, after, listing.limit)
+        cursor = _cursor(last) if last else None
+        return RefundPage(data=[view.verdict for view in views], next=cursor, unreadable=skipped)
 
     @routes.get("/{refund_id}", operation_id="get_refund", dependencies=reading)
     def get_refund(refund_id: str) -> Verdict:

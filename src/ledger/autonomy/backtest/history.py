@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from heapq import merge
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from ledger.store.queries import backtests, event_log, refunds
 from ledger.store.roles import may_read_personal_data
 from ledger.store.streams import ADMIN, CUSTOMER, ORDER
 from ledger.store.transaction import Transaction
+from ledger.store.unreadable import STRICT, Reading, Skipping
 
 
 class _News(NamedTuple):
@@ -26,17 +27,23 @@ class _News(NamedTuple):
     event: e.Event
 
 
-def trials(snapshot: Transaction, draft: Policy, against: Policy | None, until: datetime) -> Iterator[Trial]:
+def trials(
+    snapshot: Transaction, draft: Policy, against: Policy | None, until: datetime, skipping: Skipping = STRICT
+) -> Iterator[Trial]:
     """Every proposal made before `until`. With no policy `against`, the old rulings are those recorded."""
     strikes = event_log.strikes_and_unflaggings(snapshot.connection)
-    return _replay(snapshot, draft, against, refunds.proposals_before(snapshot.connection, until), strikes)
+    return _replay(
+        snapshot, draft, against, refunds.proposals_before(snapshot.connection, until), strikes, skipping
+    )
 
 
-def latest_trials(snapshot: Transaction, draft: Policy, against: Policy, count: int) -> list[Trial]:
+def latest_trials(
+    snapshot: Transaction, draft: Policy, against: Policy, count: int, skipping: Skipping = STRICT
+) -> list[Trial]:
     """The last `count` proposals. Of earlier ones, only those on the same orders are replayed."""
     strikes = backtests.strikes_on_latest_customers(snapshot.connection, count)
     proposals = backtests.proposals_on_latest_orders(snapshot.connection, count)
-    return list(deque(_replay(snapshot, draft, against, proposals, strikes), maxlen=count))
+    return list(deque(_replay(snapshot, draft, against, proposals, strikes, skipping), maxlen=count))
 
 
 def _replay(
@@ -45,6 +52,7 @@ def _replay(
     against: Policy | None,
     proposals: Iterable[tuple[datetime, str, bool]],
     strikes: Sequence[event_log.Entry],
+    skipping: Skipping,
 ) -> Iterator[Trial]:
     connection, ledger_id = snapshot.connection, snapshot.context.admin.ledger_id
     links = _links(connection)
@@ -55,13 +63,19 @@ def _replay(
     for replay in replays:
         replay.administer(opened)
         replay.administer(first_policy)
-    news = _news(strikes, administered)
+    news = _news(strikes, administered, skipping)
     orders: dict[str, _Order] = {}
     for at, order_id, is_last in proposals:
         while news and news[0].event.at <= at:
             _tell(replays, news.popleft())
         if order_id not in orders:
-            orders[order_id] = _Order(order_id, _events(connection, ORDER + order_id))
+            with skipping:
+                events = _events(connection, ORDER + order_id)
+                with Reading(ORDER + order_id):  # All of it, before any of it has counted in a replay.
+                    reduce(evolve, events, None)
+                orders[order_id] = _Order(order_id, events)
+        if order_id not in orders:
+            continue
         proposed, currency, sequel = orders[order_id].next_proposal(replays)
         yield Trial(
             at=proposed.at,
@@ -113,9 +127,15 @@ def _events(connection: Connection, stream: str) -> list[e.Event]:
     return [entry.event for entry in event_log.entries_of(connection, stream)]
 
 
-def _news(strikes: Sequence[event_log.Entry], administered: Sequence[e.Event]) -> deque[_News]:
+def _news(
+    strikes: Sequence[event_log.Entry], administered: Sequence[e.Event], skipping: Skipping
+) -> deque[_News]:
     """What bears on a decision and is in no order's stream."""
-    customers = sorted((_News(entry.stream, entry.event) for entry in strikes), key=_time)
+    customers: list[_News] = []
+    for entry in strikes:
+        with skipping:
+            customers.append(_News(entry.stream, entry.event))
+    customers.sort(key=_time)
     return deque(merge((_News(ADMIN, event) for event in administered), customers, key=_time))
 
 

@@ -29,5 +29,18 @@ class Unavailable(LedgerError):
     """Something that the ledger depends on did not answer, or is not set up."""
 
 
+class Unreadable(Unavailable):
+    """One stream's events cannot be decoded or added up. Nothing is decided on it until they can."""
+
+    def __init__(self, stream: str, why: str, is_remembered: bool = False) -> None:
+        super().__init__(stream, why)
+        self.stream = stream
+        self.why = why
+        self.is_remembered = is_remembered
+
+    def __str__(self) -> str:
+        return f"The stream {self.stream} cannot be read: {self.why}"
+
+
 class InvariantBroken(LedgerError):
     """The money does not add up, which means a bug or a doctored record."""

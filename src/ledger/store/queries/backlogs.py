@@ -28,6 +28,7 @@ UNPAID_REFUNDS = Backlog(
     "refunds", "proposed_at", "is_open AND queue IS NULL AND status IN ('approved', 'executing')"
 )
 OPEN_EXCEPTIONS = Backlog("discrepancies", "raised_at", "is_open")
+UNREADABLE_STREAMS = Backlog("unreadable_streams", "found_at", "true")
 UNDELIVERED_NOTIFICATIONS = Backlog("notifications", "created_at", "true")
 
 

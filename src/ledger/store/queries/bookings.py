@@ -81,10 +81,10 @@ _CHOSEN = f"{WITHIN} AND (%(orders)s::text[] IS NULL OR posted.order_id = ANY(%(
 # Our own booking names only the refund. Its event names the leg, which has the provider's reference.
 _MOVEMENTS = f"""
     SELECT posted.order_id, coalesce(receipts.reference, refund_id), 'ours', currency, amount, posted_at,
-           coalesce((data::json -> 'receipt' ->> 'by_hand')::boolean, false)
+           coalesce((ledger.fields(data) -> 'receipt' ->> 'by_hand')::boolean, false)
     FROM {OURS}
     JOIN ledger.events ON stream = '{ORDER}' || posted.order_id AND events.version = posted.version
-    LEFT JOIN ledger.receipts ON leg_id = data::json ->> 'leg_id'
+    LEFT JOIN ledger.receipts ON leg_id = ledger.fields(data) ->> 'leg_id'
     WHERE {_CHOSEN} AND provider = ANY(%(accounts)s)
     UNION ALL
     SELECT order_id, reference,

@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from psycopg import sql
 
-from ledger.domain.order_stream.events import Event
 from ledger.store.connection import Connection
 from ledger.store.projections import DISCREPANCIES, DiscrepancyRow
 from ledger.store.queries.event_log import SELECT_EVENTS, Entry
@@ -24,7 +23,7 @@ def find(connection: Connection, discrepancy_id: str) -> DiscrepancyRow | None:
 def last_resolved(connection: Connection, limit: int) -> list[DiscrepancyRow]:
     query = DISCREPANCIES.select + sql.SQL(
         """ AS own WHERE NOT is_open ORDER BY (
-            SELECT max((data::json ->> 'at')::timestamptz) FROM ledger.events
+            SELECT max((ledger.fields(data) ->> 'at')::timestamptz) FROM ledger.events
             WHERE stream = own.stream AND name = 'DiscrepancyResolved' AND strpos(data, discrepancy_id) > 0
         ) DESC LIMIT %s"""
     )
@@ -36,10 +35,10 @@ def open_among(connection: Connection, ids: Collection[str]) -> set[str]:
     return {found for (found,) in connection.execute(query, [list(ids)])}
 
 
-def events_in(connection: Connection, streams: Collection[str]) -> list[Event]:
+def events_in(connection: Connection, streams: Collection[str]) -> list[Entry]:
     """Those that raise and resolve exceptions."""
     query = f"{SELECT_EVENTS} WHERE stream = ANY(%s) AND name IN ('DiscrepancyRaised', 'DiscrepancyResolved')"
-    return [Entry(*row).event for row in connection.execute(query, [list(streams)])]
+    return [Entry(*row) for row in connection.execute(query, [list(streams)])]
 
 
 def payments(

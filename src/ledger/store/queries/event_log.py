@@ -9,6 +9,7 @@ from ledger.domain.order_stream.events import Event
 from ledger.store.connection import Connection, scan
 from ledger.store.mapper import MAPPER
 from ledger.store.streams import CUSTOMER
+from ledger.store.unreadable import Reading
 
 SELECT_EVENTS = "SELECT stream, version, name, data, hash FROM ledger.events"
 
@@ -24,7 +25,8 @@ class Entry(NamedTuple):
 
     @property
     def event(self) -> Event:
-        return MAPPER.decode(self.name, self.data)
+        with Reading(self.stream):
+            return MAPPER.decode(self.name, self.data)
 
     def as_json(self) -> dict[str, Any]:
         place = {"type": self.name, "version": self.version}

@@ -56,7 +56,7 @@ IN_CATEGORY = """(%(category)s::text IS NULL OR
 # A partial index lists these events by name, and one that is added here belongs in it too.
 _UNPROJECTED = """unprojected AS MATERIALIZED (
     SELECT name, substr(stream, strpos(stream, ':') + 1) AS subject,
-           data::json AS data, (data::json ->> 'at')::timestamptz AS at
+           ledger.fields(data) AS data, (ledger.fields(data) ->> 'at')::timestamptz AS at
     FROM ledger.events WHERE name IN ({}))"""
 
 _PAID = """SELECT refund_id, max(happened_at) AS paid_at FROM ledger.bookings

@@ -24,9 +24,9 @@ class Payments(NamedTuple):
 # It follows from the posting date, and is far cheaper to test.
 _NEAR = "happened_at < %(end)s AND greatest(happened_at, recorded_at) >= %(start)s"
 
-_APPROVER = """SELECT data::json ->> 'by' FROM ledger.events
+_APPROVER = """SELECT ledger.fields(data) ->> 'by' FROM ledger.events
     WHERE stream = 'order:' || r.order_id AND name = 'RefundApproved'
-      AND data::json ->> 'refund_id' = r.refund_id
+      AND ledger.fields(data) ->> 'refund_id' = r.refund_id
     ORDER BY version DESC LIMIT 1"""
 
 _THROUGH_THE_LEDGER = f"""
@@ -35,9 +35,9 @@ _THROUGH_THE_LEDGER = f"""
         FROM {OURS} WHERE kind IN ('paid', 'reversed') AND {_NEAR} AND {WITHIN}
         GROUP BY order_id, refund_id),
     acted_on AS MATERIALIZED (
-        SELECT DISTINCT data::json ->> 'refund_id' AS refund_id FROM ledger.events
+        SELECT DISTINCT ledger.fields(data) ->> 'refund_id' AS refund_id FROM ledger.events
         WHERE name = 'CommandAccepted' AND stream IN (SELECT 'order:' || order_id FROM moved)
-          AND data::json ->> 'action' <> 'audit')
+          AND ledger.fields(data) ->> 'action' <> 'audit')
     SELECT o.currency, o.reason, o.product, r.tier = 'auto',
            CASE WHEN r.tier <> 'auto' THEN ({_APPROVER}) END,
            acted_on.refund_id IS NOT NULL OR r.queue IS NOT NULL, o.chance > 0,

@@ -44,7 +44,7 @@ def proposals_before(connection: Connection, until: datetime) -> Iterator[tuple[
 
 def providers_given_a_leg(connection: Connection) -> set[str]:
     rows = connection.execute(
-        "SELECT DISTINCT json_array_elements(data::json -> 'legs') ->> 'provider'"
+        "SELECT DISTINCT json_array_elements(ledger.fields(data) -> 'legs') ->> 'provider'"
         " FROM ledger.events WHERE name = 'RefundHeld'"
     )
     return {provider for (provider,) in rows}

@@ -15,7 +15,7 @@ _AWAITS = sql.SQL(
     "second_look AND second_agreed IS NULL AND NOT EXISTS ("
     " SELECT FROM ledger.events WHERE stream = %(prefix)s || order_id AND CASE"
     " WHEN name IN ('FirstApprovalGiven', 'RefundApproved', 'RefundRejected', 'AuditJudged')"
-    " THEN data::json ->> 'refund_id' = refund_id AND data::json ->> 'by' = %(person)s END)"
+    " THEN ledger.fields(data) ->> 'refund_id' = refund_id AND ledger.fields(data) ->> 'by' = %(person)s END)"
 )
 
 

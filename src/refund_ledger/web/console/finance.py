@@ -53,7 +53,7 @@ def show_finance(visit: Visiting, month: str = "") -> Response:
 
 def _month_page(visit: Visit, month: str, status: int, **values: object) -> Response:
     ledger, admin, store = visit.ledger, visit.ledger.admin.state(), visit.ledger.store
-    summary, closed = closing.preview(store, month), closing.closed_by(admin, month)
+    summary, closed = closing.preview(store, month, store.skipping()), closing.closed_by(admin, month)
     exceptions, latest = ledger.exceptions.find(limit=EXCEPTIONS_SHOWN + 1), runs.latest(store, RUNS_SHOWN)
     return visit.page(
         "finance.html",
@@ -68,9 +68,9 @@ def _month_page(visit: Visit, month: str, status: int, **values: object) -> Resp
         runs=latest,
         is_live=any(_is_worth_following(run, store.clock()) for run in latest),
         standings=bridging.standings(store, month, summary.providers or ()),
-        exceptions=ledger.exceptions.explain(exceptions[:EXCEPTIONS_SHOWN]),
+        exceptions=ledger.exceptions.explain(exceptions[:EXCEPTIONS_SHOWN], store.skipping()),
         more=len(exceptions) > EXCEPTIONS_SHOWN,
-        resolved=ledger.exceptions.explain(ledger.exceptions.resolved(RESOLVED_SHOWN)),
+        resolved=ledger.exceptions.explain(ledger.exceptions.resolved(RESOLVED_SHOWN), store.skipping()),
         words=finance_words,
         split_at_refunds=_REFUND_OR_ITS_PART.split,
         **values,

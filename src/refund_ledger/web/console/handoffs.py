@@ -37,7 +37,7 @@ def download(visit: Visiting, case: Id | None = None, customer: Id | None = None
     if case:
         customer = customers.case_file(case).row.customer_id
     return StreamingResponse(
-        as_csv(case_records(customers, customer, case)),
+        as_csv(case_records(customers, customer, case, visit.ledger.store.skipping())),
         media_type="text/csv",
         headers={"Content-Disposition": f'attachment; filename="{case or "cases"}.csv"'},
     )

@@ -34,8 +34,8 @@ def resume(visit: Visiting, afterwards: BackgroundTasks) -> Response:
 
 def _describe_unsent(ledger: Ledger) -> str:
     count, totals = 0, Counter[str]()
-    for row in ledger.refunds.held_up_by_a_pause():
-        refund = ledger.refunds.get(row.refund_id).refund
+    for row, view in ledger.refunds.each(ledger.refunds.held_up_by_a_pause(), ledger.store.skipping()):
+        refund = view.refund
         unsent = [leg.plan.amount for leg in refund.legs if leg.status == "held"]
         if unsent and refund.stage == "approved":
             count += 1

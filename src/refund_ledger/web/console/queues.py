@@ -20,6 +20,8 @@ from refund_ledger.web.console.visit import Visit, Visiting
 
 router = APIRouter()
 
+UNREADABLE = "Its record cannot be read. Do not pay it."
+
 
 @router.get("/")
 def home() -> Response:
@@ -36,7 +38,12 @@ Filtering = Annotated[Filter, Depends(_filter)]
 @router.get("/queues/{queue}")
 def show_queue(visit: Visiting, queue: str, wanted: Filtering, after: Label = "") -> Response:
     rows = _rows(visit, queue, replace(wanted, after=after), PAGE + 1)
-    views = [visit.ledger.refunds.get(row.refund_id) for row in rows[:PAGE] if isinstance(row, RefundRow)]
+    refunds, skipping = (
+        [row for row in rows[:PAGE] if isinstance(row, RefundRow)],
+        visit.ledger.store.skipping(),
+    )
+    read = visit.ledger.refunds.to_pay_by_hand if queue == "payout" else visit.ledger.refunds.each
+    notes = {row.refund_id: list(describe_in_queue(view)) for row, view in read(refunds, skipping)}
     filters = {name: visit.request.query_params.get(name, "") for name in ("reason", "claimed")}
     # A page opened without these goes on with its own queue, unfiltered.
     is_own_queue = queue in ("review", "blocked", "goods", "payout", "trouble", HANDOFFS)
@@ -48,8 +55,10 @@ def show_queue(visit: Visiting, queue: str, wanted: Filtering, after: Label = ""
         rows=rows[:PAGE],
         more=len(rows) > PAGE,
         claimants=visit.ledger.queues.claimants([row[0] for row in rows]),
-        case_reasons=visit.ledger.customers.reasons(row for row in rows if isinstance(row, CaseRow)),
-        notes={view.refund_id: list(describe_in_queue(view)) for view in views},
+        case_reasons=visit.ledger.customers.reasons(
+            (row for row in rows if isinstance(row, CaseRow)), skipping
+        ),
+        notes={row.refund_id: [UNREADABLE] for row in refunds} | notes,
         reasons=[] if queue == HANDOFFS else list(visit.ledger.admin.state().policy.reasons),
         first_judges=second_looks.by_first_judge(visit.ledger.store) if shows_judges else [],
         wanted=filters,

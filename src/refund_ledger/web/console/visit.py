@@ -69,6 +69,7 @@ class Visit:
             "depths": self._depths(),
             "paused": admin.paused,
             "suspension": describe_suspension(admin),
+            "unreadable": self.ledger.store.unreadable_streams(),
             "now": self.ledger.store.clock(),
         }
         return render(self.request, template, status, **usual | values)

@@ -15,6 +15,7 @@ from ledger.domain.policy.rules import Policy
 from ledger.domain.streams.administration import Administration, require_admin, require_in_force
 from ledger.store.queries import backtests
 from ledger.store.transaction import Transaction
+from ledger.store.unreadable import Skipping
 from refund_ledger.autonomy import backtest_report
 from refund_ledger.presentation.policy_changes import changed_lines, differences, promotion_warnings
 from refund_ledger.web.console import forms
@@ -49,7 +50,7 @@ def test_draft(visit: Visiting) -> Response:
         admin = snapshot.context.admin
         if base > admin.policy_version:
             raise BadInput("The policy has no such version. Copy your text, and start a new draft.")
-        backtest = _backtest(snapshot, draft)
+        backtest = _backtest(snapshot, draft, visit.ledger.store.skipping())
     return visit.page(
         "policy_draft.html",
         queue="policy",
@@ -121,8 +122,8 @@ def _question(admin: Administration, draft: Policy) -> str:
     return " ".join([opening, *named])
 
 
-def _backtest(snapshot: Transaction, draft: Policy) -> dict[str, Any]:
-    trials = latest_trials(snapshot, draft, snapshot.context.policy, REQUESTS_REPLAYED)
+def _backtest(snapshot: Transaction, draft: Policy, skipping: Skipping) -> dict[str, Any]:
+    trials = latest_trials(snapshot, draft, snapshot.context.policy, REQUESTS_REPLAYED, skipping)
     comparison = Comparison()
     for trial in trials:
         comparison.add(trial)
