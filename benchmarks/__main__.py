@@ -5,18 +5,22 @@ A missed target is printed as one, and is no failure: these figures depend on th
 
 import sys
 
-from benchmarks import decisions, flows, listing, scale, searching, startup
+from benchmarks import decisions, flows, listing, scale, searching, startup, verdicts
 from benchmarks.rig import open_rig
 
 BENCHMARKS = {
-    "verdict": flows.verdict,
     "refunds": flows.refunds,
+    "verdict": verdicts.by_update,
+    "tools": verdicts.by_tools,
+    "rules": verdicts.with_rules,
+    "linked": verdicts.with_linked_orders,
+    "steps": flows.steps,
     "decisions": decisions.nearby,
     "distant": decisions.distant,
     "scale": scale.at_size,
     "listing": listing.listed_refunds,
     "search": searching.among_a_million,
-    "waiting": flows.waiting,
+    "waiting": verdicts.while_others_wait,
     "help": startup.help_page,
 }
 

@@ -2,12 +2,16 @@
 
 import json
 import multiprocessing
+import os
 import tempfile
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
+
+import psutil
 
 from ledger.domain.orders.order_format import parse_order
 from ledger.services.administration import set_up
@@ -26,6 +30,7 @@ _hosted = None
 class Rig:
     def __init__(self, home, cleanup):
         self.home, self.cleanup = home, cleanup
+        self._names = {os.getpid(): "the client"}
 
     @cached_property
     def postgres(self):
@@ -51,8 +56,17 @@ class Rig:
         spawn = multiprocessing.get_context("spawn")
         pool = self.cleanup.enter_context(ProcessPoolExecutor(1, spawn, _host, (kind, *arguments)))
         self.cleanup.callback(pool.submit, _call, "close")
-        pool.submit(int).result()
+        self._names[pool.submit(os.getpid).result()] = kind.__name__
         return lambda method, *arguments: pool.submit(_call, method, *arguments)
+
+    def cpu_seconds(self):
+        """So far, by program, or by the class that a process hosts."""
+        seconds, this = Counter(), psutil.Process()
+        for process in (this, *this.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                times = process.cpu_times()
+                seconds[self._names.get(process.pid) or process.name()] += times.user + times.system
+        return seconds
 
     def _started(self, server):
         self.cleanup.callback(server.destroy)
@@ -66,10 +80,10 @@ def open_rig():
         yield Rig(Path(home), cleanup)
 
 
-def new_proposals(ledger, how_many, line="a", customer_id=None):
+def new_proposals(ledger, how_many, line="a", customer_id=None, **order):
     """Each for an order that is recorded here. Line a is refunded automatically, and line b is reviewed."""
     ids = [f"b{next(_numbers):07}" for _ in range(how_many)]
-    orders = [parse_order(documents.order(each, customer_id or f"customer-{each}")) for each in ids]
+    orders = [parse_order(documents.order(each, customer_id or f"customer-{each}", **order)) for each in ids]
     ledger.orders.record_all(lambda: ((order.order_id, order) for order in orders))
     words = {"summary": "The handle broke in transit.", "customer_message": "My mug arrived broken."}
     return [

@@ -3,9 +3,8 @@
 import hashlib
 import json
 import os
-import socket
 import subprocess
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import httpx2
 import psutil
@@ -13,13 +12,12 @@ import psutil
 from benchmarks.measuring import Ratio, Series, interleaved
 from benchmarks.rig import decide, new_proposals
 from benchmarks.stocking import Stocker
+from benchmarks.workers import OurWeb
 from ledger.finance.verify import verify
 from ledger.store.connection import scan
 from ledger.store.queries.event_log import SELECT_EVENTS
 from refund_ledger.keys import load_key
 from refund_ledger.runtime.enrolment import CONSOLE, enrol, sign_in_link
-from refund_ledger.web.app import running_web
-from tests.support.hosting import hosted
 from tests.support.stack import COMMAND
 
 SAMPLES = 300
@@ -113,9 +111,7 @@ def _pages(rig, *sizes):
 
 def _browser(rig, sized):
     enrol(sized.ledger, rig.home, CONSOLE, "console")
-    listener = rig.cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
-    rig.cleanup.enter_context(hosted(running_web(sized.settings, listener)))
-    web = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    web = rig.cleanup.enter_context(closing(OurWeb(sized.settings))).url()
     browser = rig.cleanup.enter_context(httpx2.Client(base_url=web))
     browser.get(sign_in_link(web, load_key(enrol(sized.ledger, rig.home, "lead", "senior"))))
     return browser

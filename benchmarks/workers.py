@@ -1,6 +1,7 @@
-"""The processes that run workflows: ours, the plain ones, and Stripe's stand-in."""
+"""The processes that serve: our worker and web app, the plain worker, and Stripe's stand-in."""
 
 import os
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager
 
@@ -18,6 +19,7 @@ from ledger.domain.payments import sending
 from refund_ledger.providers.stripe.simulator import Simulator, serve
 from refund_ledger.runtime.database import open_ledger
 from refund_ledger.runtime.temporal import connect_temporal
+from refund_ledger.web.app import running_web
 from refund_ledger.wiring import CONCURRENT_PAYMENTS, payment_providers, running_worker
 from tests.support.hosting import hosted
 
@@ -48,6 +50,15 @@ class Stripe(Hosting):
 class OurWorker(Hosting):
     def __init__(self, settings):
         super().__init__(hosted(running_worker(settings)))
+
+
+class OurWeb(Hosting):
+    def __init__(self, settings):
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        super().__init__(hosted(running_web(settings, self._listener)))
+
+    def url(self):
+        return f"http://127.0.0.1:{self._listener.getsockname()[1]}"
 
 
 class PlainWorker(Hosting):
