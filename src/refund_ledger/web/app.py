@@ -16,7 +16,7 @@ from refund_ledger.monitoring.observed import observed_ledger
 from refund_ledger.providers.stripe import webhook
 from refund_ledger.runtime import background_loops
 from refund_ledger.runtime.slack import slack_of
-from refund_ledger.runtime.waker import Waker
+from refund_ledger.runtime.waker import BackgroundWaker, Waker
 from refund_ledger.settings import Settings
 from refund_ledger.tools.catalogue import INSTRUCTIONS
 from refund_ledger.tools.toolbox import Toolbox
@@ -29,13 +29,20 @@ def create_app(ledger: Ledger, settings: Settings, health: Health | None = None)
     health = health or Health()
     health.started(ledger.store)
     waker = Waker(settings)
-    toolbox = Toolbox(ledger, waker)
+    background_waker = BackgroundWaker(waker)
+    toolbox = Toolbox(ledger, background_waker)
     mcp = McpEndpoint(toolbox, settings.all_simulated)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with background_waker, mcp.manager.run():
+            yield
+
     app = FastAPI(
         title="Refund Ledger",
         version="1",
         description=INSTRUCTIONS + " The money here is simulated." * settings.all_simulated,
-        lifespan=lambda _: mcp.manager.run(),
+        lifespan=lifespan,
         # FastAPI's documentation pages load their scripts from another host.
         docs_url=None,
         redoc_url=None,
