@@ -65,3 +65,9 @@ def test_nothing_is_proved_without_right_cases_or_of_refunds_that_had_no_chance(
 def test_more_needed_is_the_fewest_that_prove_it(wrong, cases):
     fewest = next(more for more in count() if Sample(cases + more, wrong).proves(0.05, 0.01))
     assert Sample(cases, wrong).more_needed(0.05, 0.01) == fewest
+
+
+def test_a_good_import_does_not_hide_worse_refunds_since():
+    # Six wrong audits at 15% stand for 40 wrong refunds, which is 2% of all 2,000.
+    sample = Sample(whole=1_500, sampled=500, sampled_wrong=Counter({0.15: 6}), least_chance=0.15)
+    assert sample.wrong_rate_below(0.05) >= 0.02 and sample.more_needed(0.015, 0.05) > 0

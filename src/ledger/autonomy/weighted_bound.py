@@ -32,6 +32,10 @@ class Sample:
 
     def proves(self, wrong_rate: float, risk: float, audit_rate: float = 1.0) -> bool:
         """With `audit_rate`, whether it would still hold if some refunds had so low a chance."""
+        # A fully judged period weighs more, refund for refund. A good one must not hide a worse one after it.
+        found = self.whole_wrong + sum(count / chance for chance, count in self.sampled_wrong.items())
+        if found >= wrong_rate * (self.whole + self.sampled):
+            return False
         least, needed = min(self.least_chance, audit_rate), -math.log(risk)
         logs = [
             math.log(share) + self._log_evidence(rate, wrong_rate)
