@@ -1,6 +1,6 @@
 """What a helpdesk needs beside a notification's stored fields. It is worked out each time one is sent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
@@ -96,6 +96,7 @@ class Tickets:
     def _their_orders(self, file: CaseFile, order_id: str | None) -> list[OrderState]:
         """Anyone can name any order in a handoff, and a ticket must not be opened in its owner's name."""
         customer_id = file.row.customer_id
+        order_ids: Sequence[str | None]
         if file.is_guest:
             proved = file.orders_looked_up
             order_ids = [order_id] if order_id in proved else proved[-1:]

@@ -43,7 +43,7 @@ class DecisionOutcome(NamedTuple):
 
     @property
     def profile(self) -> Profile:
-        return Profile._make(self[_PROFILE])
+        return Profile._make(self[_PROFILE_START : _PROFILE_START + len(Profile._fields)])
 
     @property
     def segment(self) -> Segment:
@@ -55,7 +55,7 @@ class DecisionOutcome(NamedTuple):
         return self.agreed is False or self.second_agreed is False or self.chargeback
 
 
-_PROFILE: slice = slice(DecisionOutcome._fields.index("reason"), DecisionOutcome._fields.index("strikes") + 1)
+_PROFILE_START: int = DecisionOutcome._fields.index("reason")
 
 
 def observe(order: Order, refund: Refund) -> DecisionOutcome:
