@@ -1,13 +1,18 @@
 """Reconciles against each provider that gives a statement: on demand, and daily from a Temporal Schedule."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from contextvars import copy_context
 from datetime import timedelta
 from typing import NamedTuple
 
 from temporalio import activity
+from temporalio.exceptions import CancelledError
 
 from activities import messages
 from activities.providers import GivesStatements, Provider, ProviderUnavailable, known
+from activities.providers.patience import Patience
 from ledger.finance import periods, runs
 from ledger.finance.periods import Period
 from ledger.finance.reconcile import LOOK_BACK, Reading, Reconciliation, Source, reconcile
@@ -63,22 +68,43 @@ class Reconciler:
         """Also returns those of its failures that trying again might mend."""
         assert run.starts_at and run.ends_at
         period = self._so_far(Period(run.starts_at, run.ends_at))
-        readings, unread, failures = [], set(), []
         with runs.running(self._ledger, run) as underway:
 
             def progress(count: int) -> None:
+                # Temporal interrupts only the activity's own thread.
+                if activity.is_cancelled():
+                    raise CancelledError
                 activity.heartbeat(count)
                 underway.heartbeat()
 
-            for account in self.accounts():
-                try:
-                    readings.append(self._read(period, account, progress))
-                except ProviderUnavailable as error:
-                    # One account that cannot be read must not hide the others' differences.
-                    unread.add(account.provider)
-                    failures.append(f"{account.name}: {error}" if account.name else str(error))
+            results = self._read_side_by_side(period, progress)
+            readings = [each for each in results.values() if isinstance(each, Reading)]
+            errors = {account: each for account, each in results.items() if isinstance(each, str)}
+            unread = {account.provider for account in errors}
+            failures = [f"{account.name}: {why}" if account.name else why for account, why in errors.items()]
             underway.conclude(Reconciliation.of(period, readings, unread), failures)
         return underway.run, failures
+
+    def _read_side_by_side(
+        self, period: Period, progress: Callable[[int], None]
+    ) -> dict[Account, Reading | str]:
+        """Each provider has a thread. An account that cannot be read gives the reason, and hides no other."""
+        accounts, patience = self.accounts(), Patience()
+
+        def read(account: Account) -> Reading | str:
+            progress(0)
+            try:
+                with patience.calling(account.provider):
+                    return self._read(period, account, progress)
+            except ProviderUnavailable as error:
+                return str(error)
+
+        with ExitStack() as stack:
+            threads = {name: stack.enter_context(ThreadPoolExecutor(1)) for name in self.providers}
+            started = {
+                each: threads[each.provider].submit(copy_context().run, read, each) for each in accounts
+            }
+        return {account: future.result() for account, future in started.items()}
 
     def _so_far(self, period: Period) -> Period:
         """What the ledger pays while a provider is being listed belongs to a later run."""

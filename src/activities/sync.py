@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -9,6 +10,7 @@ from functools import partial
 
 from activities.payout import Payer
 from activities.providers import ListsOrders, Provider, ProviderUnavailable, known
+from activities.providers.patience import Patience
 from activities.shop_orders import record_listed
 from ledger.domain.common.errors import Unavailable
 from ledger.domain.order_stream.events import RefundEvent
@@ -26,6 +28,7 @@ log = logging.getLogger(__name__)
 OVERLAP = timedelta(minutes=2)
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_PASSES = 3
+# For each provider.
 MAX_FAILURES = 50
 UNEXPECTED = "The worker met an unexpected error. Its log says which."
 
@@ -52,10 +55,13 @@ class Sync:
                 if isinstance(provider, ListsOrders):
                     sync_queue.follow(connection, name)
             cursors = sync_queue.take_cursors(connection, traits, older_than)
-        failures = []
+        failures, patience = [], Patience()
         for cursor in cursors:
             try:
-                with self._noting(cursor.provider, cursor.account, "sync", older_than or None):
+                with (
+                    self._noting(cursor.provider, cursor.account, "sync", older_than or None),
+                    patience.calling(cursor.provider),
+                ):
                     self._follow(cursor, everything, skipped or self._ledger.store.skipping())
             except ProviderUnavailable as error:
                 failures.append(f"{cursor.account or cursor.provider}: {error}")
@@ -73,15 +79,18 @@ class Sync:
         skipped = self._ledger.store.skipping()
         failures = self.follow_changes(timedelta(0), everything, skipped)
         after, newest = 0, self._newest_hint()
+        patience, failed = Patience(), Counter[str]()
         for _ in range(MAX_PASSES):
             while batch := self._outstanding(after, newest):
                 for due in batch:
+                    if failed[provider := due.provider or ""] >= MAX_FAILURES:
+                        continue
                     try:
-                        on_read(self._read(due, skipped))
+                        with patience.calling(provider):
+                            on_read(self._read(due, skipped))
                     except ProviderUnavailable as error:
                         failures.append(f"{due.payment}: {error}")
-                    if len(failures) >= MAX_FAILURES:
-                        return failures + skipped.messages
+                        failed[provider] += 1
                 after = batch[-1].hint
             newest = self._newest_hint()
         return failures + skipped.messages

@@ -7,6 +7,8 @@ from collections import Counter
 from contextlib import suppress
 from itertools import cycle
 
+from temporalio.service import RPCError
+
 from ledger.domain.common.errors import Refused, Unavailable
 from ledger.domain.orders.order_format import parse_order
 from ledger.finance.verify import verify
@@ -21,6 +23,8 @@ AGENTS = 12
 # A worker stays frozen until its payment attempts have timed out and been made again by the other.
 FREEZE_SECONDS = {"worker 1": 18, "worker 2": 18, "PostgreSQL": 12, "Temporal": 12}
 STALL_SECONDS = 8
+# After a long storm, a back-off can last many minutes. Those that outlast this are cut short.
+CALM_SECONDS = 45
 # From this many refunds, each blow is struck twice. More would only make a long run longer.
 LONG_RUN = 1000
 POLICY = payouts.POLICY.replace('"5000.00"', '"10000000.00"')
@@ -100,6 +104,11 @@ class Campaign:
             return all(row.queue for row in ledger.refunds.find(is_open=True))
 
         self.misbehave(0)
+        hurry_at = time.monotonic() + CALM_SECONDS
+        until(lambda: settled() or time.monotonic() > hurry_at, 900)
+        if waiting := [row for row in ledger.refunds.find(is_open=True) if not row.queue]:
+            print(f"Cutting short the back-off of {len(waiting)} refunds.", flush=True)
+            asyncio.run(self._wake(waiting))
         until(settled, 900)
         self.rig.run("sync")
         until(settled, 300)
@@ -151,6 +160,13 @@ class Campaign:
     def report_blows(self):
         stalled = {name: relay.count for name, relay in self.rig.providers.items()}
         print(f"Blows: {dict(self.blows)}. Stalled calls: {stalled}.")
+
+    async def _wake(self, rows):
+        """Only a signal, so that a workflow which was lost is still the sweeper's to find."""
+        client = await RefundClient.connect(self.rig.temporal.address)
+        for row in rows:
+            with suppress(RPCError):
+                await client.temporal.get_workflow_handle(row.workflow_id).signal("wake")
 
     async def _strike(self, blow, victim):
         if blow == "killed":
