@@ -1,15 +1,27 @@
 """Reaching a refund's workflow from outside, whether or not it is running."""
 
+import asyncio
 from datetime import timedelta
 
 from temporalio.client import Client
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.messages import RESUME_WORKFLOW, TASK_QUEUE
+from ledger.domain.common.errors import Unavailable
+
+DEADLINE_SECONDS = 5
 
 
 async def wake(client: Client, refund_id: str, workflow_id: str, is_open: bool) -> None:
     """Makes the owner ask the ledger again. An open refund whose workflow is gone gets a new one."""
+    try:
+        async with asyncio.timeout(DEADLINE_SECONDS):
+            await _wake(client, refund_id, workflow_id, is_open)
+    except TimeoutError:
+        raise Unavailable(f"Temporal did not answer in {DEADLINE_SECONDS} seconds.") from None
+
+
+async def _wake(client: Client, refund_id: str, workflow_id: str, is_open: bool) -> None:
     if is_open:
         await client.start_workflow(
             RESUME_WORKFLOW,

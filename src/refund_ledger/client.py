@@ -142,7 +142,7 @@ class RefundClient:
                 raise asyncio.CancelledError from None
             raise Unavailable(
                 f"No answer in {self._timeout:g} seconds. Is a worker running, and can it reach PostgreSQL? "
-                "The request may still go through; sending it again is safe."
+                "Is Temporal answering? The request may still go through; sending it again is safe."
             ) from None
         except RPCError as error:
             raise Unavailable(f"Temporal is not available: {error.message}") from error

@@ -41,12 +41,16 @@ class Customers:
         with self._store.connection() as connection:
             return cases.latest_orders(connection, customer_id, limit, after)
 
-    def linked(self, customer_id: str) -> dict[str, rules.Customer]:
+    def linked(self, customer_id: str, skipping: Skipping = STRICT) -> dict[str, rules.Customer]:
         """The others who share an email address or a link with the customer, by their ids."""
         with self._store.read() as transaction:
             limits = transaction.context.policy.customers
             others = marks.linked_customers(transaction.connection, customer_id, limits)
-            return {other: transaction.customer(other) for other in others}
+            linked = {}
+            for other in others:
+                with skipping:
+                    linked[other] = transaction.customer(other)
+            return linked
 
     def open_cases(self) -> list[CaseRow]:
         with self._store.connection() as connection:

@@ -17,7 +17,7 @@ from ledger.domain.orders.provider import NO_TRAITS, Traits
 from ledger.domain.streams.administration import Context
 from ledger.store import unreadable
 from ledger.store.batch import Batch
-from ledger.store.connection import Connection, Pool, connect
+from ledger.store.connection import CommitUnknown, Connection, DatabaseDown, Pool, connect
 from ledger.store.migrate import require_current
 from ledger.store.streams import ORDER
 from ledger.store.transaction import AdminCache, Saved, Transaction
@@ -66,20 +66,30 @@ class Store:
     def write(self, work: Callable[[Transaction], T]) -> T:
         """Runs `work` in a transaction, and again from the start if another writer got in its way.
 
-        On any other error, the pool rolls back.
+        After any other error nothing is saved, except that after `CommitUnknown` nobody knows.
         """
         for _ in range(MAX_ATTEMPTS):
-            with self._pool.connection() as connection:
-                batch = Batch(connection, waits=True)
-                try:
-                    batch.add("BEGIN")
-                    transaction = self._transaction(connection, batch)
-                    result = work(transaction)
-                    batch.add("COMMIT")
-                    batch.send()
-                except (RecordConflictError, psycopg.errors.DeadlockDetected):
-                    connection.rollback()
-                    continue
+            is_committing = False
+            try:
+                with self._pool.connection() as connection:
+                    batch = Batch(connection, waits=True)
+                    try:
+                        batch.add("BEGIN")
+                        transaction = self._transaction(connection, batch)
+                        result = work(transaction)
+                        batch.add("COMMIT")
+                        is_committing = True
+                        batch.send()
+                    except (RecordConflictError, psycopg.errors.DeadlockDetected):
+                        is_committing = False
+                        connection.rollback()
+                        continue
+            except DatabaseDown as down:
+                if is_committing and connection.closed:
+                    raise CommitUnknown(
+                        f"{down}. The change may have been saved, so look before you repeat it."
+                    ) from None
+                raise
             if transaction.last_saved:
                 self.on_commit(transaction.last_saved)
             return result

@@ -15,7 +15,7 @@ from starlette.middleware.sessions import SessionMiddleware
 from ledger.domain.common.errors import BadInput, LedgerError, NotFound, Refused
 from ledger.services import Ledger
 from ledger.services.sign_ins import LIFETIME
-from ledger.store.connection import DatabaseDown
+from ledger.store.connection import CommitUnknown, DatabaseDown
 from ledger.tokens import SigningKey
 from refund_ledger.keys import key_path, load_key
 from refund_ledger.runtime.enrolment import CONSOLE
@@ -54,6 +54,9 @@ _HEADERS = {
 }
 _STATUSES: dict[type[Exception], int] = {NotFound: 404, BadInput: 400, Refused: 403}
 _DATABASE_DOWN = "The ledger is not answering, so nothing can be shown or confirmed. Try again in a minute."
+_NOT_KNOWN = (
+    "The ledger stopped answering, and may have saved this. Reload in a minute, before you repeat it."
+)
 
 
 def create_console(ledger: Ledger, settings: Settings, waker: Waker) -> FastAPI:
@@ -121,7 +124,9 @@ def _add_error_pages(app: FastAPI) -> None:
     @app.exception_handler(DatabaseDown)
     def database_down(request: Request, error: DatabaseDown) -> Response:
         log.error("%s", error)
-        return form_answers.refused(request, 503, _DATABASE_DOWN)
+        return form_answers.refused(
+            request, 503, _NOT_KNOWN if isinstance(error, CommitUnknown) else _DATABASE_DOWN
+        )
 
     @app.exception_handler(LedgerError)
     def refused(request: Request, error: LedgerError) -> Response:

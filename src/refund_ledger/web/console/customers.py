@@ -70,7 +70,7 @@ def show_customer(
         recent_strikes=customer.recent_strikes(rules, ledger.store.clock()),
         linked=[
             (other, state.flagged, state.recent_strikes(rules, ledger.store.clock()))
-            for other, state in ledger.customers.linked(customer_id).items()
+            for other, state in ledger.customers.linked(customer_id, ledger.store.skipping()).items()
         ],
         rules=rules,
         position={"id": customer_id, "orders": orders, "cases": cases, "before": before},

@@ -6,9 +6,10 @@ from typing import Any
 
 import psycopg
 from psycopg.rows import TupleRow
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from ledger.domain.common.errors import BadInput, Unavailable, Unreadable
+from ledger.store.connection.liveness import Pulse, Watched
 
 Connection = psycopg.Connection[TupleRow]
 # For callers that must outlive any failure of a query, such as a health check.
@@ -20,9 +21,13 @@ class DatabaseDown(Unavailable):
     pass
 
 
+class CommitUnknown(DatabaseDown):
+    """The commit was sent and not answered. A server that was only frozen carries it out when it thaws."""
+
+
 def connect(url: str) -> Connection:
     try:
-        return psycopg.connect(url, autocommit=True, connect_timeout=CONNECT_SECONDS)
+        return Watched.connect(url, autocommit=True, connect_timeout=CONNECT_SECONDS)
     except psycopg.OperationalError as error:
         raise _unreachable(error) from None
     except psycopg.ProgrammingError:
@@ -57,9 +62,11 @@ def explaining_denials(
 class Pool:
     def __init__(self, url: str, size: int, on_unreadable: Callable[[Unreadable], None]) -> None:
         self._on_unreadable = on_unreadable
+        self._pulse = Pulse(url)
         self._pool: ConnectionPool[Connection] = ConnectionPool(
             url,
-            kwargs={"autocommit": True, "connect_timeout": CONNECT_SECONDS},
+            connection_class=Watched,
+            kwargs={"autocommit": True, "connect_timeout": CONNECT_SECONDS, "pulse": self._pulse},
             configure=_configure,
             min_size=1,
             max_size=size,
@@ -71,15 +78,21 @@ class Pool:
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
+        if self._pulse.is_in_doubt and not self._pulse.is_back():
+            raise DatabaseDown("PostgreSQL is not available: it is not answering")
         try:
             with explaining_denials(), self._pool.connection() as connection:
                 yield connection
         except Unreadable as error:
             self._on_unreadable(error)
             raise
+        except PoolTimeout as error:
+            self._pulse.is_in_doubt = True
+            raise _unreachable(error) from None
         except (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout) as error:
-            # After a restart of the server, the idle connections are dead too.
-            self._pool.check()
+            # After a restart or a failover, the idle connections are dead too. Testing them is slow.
+            if connection.closed:
+                self._pool.drain()
             raise _unreachable(error) from None
 
     def close(self) -> None:
