@@ -16,6 +16,7 @@ import psutil
 from ledger.domain.orders.order_format import parse_order
 from ledger.services.administration import set_up
 from refund_ledger.runtime.database import open_ledger
+from refund_ledger.runtime.garbage_collection import settle_in
 from refund_ledger.sandbox.servers import Postgres, Temporal
 from refund_ledger.settings import Settings
 from tests.support import documents
@@ -99,6 +100,7 @@ def decide(ledger, proposal):
 def _host(kind, *arguments):
     global _hosted
     _hosted = kind(*arguments)
+    settle_in()  # As our services do, and so for the baselines too.
 
 
 def _call(method, *arguments):

@@ -30,6 +30,7 @@ from refund_ledger.monitoring.health import Health
 from refund_ledger.monitoring.logs import adopt_library_output, start_logging
 from refund_ledger.runtime.database import open_ledger
 from refund_ledger.runtime.enrolment import CONSOLE, enrol_once, sign_in_link
+from refund_ledger.runtime.garbage_collection import settle_in
 from refund_ledger.sandbox.demo import run_demo
 from refund_ledger.sandbox.sample import add_sample
 from refund_ledger.sandbox.sample_queues import fill_queues
@@ -117,6 +118,7 @@ def _run_service(settings: configuration.Settings, health: Health, service: Serv
             monitor = await stack.enter_async_context(_monitoring(settings, health))
             await stack.enter_async_context(service)
             stack.callback(health.stopping)
+            settle_in()
             say(f"{greeting}\nMonitoring on {monitor}" if monitor else greeting)
             await asyncio.Event().wait()
 
@@ -176,6 +178,7 @@ async def _host(on_ready: Callable[[], None], *services: Service) -> None:
     async with AsyncExitStack() as stack:
         for service in services:
             await stack.enter_async_context(service)
+        settle_in()
         on_ready()
         await asyncio.Event().wait()
 
