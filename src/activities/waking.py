@@ -4,12 +4,24 @@ import asyncio
 from datetime import timedelta
 
 from temporalio.client import Client
+from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.messages import RESUME_WORKFLOW, TASK_QUEUE
 from ledger.domain.common.errors import Unavailable
 
 DEADLINE_SECONDS = 5
+
+
+async def start(client: Client, refund_id: str, workflow_id: str) -> None:
+    """Gives an open refund its workflow. With no news to tell, a signal would only make it ask twice."""
+    await client.start_workflow(
+        RESUME_WORKFLOW,
+        {"refund_id": refund_id},
+        id=workflow_id,
+        task_queue=TASK_QUEUE,
+        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+    )
 
 
 async def wake(client: Client, refund_id: str, workflow_id: str, is_open: bool) -> None:

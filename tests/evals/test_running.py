@@ -23,7 +23,7 @@ STRICT = {name: 100 * measure.is_good for name, measure in MEASURES.items()} | {
 def bench(shop, worker):
     # The day's budget would cover only one mug.
     policy = default_policy_text().replace('"5000.00"', '"30.00"')
-    return Bench(shop.ledger, Toolbox(shop.ledger, Waker(worker)), shop.stripe, policy)
+    return Bench(shop.ledger, Toolbox(shop.ledger, Waker(worker).start), shop.stripe, policy)
 
 
 async def runs_of(bench, agent, *wanted, **options):

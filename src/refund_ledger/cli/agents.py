@@ -38,7 +38,7 @@ def mcp(
 
     vouched, settings = _session(customer, conversation, evidence, refund_to), backend.settings()
     with backend.ledger() as ledger:
-        asyncio.run(serve_stdio(Toolbox(ledger, Waker(settings)), vouched, settings.all_simulated))
+        asyncio.run(serve_stdio(Toolbox(ledger, Waker(settings).start), vouched, settings.all_simulated))
 
 
 @session.command()

@@ -82,4 +82,4 @@ async def running_bench(stack: Stack, policy: str) -> AsyncIterator[Bench]:
     assert stack.simulator is not None
     with open_ledger(stack.settings) as ledger:
         async with running_web(stack.settings, stack.listener), running_worker(stack.settings):
-            yield Bench(ledger, Toolbox(ledger, Waker(stack.settings)), stack.simulator, policy)
+            yield Bench(ledger, Toolbox(ledger, Waker(stack.settings).start), stack.simulator, policy)

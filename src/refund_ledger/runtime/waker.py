@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
 from typing import Any, Self
 
 from temporalio.client import Client
 from temporalio.service import RPCError
 
-from activities.waking import wake
+from activities.waking import start, wake
 from ledger.domain.common.errors import Unavailable
 from ledger.domain.order_stream.refund import Refund
 from ledger.store.projections import RefundRow
@@ -31,9 +32,19 @@ class Waker:
         return self._client
 
     async def __call__(self, refund: Refund | RefundRow) -> None:
+        async with self._trying(refund):
+            await wake(await self.client(), refund.refund_id, refund.workflow_id, refund.is_open)
+
+    async def start(self, refund: Refund) -> None:
+        """After a proposal, which makes a refund or finds one, and never changes one."""
+        async with self._trying(refund):
+            await start(await self.client(), refund.refund_id, refund.workflow_id)
+
+    @asynccontextmanager
+    async def _trying(self, refund: Refund | RefundRow) -> AsyncIterator[None]:
         try:
             async with asyncio.timeout(WAKE_SECONDS):
-                await wake(await self.client(), refund.refund_id, refund.workflow_id, refund.is_open)
+                yield
         except (Unavailable, RPCError, TimeoutError) as error:
             log.warning("Refund %s is saved, and the sweeper will start it. %s", refund.refund_id, error)
 

@@ -29,7 +29,7 @@ def create_app(ledger: Ledger, settings: Settings, health: Health | None = None)
     health = health or Health()
     health.started(ledger.store)
     waker = Waker(settings)
-    background_waker = BackgroundWaker(waker)
+    background_waker = BackgroundWaker(waker.start)
     toolbox = Toolbox(ledger, background_waker)
     mcp = McpEndpoint(toolbox, settings.all_simulated)
 
