@@ -70,7 +70,8 @@ class Rig:
             "retry_seconds": 0.5,
             "provider_timeout_seconds": 3,
             "sweep_seconds": 10,
-            "sync_seconds": 60,
+            # Each sync reads again what changed in the last two minutes, so less would be mostly repeats.
+            "sync_seconds": 180,
             "sync_reads_per_second": 50,
         }
         self.service = service
