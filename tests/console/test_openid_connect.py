@@ -5,8 +5,10 @@ import time
 import jwt
 import pytest
 
+from refund_ledger.web.console import signing_in
 from tests.console.identity_provider import CLIENT_ID, CLIENT_SECRET, EMAIL, new_key, running_provider
 from tests.console.visitors import said
+from tests.support.stalling import Stall, relay_to
 
 CLIENT = {"oidc_client_id": CLIENT_ID, "oidc_client_secret": CLIENT_SECRET}
 
@@ -106,3 +108,11 @@ def test_a_provider_that_is_down_is_said_to_be_and_links_still_work(site, serve,
     cut_off = serve(oidc_issuer=f"http://{dead_address}")
     assert said(cut_off.stranger().get("/oidc/start")) == "The identity provider could not be reached."
     assert cut_off.sign_in().is_signed_in
+
+
+def test_a_provider_that_drips_its_answer_is_given_up(serve, provider, monkeypatch):
+    monkeypatch.setattr(signing_in, "PROVIDER_SECONDS", 0.3)
+    with relay_to(provider.url) as relay:
+        relay.stall = Stall.DRIPPED_HEADERS
+
+        assert outcome(serve(oidc_issuer=relay.url, **CLIENT)) == (503, False)
