@@ -17,7 +17,7 @@ from activities import messages
 from activities.waking import wake
 from ledger.autonomy import demotion
 from ledger.services import Ledger
-from ledger.store import conversations, outbox, transcripts, wake_ups
+from ledger.store import retention, wake_ups
 from ledger.store.projections import RefundRow
 from ledger.store.queries import last_runs
 from ledger.store.store import Store
@@ -82,9 +82,7 @@ class Sweeper:
 
     def _tidy(self) -> None:
         with self._ledger.store.connection() as connection:
-            conversations.drop_expired(connection)
-            transcripts.drop_expired(connection)
-            if abandoned := outbox.drop_expired(connection):
+            if abandoned := retention.drop_expired(connection)["notifications"]:
                 log.error("Gave up on %d notifications that the shop did not accept in a week.", abandoned)
             last_runs.record(connection, "sweeper")
 

@@ -11,7 +11,7 @@ from standardwebhooks import Webhook
 from activities.http_call import new_client
 from activities.notifier import Notifier
 from ledger.domain.common.errors import BadInput
-from ledger.store import outbox
+from ledger.store import retention
 from ledger.tokens import Session
 from refund_ledger.presentation.tickets import Tickets
 from refund_ledger.providers.stripe.simulator import Fault
@@ -170,7 +170,7 @@ def test_a_message_is_given_up_after_a_week(shop):
     shop.propose(proposal("b"))
 
     with shop.ledger.store.connection() as connection:
-        assert outbox.drop_expired(connection) == 1
+        assert retention.drop_expired(connection) == {"notifications": 1}
     assert shop.sql("SELECT count(*) FROM ledger.notifications") == [(2,)]
 
 

@@ -2,6 +2,7 @@ import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
+from ledger.store import retention
 from refund_ledger.runtime.enrolment import enrol
 from refund_ledger.runtime.loopback import serve
 from refund_ledger.runtime.slack import slack_of
@@ -41,7 +42,9 @@ class Desk:
         while self.ours.clicks.decide_next() or self.ours.clicks.tell_next():
             pass
         self.ours.channel.find_changes()
-        self.ours.channel.tidy()
+        self.ours.channel.find_late_changes()
+        with self.shop.ledger.store.connection() as connection:
+            retention.drop_expired(connection)
         while self.ours.channel.show_next():
             pass
 

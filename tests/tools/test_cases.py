@@ -6,7 +6,7 @@ import io
 import pytest
 
 from ledger.domain.common.errors import BadInput
-from ledger.store import transcripts
+from ledger.store import retention, transcripts
 from ledger.store.queries.queues import Filter
 from tests.support.documents import POLICY
 
@@ -60,7 +60,7 @@ def test_only_a_conversation_with_a_case_outlives_thirty_days(shop, new_chat):
     quiet.hears("Back again")
 
     with shop.ledger.store.connection() as connection:
-        transcripts.drop_expired(connection)
+        retention.drop_expired(connection)
 
     assert words(shop, case_id) == ["Hello", "I was injured", "Anyone?"]
     assert "Just browsing" not in stored(shop) and "Back again" in stored(shop)

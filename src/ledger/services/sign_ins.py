@@ -32,8 +32,6 @@ class SignIns:
             if person is None:
                 raise Refused("not_a_reviewer", f"{name} is not a reviewer here.")
             connection = transaction.connection
-            # Rows outlast every link, so a link that was used is never forgotten while it is valid.
-            sign_ins.drop_expired(connection, before=now - LIFETIME)
             who = sign_ins.SignedIn(name, person.public_key)
             added = sign_ins.add(connection, _digest(secret), link_id, who, now + LIFETIME)
         if not added:

@@ -88,8 +88,3 @@ def count_this_hour(connection: Connection, name: str, now: datetime, by: int = 
         {"name": name, "now": now, "by": by},
     )
     return int(count)
-
-
-def drop_expired(connection: Connection) -> None:
-    connection.execute("DELETE FROM ledger.conversations WHERE updated_at < now() - interval '30 days'")
-    connection.execute("DELETE FROM ledger.hourly_counts WHERE since < now() - interval '1 day'")

@@ -10,7 +10,6 @@ from ledger.domain.projections.notices import Notice
 from ledger.store.batch import Write
 from ledger.store.connection import Connection
 
-RETENTION = timedelta(days=7)
 _ADD = """INSERT INTO ledger.notifications (message_id, body)
           SELECT * FROM json_to_recordset($1) AS message (message_id text, body text)"""
 
@@ -46,13 +45,3 @@ def take(connection: Connection, first_retry: timedelta) -> Message | None:
 
 def delivered(connection: Connection, message: Message) -> None:
     connection.execute("DELETE FROM ledger.notifications WHERE message_id = %s", [message.message_id])
-
-
-def drop_expired(connection: Connection) -> int:
-    """Returns how many of the dropped messages had been tried."""
-    [(tried,)] = connection.execute(
-        "WITH dropped AS (DELETE FROM ledger.notifications WHERE created_at < now() - %s RETURNING attempts)"
-        " SELECT count(*) FROM dropped WHERE attempts > 0",
-        [RETENTION],
-    )
-    return int(tried)

@@ -3,14 +3,16 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+from ledger.domain.order_stream.events import Event, QuoteIssued, RefundProposed
+from ledger.domain.order_stream.state import OrderState
 from ledger.domain.orders.search_terms import terms_of
 from ledger.domain.requests.marks import marks_of
 from ledger.store import marks
-from ledger.store.batch import Write
+from ledger.store.batch import Batch, Write
 from ledger.store.connection import Connection, scan
 
 _KEEP = (
@@ -59,6 +61,17 @@ def keeping(customer_id: str, sealed: Sealed | None) -> list[Write]:
 def keep(connection: Connection, customer_id: str, sealed: Sealed | None) -> None:
     for write in keeping(customer_id, sealed):
         write.run(connection)
+
+
+def follow_quotes(batch: Batch, state: OrderState, events: Sequence[Event]) -> None:
+    """A quote's words expire, unless it becomes a refund."""
+    for event in events:
+        if isinstance(event, QuoteIssued) and event.request.details:
+            statement = """INSERT INTO ledger.unconfirmed_quotes
+                           SELECT digest, $2 FROM ledger.personal_data WHERE digest = $1"""
+            batch.add(statement, event.request.details, event.expires_at)
+        elif isinstance(event, RefundProposed) and event.request.request_id in state.quotes:
+            batch.add("DELETE FROM ledger.unconfirmed_quotes WHERE digest = $1", event.request.details)
 
 
 def reveal(connection: Connection, digest: str | None) -> dict[str, Any]:

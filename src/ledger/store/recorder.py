@@ -16,6 +16,8 @@ _MOVE_HEAD = """INSERT INTO ledger.heads SELECT * FROM json_populate_recordset(N
 _SELECT = f"""SELECT stream, version, name, data, hash FROM ledger.events WHERE stream = $1
               UNION ALL SELECT stream, version, name, data, hash FROM ledger.events WHERE stream = $2
               UNION ALL SELECT stream, version, NULL, NULL, hash FROM ledger.heads WHERE stream = '{ADMIN}'"""
+_SINCE = """SELECT version, name, data, hash FROM ledger.events
+            WHERE stream = $1 AND version >= $2 ORDER BY version"""
 
 
 class Head(NamedTuple):
@@ -52,6 +54,14 @@ class StreamRecorder(AggregateRecorder):
         if self._admin_head is None:
             self.read_ahead()
         return self._admin_head or Head()
+
+    def events_after(self, stream: str, known: Head) -> list[StoredEvent] | None:
+        """None if the stream does not hold `known`, as after a restore or in an older snapshot."""
+        rows = self._batch.ask(_SINCE, stream, known.version)
+        if not rows or Head(rows[0][0], rows[0][3]) != known:
+            return None
+        self.heads[stream] = Head(rows[-1][0], rows[-1][3])
+        return [StoredEvent(stream, version, name, data.encode()) for version, name, data, _ in rows[1:]]
 
     def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
         stream = str(stored_events[0].originator_id)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple, TypeVar, cast
 
 from eventsourcing.application import AggregateNotFoundError, Repository
@@ -130,11 +130,19 @@ class Transaction:
         if cached := self._admin_cache.get(head):
             self._recorder.heads[ADMIN] = head
             return cached
-        admin = self._load(ADMIN, administration.evolve)
+        admin = self._cached_administration_caught_up() or self._load(ADMIN, administration.evolve)
         if admin is not None:
             self._admin_cache.clear()
             self._admin_cache[self._recorder.heads[ADMIN]] = admin
         return admin
+
+    def _cached_administration_caught_up(self) -> Administration | None:
+        """The stream gains a draw each day, and decisions hold their locks while it is read."""
+        for head, admin in self._admin_cache.copy().items():
+            if (news := self._recorder.events_after(ADMIN, head)) is not None:
+                records = map(MAPPER.to_domain_event, news)
+                return _fold(ADMIN, administration.evolve, admin, records, head.version)
+        return None
 
     def customer(self, customer_id: str) -> Customer:
         return self._load(CUSTOMER + customer_id, customer.evolve) or Customer()
@@ -245,6 +253,7 @@ class Transaction:
         )
         if before and decided.decisions:
             self.save_past(order_id, decided, shadow.learn(decided, before, after, events[-1].at))
+        personal.follow_quotes(self._batch, after, events)
         sync_queue.follow_up(self._batch, order_id, events, self._traits)
         if any(isinstance(event, TierAssigned) for event in events):
             # Last, because every auto refund in a currency waits on this one row until the commit.
@@ -268,15 +277,23 @@ class Transaction:
             )
 
     def _load(self, stream: str, step: Callable[[S | None, Event], S]) -> S | None:
-        def fold(state: Any, records: Iterable[Recorded]) -> Any:
-            with Reading(stream):
-                for version, record in enumerate(records, start=1):
-                    if record.originator_version != version:
-                        raise InvariantBroken(f"event {version} is missing")
-                    state = step(state, record.event)
-            return state
-
+        fold: Callable[[Any, Any], Any] = partial(_fold, stream, step)
         try:
             return cast(S, self._repository.get(stream, projector_func=fold))
         except AggregateNotFoundError:
             return None
+
+
+def _fold(
+    stream: str,
+    step: Callable[[S | None, Event], S],
+    state: S | None,
+    records: Iterable[Recorded],
+    after: int = 0,
+) -> S | None:
+    with Reading(stream):
+        for version, record in enumerate(records, start=after + 1):
+            if record.originator_version != version:
+                raise InvariantBroken(f"event {version} is missing")
+            state = step(state, record.event)
+    return state

@@ -75,12 +75,5 @@ def read(connection: Connection, key: Key) -> list[Turn]:
     return turns
 
 
-def drop_expired(connection: Connection) -> None:
-    connection.execute(
-        "DELETE FROM ledger.personal_data AS p USING ledger.turns"
-        " WHERE p.digest = turns.digest AND NOT is_kept AND at < now() - interval '30 days'"
-    )
-
-
 def _lock(connection: Connection, key: Key) -> None:
     connection.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"turns:{':'.join(key)}"])

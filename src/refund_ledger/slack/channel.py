@@ -4,7 +4,7 @@ import hashlib
 import json
 
 from ledger.services import Ledger
-from ledger.store.slack import clicks, messages
+from ledger.store.slack import messages
 from ledger.store.slack.messages import QUEUES, Message
 from refund_ledger.slack.api import SlackApi, SlackFailed
 from refund_ledger.slack.message import announcement, in_full
@@ -25,12 +25,10 @@ class Channel:
             messages.add_waiting(connection)
             messages.mark_outdated(connection, settled=False)
 
-    def tidy(self) -> None:
+    def find_late_changes(self) -> None:
         """Settled refunds are many and seldom change, so they are looked at less often."""
         with self._store.connection() as connection:
             messages.mark_outdated(connection, settled=True)
-            messages.drop_expired(connection)
-            clicks.drop_expired(connection)
 
     def show_next(self) -> bool:
         """Returns whether there was a message to show."""

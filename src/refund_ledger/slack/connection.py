@@ -16,7 +16,7 @@ from refund_ledger.slack.dialogs import Dialogs
 from refund_ledger.slack.reviewers import Reviewers
 
 LOOK_EVERY = timedelta(seconds=1)
-TIDY_EVERY = timedelta(minutes=1)
+LOOK_AT_SETTLED_EVERY = timedelta(minutes=1)
 
 
 class Slack:
@@ -37,7 +37,7 @@ class Slack:
             _chore(self.clicks.tell_next, POLL),
             _chore(self.channel.find_changes, LOOK_EVERY),
             _chore(self.channel.show_next, POLL),
-            _chore(self.channel.tidy, TIDY_EVERY),
+            _chore(self.channel.find_late_changes, LOOK_AT_SETTLED_EVERY),
         ]
 
 

@@ -30,7 +30,3 @@ def find(connection: Connection, digest: str, now: datetime) -> SignedIn | None:
 
 def end(connection: Connection, digest: str, now: datetime) -> None:
     connection.execute("UPDATE ledger.sign_ins SET expires_at = %s WHERE digest = %s", [now, digest])
-
-
-def drop_expired(connection: Connection, before: datetime) -> None:
-    connection.execute("DELETE FROM ledger.sign_ins WHERE expires_at < %s", [before])

@@ -6,8 +6,6 @@ from typing import Literal, NamedTuple
 from ledger.store.connection import Connection
 from ledger.store.slack import LEASE
 
-RETENTION = timedelta(days=7)
-
 Step = Literal["decide", "wake", "tell", "done"]
 
 
@@ -55,12 +53,4 @@ def postpone(connection: Connection, click: Click, wait: timedelta) -> None:
     connection.execute(
         "UPDATE ledger.slack_clicks SET due_at = now() + %s WHERE (click_id, step) = (%s, %s)",
         [wait, click.click_id, click.step],
-    )
-
-
-def drop_expired(connection: Connection) -> None:
-    """One that was never tried stays, however long the service was down, so that its person is told."""
-    connection.execute(
-        "DELETE FROM ledger.slack_clicks WHERE created_at < now() - %s AND (step = 'done' OR attempts > 10)",
-        [RETENTION],
     )

@@ -7,7 +7,6 @@ from ledger.store.connection import Connection
 from ledger.store.slack import LEASE
 from ledger.store.streams import ADMIN, CUSTOMER, ORDER
 
-RETENTION = timedelta(days=30)
 # Goods that are on their way back wait for nobody in the channel.
 QUEUES = ("review", "blocked", "payout", "stuck", "owed")
 
@@ -91,13 +90,3 @@ def postpone(connection: Connection, message: Message, wait: timedelta) -> None:
 def forget(connection: Connection, message: Message) -> None:
     """If its refund needs a person, now or later, it is posted afresh."""
     connection.execute("DELETE FROM ledger.slack_messages WHERE refund_id = %s", [message.refund_id])
-
-
-def drop_expired(connection: Connection) -> None:
-    """Also those that Slack has refused to update for all that time."""
-    connection.execute(
-        """DELETE FROM ledger.slack_messages AS message USING ledger.refunds AS refund
-           WHERE refund.refund_id = message.refund_id AND changed_at < now() - %s
-             AND NOT is_open AND refund.queue IS NULL AND (is_settled OR attempts > 10)""",
-        [RETENTION],
-    )
