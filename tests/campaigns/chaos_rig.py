@@ -90,6 +90,8 @@ class Rig:
             "web": [*COMMAND, "serve", "--port", str(port)],
             "receiver": [sys.executable, payout_receiver.__file__, folder / "shop.db", str(receiver_port)],
         }
+        if service:
+            del commands["receiver"]
         self._services = {
             name: Service(command, self._environment, log) for name, command in commands.items()
         }

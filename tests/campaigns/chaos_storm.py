@@ -194,6 +194,11 @@ class Campaign:
     async def _agent(self, client, queue):
         while proposal := await queue.get():
             verdict = await _insist(client.propose, proposal)
+            for _ in range(2 * STALL_SECONDS):
+                if verdict.refund_id:
+                    break
+                await asyncio.sleep(1)  # The shop could not give the order.
+                verdict = await _insist(client.propose, proposal)
             self.acknowledged[proposal["order_id"], proposal["request_id"]] = verdict
             if verdict.tier == "auto":
                 self.approved[verdict.refund_id] = verdict.amount
