@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 import typer
 
 from ledger.domain.common.errors import BadInput
-from refund_ledger.cli import backend
 from refund_ledger.cli.output import counting
 
 app = typer.Typer()
@@ -25,6 +24,7 @@ def connect(
     history: Annotated[bool, typer.Option("--history", help="Import all of the shop's orders.")] = False,
 ) -> None:
     """Test a service's credentials and say what is missing, or import a shop's orders. No money moves."""
+    from refund_ledger.cli import backend
     from refund_ledger.runtime.connections import connection
 
     settings = backend.settings()
@@ -43,6 +43,7 @@ def _import_history(name: str) -> None:
     """Order by order, so that one that is interrupted can simply be run again."""
     from activities.providers import known
     from activities.shop_orders import record_listed
+    from refund_ledger.cli import backend
     from refund_ledger.runtime.connections import SHOPS, shop_of
 
     if name not in SHOPS:
