@@ -10,7 +10,7 @@ INSTALL := $(BIN)/pip install --no-compile --disable-pip-version-check
 endif
 INSTALL += --quiet --constraint constraints.txt --editable
 
-.PHONY: install shopify-schema demo test live lint event-schemas check-deploy check-alerts simulate simulate-staff chaos cross-check paypal-schemas histories stored-database tau2 uci woocommerce recall tsa bench bench-import years
+.PHONY: install shopify-schema demo test live lint event-schemas check-deploy check-alerts simulate simulate-staff chaos cross-check paypal-schemas upgrade histories stored-database tau2 uci woocommerce recall tsa bench bench-import years
 
 install: .venv/installed
 
@@ -92,6 +92,9 @@ cross-check: install
 
 paypal-schemas: install
 	$(BIN)/python -m tests.campaigns.paypal_schemas $(DATA)
+
+upgrade: install
+	$(BIN)/pytest --capture=no tests/campaigns/upgrade.py
 
 histories: install
 	$(BIN)/pytest tests/campaigns/record_histories.py

@@ -92,6 +92,9 @@ services:
       DB_PORT: "5432"
       POSTGRES_USER: temporal
       POSTGRES_PWD: ${TEMPORAL_PASSWORD:?}
+      # Fixed at the first start. The default, 4, allows four writes at once. With 128, PostgreSQL is the limit.
+      # An older installation keeps its 4: see docs/guides/operator/deploying.md.
+      NUM_HISTORY_SHARDS: ${TEMPORAL_HISTORY_SHARDS:-128}
       BIND_ON_IP: 0.0.0.0
       DYNAMIC_CONFIG_FILE_PATH: /setup/dynamic.yaml
     volumes: ["./temporal:/setup:ro"]

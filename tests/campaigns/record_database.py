@@ -16,6 +16,7 @@ from ledger.store.event_names import EVENT_TYPES
 from refund_ledger.sandbox.servers.account import Account
 from refund_ledger.sandbox.servers.programs import postgres_programs
 from tests.campaigns.database_story import tell, waiting_for_review
+from tests.events import schemas
 from tests.support import payouts
 
 FOLDER = Path(__file__).parents[1] / "compatibility" / "databases"
@@ -52,6 +53,7 @@ def answers(shop):
         "recorded_at": shop.clock().isoformat(),
         "waiting_for_review": waiting.refund_id,
         "digest": closed.digest,
+        "event_schemas": schemas.digest(),
         "balances": {order_id: shop.balance(order_id).model_dump(mode="json") for (order_id,) in orders},
         "verdicts": {
             row.refund_id: shop.now(row).model_dump(mode="json") for row in shop.ledger.refunds.find()

@@ -4,6 +4,7 @@
 fields that a model began with. One that was added later is not listed, and old data relies on its default.
 """
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -73,3 +74,7 @@ def as_text(node, depth=0):
     indent = " " * depth
     lines = (f"{indent} {json.dumps(key)}: {as_text(value, depth + 1)}" for key, value in node.items())
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}" + "\n" * (depth == 0)
+
+
+def digest():
+    return hashlib.sha256(SCHEMA_FILE.read_bytes()).hexdigest()

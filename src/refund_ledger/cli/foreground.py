@@ -120,7 +120,7 @@ def _run_service(settings: configuration.Settings, health: Health, service: Serv
             stack.callback(health.stopping)
             settle_in()
             say(f"{greeting}\nMonitoring on {monitor}" if monitor else greeting)
-            await asyncio.Event().wait()
+            await health.run_until_overtaken()
 
     start_logging(settings, "INFO")
     adopt_library_output()

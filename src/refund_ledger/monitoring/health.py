@@ -9,10 +9,11 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from ledger.domain.common.errors import Unavailable
 from ledger.store.connection import DatabaseError
-from ledger.store.migrate import require_current
+from ledger.store.migrate import OVERTAKEN, require_current
 from ledger.store.store import Store
 
 CHECK_SECONDS = 2
+SCHEMA_CHECK_SECONDS = 5
 _NO_POSTGRES = "PostgreSQL is not available."
 
 
@@ -48,6 +49,13 @@ class Health:
         checking = self._checking
         await asyncio.wait([checking], timeout=CHECK_SECONDS)
         return checking.result() if checking.done() else [_NO_POSTGRES]
+
+    async def run_until_overtaken(self) -> None:
+        """A worker that may no longer write would keep the workflows that it has from the new release."""
+        while True:
+            await asyncio.sleep(SCHEMA_CHECK_SECONDS)
+            if OVERTAKEN in await self.why_not_ready():
+                raise Unavailable(OVERTAKEN)
 
     async def _check(self, store: Store) -> list[str]:
         checks = [asyncio.to_thread(_postgres_problem, store)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.resources import files
 from typing import Any
 
 import psycopg
@@ -15,6 +16,7 @@ Connection = psycopg.Connection[TupleRow]
 # For callers that must outlive any failure of a query, such as a health check.
 DatabaseError = psycopg.Error
 CONNECT_SECONDS = 3
+SCHEMA = max(file.name for file in files("ledger.store").joinpath("migrations").iterdir())
 
 
 class DatabaseDown(Unavailable):
@@ -32,6 +34,11 @@ def connect(url: str) -> Connection:
         raise _unreachable(error) from None
     except psycopg.ProgrammingError:
         raise BadInput("The database URL is malformed. Write postgresql://user:password@host/name.") from None
+
+
+def declare_schema(connection: Connection) -> None:
+    """The database takes events only from a connection whose release no migration has overtaken."""
+    connection.execute("SELECT set_config('ledger.schema', %s, false)", [SCHEMA])
 
 
 def scan(connection: Connection, query: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
@@ -100,6 +107,7 @@ class Pool:
 
 
 def _configure(connection: Connection) -> None:
+    declare_schema(connection)
     # The timeouts keep a frozen process from holding an order's lock for ever.
     connection.execute(
         "SET TIME ZONE 'UTC'; SET lock_timeout = '30s'; SET idle_in_transaction_session_timeout = '60s';"
