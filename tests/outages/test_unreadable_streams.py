@@ -1,7 +1,7 @@
 """Order 1001 or its customer is damaged, and order 1002 must not notice."""
 
 import json
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 
 import httpx2
@@ -14,8 +14,11 @@ from ledger.domain.common.errors import Unreadable
 from ledger.domain.orders.order_format import parse_order
 from ledger.finance import closing
 from refund_ledger.monitoring.gauges import LedgerGauges
+from refund_ledger.wiring import running_worker
 from tests.console.visitors import asked, handed_off, listed
 from tests.support.documents import POLICY, gift_card, order, proposal
+from tests.support.hosting import hosted
+from tests.support.waiting import until
 from tests.tools.conftest import Chat
 
 ORDER, CUSTOMER = "order:1001", "customer:customer-1001"
@@ -24,6 +27,8 @@ BY_HAND = {"order": {"payments": [gift_card(10_000)]}}
 
 @contextmanager
 def damaged(shop, stream=ORDER, change="data = 'junk'", events="true"):
+    """Mended afterwards, as the runbook says."""
+
     def rewrite(statement, *parameters):
         with shop.ledger.store.connection() as connection, connection.transaction():
             connection.execute("ALTER TABLE ledger.events DISABLE TRIGGER append_only")
@@ -34,8 +39,11 @@ def damaged(shop, stream=ORDER, change="data = 'junk'", events="true"):
     verb = f"UPDATE ledger.events SET {change}" if change else "DELETE FROM ledger.events"
     rewrite(f"{verb} WHERE stream = %s AND {events}", stream)
     yield
-    rewrite("DELETE FROM ledger.events WHERE stream = %s", stream)
-    rewrite("INSERT INTO ledger.events SELECT * FROM json_populate_recordset(NULL::ledger.events, %s)", kept)
+    rewrite(
+        "INSERT INTO ledger.events SELECT * FROM json_populate_recordset(NULL::ledger.events, %s)"
+        " ON CONFLICT (stream, version) DO UPDATE SET name = excluded.name, data = excluded.data",
+        kept,
+    )
 
 
 def alarm(shop):
@@ -176,6 +184,28 @@ def test_the_books_refuse_or_say_so_and_reconciling_goes_on(shop, cli):
     shop.sql("UPDATE ledger.transfers SET amount = 3000")
     assert cli("verify").code == 0
     assert closing.close(shop.ledger.store, month).figures["USD"].paid == 6_000
+
+
+def test_a_worker_pays_the_rest_and_takes_the_order_up_once_it_is_mended(shop, namespace, configure):
+    both(shop, lines="a")
+
+    with ExitStack() as running:
+        with damaged(shop):
+            running.enter_context(hosted(running_worker(configure(sweep_seconds=1))))
+            until(
+                lambda: alarm(shop) and shop.at_stripe("pi_1002") and shop.sql("TABLE ledger.last_runs"), 60
+            )
+            assert shop.at_stripe("pi_1001") == []
+        until(lambda: shop.at_stripe("pi_1001") and not alarm(shop), 60)
+
+
+def test_slack_shows_the_next_refund(shop, desk):
+    both(shop)
+
+    with damaged(shop):
+        with pytest.raises(Unreadable):
+            desk.catch_up()
+        assert "1002" in str(desk.message)
 
 
 def test_verify_finds_one_that_nobody_has_met(shop, cli):

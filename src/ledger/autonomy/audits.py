@@ -39,7 +39,7 @@ def draw(ledger: Ledger, at_most_every: timedelta = timedelta(0), skipping: Skip
     seed = secrets.token_hex(16)
     # Reading the whole record is slow, so it is done before the lock is taken.
     with ledger.store.snapshot() as transaction:
-        context, assessment = transaction.context, records.assessment(transaction)
+        context, assessment = transaction.context, records.assessment(transaction, skipping)
         sold = decision_outcomes.orders_by_week(transaction.connection, context.now, WEEKS)
         histories = records.recent_weeks(transaction)
         is_first_today = last is None or last.at.date() < context.now.date()

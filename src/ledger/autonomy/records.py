@@ -14,11 +14,13 @@ from ledger.store import marks
 from ledger.store.queries import decision_outcomes
 from ledger.store.roles import may_read_personal_data
 from ledger.store.transaction import Transaction
+from ledger.store.unreadable import STRICT, Skipping
 
 
-def assessment(transaction: Transaction) -> Assessment:
+def assessment(transaction: Transaction, skipping: Skipping = STRICT) -> Assessment:
+    """Whatever widens autonomy must skip nothing: the stream left out may hold the evidence against."""
     context, connection = transaction.context, transaction.connection
-    past = reading.eligible(transaction)
+    past = reading.eligible(transaction, skipping)
     charged_back = chain(
         (case for case in past if case.chargeback), decision_outcomes.charged_back(connection)
     )

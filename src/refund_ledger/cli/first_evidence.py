@@ -28,9 +28,11 @@ def import_decisions(file: File, name: By = None, as_json: Json = False) -> None
     from refund_ledger.inputs.past_decisions import read_past_decisions
 
     cases = read_past_decisions(file)
-    with backend.ledger() as ledger:
+    with backend.walking() as (ledger, skipped):
         done = importing.import_decisions(ledger, cases, backend.author(ledger, name))
-        compared = comparison.compare(ledger.store, lambda each: each.decision_id in done.decision_ids)
+        compared = comparison.compare(
+            ledger.store, lambda each: each.decision_id in done.decision_ids, skipped
+        )
         counts = (
             f"New decisions: {done.new:,}. Known already: {done.known:,}. New outcomes: {done.outcomes:,}."
         )
@@ -119,9 +121,9 @@ def compare(as_json: Json = False) -> None:
     from ledger.domain.past.stream import SHADOW
     from refund_ledger.cli import backend
 
-    with backend.ledger() as ledger:
+    with backend.walking() as (ledger, skipped):
         is_on = ledger.admin.state().policy.shadow
-        compared = comparison.compare(ledger.store, lambda each: each.batch == SHADOW)
+        compared = comparison.compare(ledger.store, lambda each: each.batch == SHADOW, skipped)
         heading = f"Shadow mode is {'on' if is_on else 'off'}. Requests seen: {compared.decisions:,}."
         _report(ledger, compared, {"on": is_on}, heading, as_json)
 

@@ -11,6 +11,7 @@ from ledger.domain.past.restating import restate
 from ledger.domain.past.stream import DecisionRehearsed, PastDecision
 from ledger.store.queries import past_decisions
 from ledger.store.store import Store
+from ledger.store.unreadable import STRICT, Skipping
 
 Did = Literal["approved", "paid_less", "rejected", "unknown"]
 Difference = Literal["pays_rejected", "pays_more", "pays_charged_back", "blocks_approved"]
@@ -74,11 +75,13 @@ class Comparison:
             self.differing.append(Listed(*place, *difference, currency, answer.reasons))
 
 
-def compare(store: Store, is_wanted: Callable[[DecisionRehearsed], bool]) -> Comparison:
+def compare(
+    store: Store, is_wanted: Callable[[DecisionRehearsed], bool], skipping: Skipping = STRICT
+) -> Comparison:
     comparison = Comparison()
     with store.snapshot() as transaction:
         admin = transaction.context.admin
-        for past in past_decisions.every_order(transaction.connection):
+        for past in past_decisions.every_order(transaction.connection, skipping):
             for key, decision in past.decisions.items():
                 if is_wanted(decision.rehearsed):
                     is_charged_back = any(each.kind == "chargeback" for each in past.outcomes_of(key))

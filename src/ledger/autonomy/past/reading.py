@@ -11,9 +11,10 @@ from ledger.domain.policy.rules import Policy
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.store.queries import past_decisions
 from ledger.store.transaction import Transaction
+from ledger.store.unreadable import STRICT, Skipping
 
 
-def eligible(transaction: Transaction) -> list[DecisionOutcome]:
+def eligible(transaction: Transaction, skipping: Skipping = STRICT) -> list[DecisionOutcome]:
     """Oldest first. The table will do until the rules change, and then each is decided again."""
     admin, connection = transaction.context.admin, transaction.connection
     policies = (admin.policies[version].policy for version in past_decisions.policy_versions(connection))
@@ -22,7 +23,7 @@ def eligible(transaction: Transaction) -> list[DecisionOutcome]:
         return list(past_decisions.as_recorded(connection))
     cases = (
         as_evidence(past, restate(decision, admin))
-        for past in past_decisions.every_order(connection)
+        for past in past_decisions.every_order(connection, skipping)
         for decision in past.decisions.values()
     )
     unblocked = sorted((case for case in cases if case.tier != "block"), key=_in_order)

@@ -14,6 +14,7 @@ from ledger.domain.requests.segments import Segment
 from ledger.store.connection import Connection, scan
 from ledger.store.queries import event_log
 from ledger.store.streams import PAST
+from ledger.store.unreadable import STRICT, Reading, Skipping
 
 _AFTER_THE_LAST = PAST[:-1] + chr(ord(PAST[-1]) + 1)
 _AUTOMATIC = "FROM ledger.past_decisions WHERE batch = %s AND tier = 'auto'"
@@ -40,9 +41,13 @@ def policy_versions(connection: Connection) -> list[int]:
     return [v for (v,) in connection.execute("SELECT DISTINCT policy_version FROM ledger.past_decisions")]
 
 
-def every_order(connection: Connection) -> Iterator[Past]:
+def every_order(connection: Connection, skipping: Skipping = STRICT) -> Iterator[Past]:
     for entries in event_log.streams(connection, PAST, _AFTER_THE_LAST):
-        yield reduce(past.evolve, (entry.event for entry in entries), Past())
+        state = None
+        with skipping, Reading(entries[0].stream):
+            state = reduce(past.evolve, (entry.event for entry in entries), Past())
+        if state is not None:
+            yield state
 
 
 def orders_of_customers(connection: Connection, customer_ids: Collection[str]) -> list[str]:
