@@ -7,7 +7,7 @@ from typing import Any
 
 import psycopg
 from psycopg.rows import TupleRow
-from psycopg_pool import ConnectionPool, PoolTimeout
+from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from ledger.domain.common.errors import BadInput, Unavailable, Unreadable
 from ledger.store.connection.liveness import Pulse, Watched
@@ -93,7 +93,7 @@ class Pool:
         except Unreadable as error:
             self._on_unreadable(error)
             raise
-        except PoolTimeout as error:
+        except (PoolTimeout, PoolClosed) as error:
             self._pulse.is_in_doubt = True
             raise _unreachable(error) from None
         except (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout) as error:
