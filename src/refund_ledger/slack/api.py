@@ -5,15 +5,19 @@ import re
 from datetime import timedelta
 from typing import Any
 
-from activities.http_call import NoUsableAnswer, Reply, call, new_client
+import httpx2
+from slack_sdk import WebClient
+from slack_sdk.errors import SlackApiError
+
+from activities.http_call import NoUsableAnswer, call, new_client
 from ledger.domain.common.errors import Unavailable
 from refund_ledger.settings import Settings
 from refund_ledger.slack.blocks import Block
 from refund_ledger.slack.message import Content
 
-CALL_TIMEOUT = timedelta(seconds=10)
+CALL_SECONDS = 10
 # A dialog opens before its click is acknowledged, and Slack waits three seconds for that.
-DIALOG_TIMEOUT = timedelta(seconds=2)
+DIALOG_SECONDS = 2
 LONGEST_WAIT = timedelta(minutes=10)
 
 
@@ -26,11 +30,25 @@ class SlackFailed(Unavailable):
         self.retry_after = retry_after
 
 
+class _Client(WebClient):
+    """The SDK's own transport times each read, and not the whole call. Each method that we use takes JSON."""
+
+    def __init__(self, http: httpx2.Client, token: str, base_url: str, seconds: int) -> None:
+        super().__init__(token, base_url, seconds)
+        self._http = http
+
+    def _perform_urllib_http_request(self, *, url: str, args: dict[str, dict[str, Any]]) -> dict[str, Any]:
+        headers = args["headers"] | {"Content-Type": "application/json;charset=utf-8"}
+        allowed, body = timedelta(seconds=self.timeout), json.dumps(args["json"])
+        reply = call(self._http, "POST", url, allowed, content=body, headers=headers)
+        return {"status": reply.status, "headers": reply.headers, "body": reply.body.decode(errors="replace")}
+
+
 class SlackApi:
     def __init__(self, settings: Settings) -> None:
         assert settings.slack_bot_token
         self._token = settings.slack_bot_token.get_secret_value()
-        self._base = settings.slack_api_base.rstrip("/")
+        self._base = settings.slack_api_base
         self._http = new_client()
         self._first_retry = settings.timing.first_retry
 
@@ -38,44 +56,33 @@ class SlackApi:
         """Returns the channel and the timestamp by which Slack knows the message."""
         reply = {"thread_ts": thread, "reply_broadcast": True} if thread else {}
         quiet = {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
-        answer = self._call("chat.postMessage", channel=channel, **content._asdict(), **quiet, **reply)
+        answer = self._call("chat_postMessage", channel=channel, **content._asdict(), **quiet, **reply)
         return answer["channel"], answer["ts"]
 
     def update(self, channel: str, ts: str, content: Content) -> None:
-        self._call("chat.update", channel=channel, ts=ts, parse="none", **content._asdict())
+        self._call("chat_update", channel=channel, ts=ts, parse="none", **content._asdict())
 
     def open_dialog(self, trigger_id: str, view: Block) -> None:
-        self._call("views.open", DIALOG_TIMEOUT, trigger_id=trigger_id, view=view)
+        self._call("views_open", DIALOG_SECONDS, trigger_id=trigger_id, view=view)
 
     def wait_after(self, attempts: int) -> timedelta:
         return min(self._first_retry * (1 << min(attempts - 1, 20)), LONGEST_WAIT)
 
-    def _call(self, method: str, timeout: timedelta = CALL_TIMEOUT, /, **arguments: Any) -> Any:
-        """Not by the SDK's client, which times each read and not the whole call."""
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json;charset=utf-8"}
-        url, body = f"{self._base}/{method}", json.dumps(arguments)
+    def _call(self, method: str, seconds: int = CALL_SECONDS, /, **arguments: Any) -> Any:
+        client = _Client(self._http, self._token, self._base, seconds)
         try:
-            reply = call(self._http, "POST", url, timeout, content=body, headers=headers)
+            return getattr(client, method)(**arguments)
+        except SlackApiError as error:
+            raise _failure(error.response) from None
         except NoUsableAnswer as error:
             raise SlackFailed(error.code) from None
-        answer = _answer(reply)
-        if reply.status != 200 or not answer.get("ok"):
-            raise _failure(reply, str(answer.get("error")))
-        return answer
 
 
-def _answer(reply: Reply) -> dict[str, Any]:
-    try:
-        answer = reply.json()
-    except NoUsableAnswer:
-        return {}
-    return answer if isinstance(answer, dict) else {}
-
-
-def _failure(reply: Reply, code: str) -> SlackFailed:
+def _failure(response: Any) -> SlackFailed:
     """Only Slack's code is kept, because the rest of an answer can quote the message."""
-    if reply.status == 429:
-        seconds = reply.headers.get("Retry-After", "")
+    if response.status_code == 429:
+        seconds = str(response.headers.get("retry-after", ""))
         wait = timedelta(seconds=int(seconds) if re.fullmatch("[0-9]{1,5}", seconds) else 60)
         return SlackFailed("ratelimited", wait)
-    return SlackFailed(code if re.fullmatch("[a-z_]{1,60}", code) else f"HTTP {reply.status}")
+    code = str(response.data.get("error")) if isinstance(response.data, dict) else ""
+    return SlackFailed(code if re.fullmatch("[a-z_]{1,60}", code) else f"HTTP {response.status_code}")
