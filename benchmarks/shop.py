@@ -10,7 +10,7 @@ from benchmarks.rig import new_proposals
 from benchmarks.workers import OurWorker, Stripe
 from refund_ledger.client import RefundClient
 from refund_ledger.runtime.temporal import connect_temporal
-from tests.support.servers import new_namespace
+from tests.support.servers import add_search_attributes, new_namespace
 from tests.support.waiting import until
 
 AT_ONCE = 16
@@ -29,6 +29,7 @@ class Shop:
             stripe_api_base=self._stripe("url").result(),
             payments_per_second=10_000,  # Stripe's own limit is not what is measured.
         )
+        add_search_attributes(self.settings)  # As the embedded stack has them.
         self.worker = psutil.Process(rig.process(OurWorker, self.settings)("pid").result())
         self.client = RefundClient(self.run(connect_temporal(self.settings)))
 
