@@ -10,7 +10,7 @@ from ledger.domain.review.audits import OutcomeReport
 from ledger.tokens import Session
 from refund_ledger.tools.toolbox import Toolbox
 from tests.support.agent import result_of, verdict_for
-from tests.support.documents import POLICY, goodwill, order, proposal
+from tests.support.documents import POLICY, gift_card, goodwill, order, proposal
 
 
 @pytest.fixture(autouse=True)
@@ -28,16 +28,16 @@ def agreed(shop):
     return [case.agreed for case in cases(shop)]
 
 
-def lists(shop, *refunds):
+def lists(shop, *refunds, order_id="1001", **fields):
     """The shop sends the order again, with these refunds: each an amount and its lines."""
     shop.clock.skip(minutes=10)
-    now, known = shop.clock().isoformat(), shop.ledger.orders.get("1001").order
+    now, known = shop.clock().isoformat(), shop.ledger.orders.get(order_id).order
     listed = [
         {"reference": f"r{n}", "amount": amount, "at": now, "items": proposal(lines)["items"]}
         for n, (amount, lines) in enumerate(refunds)
     ]
     dates = {"placed_at": known.placed_at, "delivered_at": known.delivered_at, "updated_at": now}
-    shop.ledger.orders.record(parse_order(order(refunds=listed, **dates)))
+    shop.ledger.orders.record(parse_order(order(order_id, refunds=listed, **dates, **fields)))
 
 
 def assert_nothing_is_held(shop):
@@ -179,3 +179,37 @@ def test_once_it_is_off_what_people_may_have_paid_or_have_refused_goes_to_a_pers
         ["order_history"],
         [],
     ]
+
+
+def test_withdrawing_the_evidence_does_not_forget_what_people_may_have_paid(shop, cli):
+    shop.add_order("refused")
+    first, _ = shop.propose(proposal("a")), shop.propose(proposal("a", order_id="refused"))
+    cli("shadow", "record", "rejected", "--order", "refused")
+    shop.ledger.admin.publish(POLICY)
+    shop.key()
+
+    assert cli("autonomy", "withdraw", "shadow", "--as", "admin").code == 0
+
+    assert cases(shop) == []
+    assert shop.propose(proposal("a")) == first
+    assert shop.propose(proposal("a", "new")).reasons == ["repeated_claim"]
+    assert shop.propose(proposal("a", "new", "refused")).reasons == ["order_history"]
+
+
+def test_people_may_have_paid_what_the_rules_would_have_blocked(shop):
+    shop.add_order("2")
+    for order_id in ("1001", "2"):
+        assert shop.propose(proposal("a", "odd", order_id, reason="odd")).shadow.tier == "block"
+    assert shop.propose(proposal("a", "mended", "2")).shadow.tier == "auto"
+    shop.ledger.admin.publish(POLICY)
+    assert shop.propose(proposal("a", "mended")).reasons == ["repeated_claim"]
+
+
+def test_a_repeat_of_a_request_that_people_paid_does_not_get_the_second_unit(shop):
+    two = {"lines": [{"line_id": "a", "quantity": 2, "unit_price": 1000}], "payments": [gift_card(2000)]}
+    shop.add_order("2", **two)
+    assert shop.propose(proposal("a", "first", "2")) == shop.propose(proposal("a", "again", "2"))
+    lists(shop, (1000, "a"), order_id="2", **two)
+    assert agreed(shop) == [True]
+    shop.ledger.admin.publish(POLICY)
+    assert shop.propose(proposal("a", "again", "2")).reasons == ["repeated_claim"]

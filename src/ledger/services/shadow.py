@@ -40,7 +40,7 @@ def with_its_history(transaction: Transaction, state: OrderState | None, request
         return requester
     order, now = state.order, context.now
     history = requester.history._replace(
-        left_to_people=shadow.left_to_people(transaction.past(order.order_id))
+        left_to_people=shadow.left_to_people(transaction.past(order.order_id), context.policy.shadow)
     )
     if context.policy.shadow:
         connection, since = transaction.flush(), now - timedelta(days=context.policy.customers.window_days)
@@ -72,10 +72,10 @@ def intercept(transaction: Transaction, state: OrderState | None, decision: Deci
         return without_a_case(decision, context)
     [validated] = (each for each in decision.order_events if isinstance(each, RefundValidated))
     past, request = transaction.past(state.order.order_id), proposed.request
-    if known := past.decisions.get(shadow.decision_id(state, request, context)):
-        if not shadow.asks_the_same(known.rehearsed.request, request):
+    if known := shadow.answered_before(past, request):
+        if not shadow.asks_the_same(known.request, request):
             return proposals.refuse(state, request, "request_conflict", context)
-        return Decision(shadow.verdict(state, known.rehearsed, context))
+        return Decision(shadow.verdict(state, known, context))
     if not context.policy.shadow:
         return decision
     if twin := shadow.look_alike(past, request, context.now):

@@ -37,6 +37,11 @@ def decision_id(state: OrderState, request: Request, context: Context) -> str:
     return ids.derive("sh", context.admin.ledger_id, state.order.order_id, request.request_id)
 
 
+def answered_before(past: Past, request: Request) -> DecisionRehearsed | None:
+    asked = (each.rehearsed for each in past.ever_in_shadow)
+    return next((each for each in asked if each.request.request_id == request.request_id), None)
+
+
 def asks_the_same(first: Request, second: Request) -> bool:
     return first.is_about_the_same(second) and first.amount == second.amount
 
@@ -73,14 +78,17 @@ def rehearse(
     )
 
 
-def left_to_people(past: Past) -> LeftToPeople:
-    """The order's own stream has nothing of these requests, unless it shows the refund that answered one."""
+def left_to_people(past: Past, is_on: bool) -> LeftToPeople:
+    """The order's own stream has nothing of these requests, so once money can move, every one counts.
+
+    While the mode is on, a block or a refund that it has seen is passed over, as it would be in earnest.
+    """
     parts, was_refused = set[str](), False
-    for earlier in past.in_shadow:
+    for earlier in past.ever_in_shadow:
         asked, person = earlier.rehearsed, earlier.person
         if person and not person.would_pay(asked.answer.amount):
             was_refused = True
-        elif not earlier.inferred and (person or not asked.answer.blocks):
+        elif not is_on or (not earlier.inferred and (person or not asked.answer.blocks)):
             named = {*map(line_part, _lines(asked.request)), *["shipping"] * asked.request.shipping}
             parts |= named or set(asked.order.parts)
     return LeftToPeople(frozenset(parts), was_refused)

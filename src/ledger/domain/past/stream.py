@@ -120,14 +120,22 @@ class PastDecision(NamedTuple):
 
 @dataclass(frozen=True)
 class Past:
-    """An outcome outlives its decision's import, so that importing that again does not lose it."""
+    """An outcome outlives its decision's import, so that importing that again does not lose it.
+
+    `withdrawn` has shadow mode's decisions that are no longer evidence. People may still have paid them.
+    """
 
     decisions: dict[str, PastDecision] = field(default_factory=dict)
     outcomes: tuple[DecisionFollowed, ...] = ()
+    withdrawn: tuple[PastDecision, ...] = ()
 
     @property
     def in_shadow(self) -> list[PastDecision]:
         return [each for each in self.decisions.values() if each.rehearsed.batch == SHADOW]
+
+    @property
+    def ever_in_shadow(self) -> list[PastDecision]:
+        return [*self.withdrawn, *self.in_shadow]
 
     def outcomes_of(self, decision_id: str) -> list[DecisionFollowed]:
         return [each for each in self.outcomes if each.decision_id == decision_id]
@@ -148,6 +156,7 @@ def evolve(state: Past | None, event: Event) -> Past:
             return Past(
                 {key: each for key, each in state.decisions.items() if each.rehearsed.batch != event.batch},
                 tuple(each for each in state.outcomes if each.batch != event.batch),
+                tuple(state.ever_in_shadow) if event.batch == SHADOW else state.withdrawn,
             )
         case _:
             raise InvariantBroken(f"evolve has no case for {type(event).__name__}")
