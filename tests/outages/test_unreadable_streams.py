@@ -21,7 +21,7 @@ from tests.support.hosting import hosted
 from tests.support.waiting import until
 from tests.tools.conftest import Chat
 
-ORDER, CUSTOMER = "order:1001", "customer:customer-1001"
+ORDER, CUSTOMER, PAST = "order:1001", "customer:customer-1001", "past:1001"
 BY_HAND = {"order": {"payments": [gift_card(10_000)]}}
 
 
@@ -184,6 +184,28 @@ def test_the_books_refuse_or_say_so_and_reconciling_goes_on(shop, cli):
     shop.sql("UPDATE ledger.transfers SET amount = 3000")
     assert cli("verify").code == 0
     assert closing.close(shop.ledger.store, month).figures["USD"].paid == 6_000
+
+
+def test_an_orders_past_decisions_hold_up_its_books_and_payouts_as_its_own_stream_does(shop, cli):
+    shop.ledger.admin.publish(f"shadow = true\n{POLICY}")
+    card = {"provider": "stripe", "reference": "pi_1001", "captured": 1_000}
+    shop.add_order(payments=[gift_card(9_000), card])
+    shop.propose(proposal("b"))
+    shop.ledger.admin.publish(POLICY)
+    shop.pay(shop.propose(proposal("a")))
+    assert len(cli("payouts", "list", "--json").json) == 1
+    shop.catch_up()
+    shop.stripe.open_dispute("pi_1001")
+    month = f"{shop.clock():%Y-%m}"
+
+    with damaged(shop, PAST):
+        assert is_incomplete(cli("sync"), PAST)
+        assert not shop.ledger.orders.get("1001").disputes
+        for command in (["close", month, "--preview"], ["journal", "--month", month], ["payouts", "list"]):
+            assert is_incomplete(cli(*command), PAST), command
+        shop.clock.skip(days=32)
+        with pytest.raises(Unreadable):
+            closing.close(shop.ledger.store, month)
 
 
 def test_a_worker_pays_the_rest_and_takes_the_order_up_once_it_is_mended(shop, namespace, configure):

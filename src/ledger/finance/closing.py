@@ -17,7 +17,6 @@ from ledger.store import unreadable
 from ledger.store.connection import Connection
 from ledger.store.queries import heads
 from ledger.store.store import Store
-from ledger.store.streams import ORDER
 from ledger.store.transaction import Transaction
 from ledger.store.unreadable import STRICT, Skipping
 
@@ -54,7 +53,7 @@ def meet_unreadable_orders(
 ) -> None:
     """No refund or dispute can be booked on such an order, so only a closed month is known to be whole."""
     if not any(period.end <= closed.ends_at for closed in transaction.context.admin.closings.values()):
-        unreadable.meet_known(transaction.connection, ORDER, skipping)
+        unreadable.meet_known_orders(transaction.connection, skipping)
 
 
 def _summary(connection: Connection, admin: Administration, period: periods.Period) -> Summary:

@@ -15,7 +15,6 @@ from ledger.store import unreadable
 from ledger.store.queries import reconciliations
 from ledger.store.queries.reconciliations import Run
 from ledger.store.store import Store
-from ledger.store.streams import ORDER
 
 State = Literal["waiting", "never_started", "running", "stopped", "failed", "finished"]
 
@@ -85,7 +84,7 @@ class Underway:
         made = bridging.make(self._store, month, result) if month else []
         skipped = self._store.skipping()
         with self._store.connection() as connection:
-            unreadable.meet_known(connection, ORDER, skipped)
+            unreadable.meet_known_orders(connection, skipped)
         raised = raise_exceptions(self._ledger, result.differences, skipped)
         close_outdated(
             self._ledger, [transfer for each in result.readings for transfer in each.agreed], skipped

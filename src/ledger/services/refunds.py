@@ -25,7 +25,7 @@ from ledger.store.projections import RefundRow
 from ledger.store.queries import refunds, search
 from ledger.store.roles import may_read_personal_data
 from ledger.store.store import Store
-from ledger.store.streams import CUSTOMER, ORDER
+from ledger.store.streams import CUSTOMER, ORDER, PAST
 from ledger.store.transaction import Transaction
 from ledger.store.unreadable import STRICT, Skipping
 from ledger.tokens import read_command
@@ -155,11 +155,12 @@ class Refunds:
     def to_pay_by_hand(
         self, rows: Iterable[RefundRow], skipping: Skipping = STRICT
     ) -> Iterator[tuple[RefundRow, RefundView]]:
-        """Nobody is asked to pay what a worker would not, so the customer's stream is read too."""
+        """Nobody is asked to pay what a worker would not, or while news of the order may be held up."""
         for row, view in self.each(rows, skipping):
             is_readable = False
             with skipping, self._store.read() as transaction:
                 transaction.require_readable(CUSTOMER + row.customer_id)
+                transaction.require_readable(PAST + row.order_id)
                 is_readable = True
             if is_readable:
                 yield row, view

@@ -123,9 +123,9 @@ class Store:
     def skipping(self) -> unreadable.Skipped:
         return unreadable.Skipped(self._remember)
 
-    def unreadable_streams(self, prefix: str = "") -> list[Unreadable]:
+    def unreadable_streams(self, prefixes: Sequence[str] = ("",)) -> list[Unreadable]:
         with self.connection() as connection:
-            return unreadable.known(connection, prefix)
+            return unreadable.known(connection, prefixes)
 
     def read_again(self, suspects: Iterable[str] = ()) -> None:
         """Remembers the suspects that cannot be read, and forgets each stream that now can."""

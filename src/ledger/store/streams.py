@@ -5,3 +5,6 @@ ORDER = "order:"
 CUSTOMER = "customer:"
 EXCEPTION = "exception:"
 PAST = "past:"
+
+# A refund made elsewhere, or a dispute, is recorded in both at once. So either can hold it up.
+OF_AN_ORDER = (ORDER, PAST)

@@ -243,6 +243,9 @@ class Transaction:
         decided = self.past(order_id) if before and shadow.has_news(before, after) else Past()
         if any(isinstance(event, PayoutClaimed | PayoutRequested) for event in events):
             self.require_readable(CUSTOMER + after.order.customer_id)
+        if any(isinstance(event, PayoutRequested) for event in events):
+            # News of a refund made elsewhere may be held up by it. A worker would find out as it read first.
+            self.require_readable(PAST + order_id)
         # First, so that any other writer of this order has been waited for, or has caused a conflict.
         self._append(ORDER + order_id, events)
         self._batch.write(

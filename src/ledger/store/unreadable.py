@@ -4,7 +4,7 @@ Whatever needs one such stream fails with `Unreadable`. Whatever walks many take
 stream's work inside it. The default is `STRICT`, so a result is short only if its caller is there to say so.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 
 import psycopg
@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from ledger.domain.common.errors import InvariantBroken, Unavailable, Unreadable
 from ledger.store.connection import Connection, connect
-from ledger.store.streams import ADMIN
+from ledger.store.streams import ADMIN, OF_AN_ORDER
 
 MAX_LISTED = 1_000
 
@@ -84,16 +84,14 @@ def forget(connection: Connection, stream: str) -> None:
     connection.execute("DELETE FROM ledger.unreadable_streams WHERE stream = %s", [stream])
 
 
-def known(connection: Connection, prefix: str = "") -> list[Unreadable]:
-    query = (
-        "SELECT stream, why FROM ledger.unreadable_streams WHERE starts_with(stream, %s) ORDER BY 1 LIMIT %s"
-    )
-    rows = connection.execute(query, [prefix, MAX_LISTED])
+def known(connection: Connection, prefixes: Sequence[str] = ("",)) -> list[Unreadable]:
+    query = "SELECT stream, why FROM ledger.unreadable_streams WHERE stream ^@ ANY(%s) ORDER BY 1 LIMIT %s"
+    rows = connection.execute(query, [list(prefixes), MAX_LISTED])
     return [Unreadable(stream, why, is_remembered=True) for stream, why in rows]
 
 
-def meet_known(connection: Connection, prefix: str, skipping: Skipping) -> None:
+def meet_known_orders(connection: Connection, skipping: Skipping) -> None:
     """For a report that reads only projections. They lack whatever could not be recorded in these streams."""
-    for error in known(connection, prefix):
+    for error in known(connection, OF_AN_ORDER):
         with skipping:
             raise error

@@ -45,7 +45,7 @@ def reconcile(
     """Compare the ledger's refunds with each provider's."""
     from ledger.finance import bridging, runs
     from ledger.finance.reconcile import Reconciliation
-    from ledger.store.streams import ORDER
+    from ledger.store.streams import OF_AN_ORDER
     from refund_ledger.cli import backend
     from refund_ledger.runtime import reconciliation
 
@@ -64,7 +64,7 @@ def reconcile(
         if dry_run:
             result, raised = compare(lambda: None), 0
             made = bridging.make(ledger.store, month, result) if month else []
-            skipped = [str(each) for each in ledger.store.unreadable_streams(ORDER)]
+            skipped = [str(each) for each in ledger.store.unreadable_streams(OF_AN_ORDER)]
         else:
             with runs.running(ledger, runs.new(ledger.store, _login(), month, period, not csv)) as underway:
                 result = compare(underway.heartbeat)
