@@ -7,10 +7,9 @@ import sys
 
 import pytest
 
-from ledger.domain.common.errors import BadInput
 from ledger.domain.orders.order_format import parse_order
 from refund_ledger.sandbox import payments
-from refund_ledger.shops.order_import import MAX_PROBLEMS_LISTED, Import, import_orders
+from refund_ledger.shops.order_import import Import
 from refund_ledger.shops.order_spool import spooling
 from tests.shops.exports import as_csv, rows, shopify, woocommerce
 from tests.support.documents import card, order, proposal
@@ -70,6 +69,7 @@ def test_every_bad_order_is_listed_and_the_rest_wait_for_skip_invalid(shop, cli,
         assert [each["where"] for each in report["invalid"]] == [f"{path} line {line}" for line in lines]
         assert all(f"{each['where']}: {each['problem']}" in run.err for each in report["invalid"])
         assert "line 3: lines.0.unit_price: cannot change" in run.err
+        assert "Nothing was recorded." in run.err
         assert (recorded(shop), simulated) == (["x", "y"], [])
 
     run = cli("orders", "import", path, "--skip-invalid")
@@ -162,10 +162,10 @@ def test_the_simulator_gets_current_payments_a_batch_at_a_time(shop, write, simu
     orders = [order(order_id, updated_at="2025-01-02T00:00:00Z") for order_id in "123"]
     stale = order("1", updated_at="2025-01-01T00:00:00Z", payments=[card("pi_1", 1)])
 
-    imported = import_orders(shop.ledger, shop.settings, write("a.jsonl", *orders, stale), lambda: None)
+    with spooling() as spool:
+        run = Import(shop.ledger, shop.settings, spool)
+        run.read(write("a.jsonl", *orders, stale), "ledger", lambda: None)
+        run.record(lambda: None)
 
-    assert imported.results == {"new": 3, "older": 1}
+    assert run.imported.results == {"new": 3, "older": 1}
     assert [[payment["captured"] for payment in batch] for batch in simulated] == [[10_000] * 2, [10_000]]
-    with pytest.raises(BadInput, match=r"line 1: order_id.*\n(.*\n)*Nothing was recorded") as refusal:
-        import_orders(shop.ledger, shop.settings, write("b.jsonl", *[{}] * 60), lambda: None)
-    assert str(refusal.value).count("b.jsonl") == MAX_PROBLEMS_LISTED

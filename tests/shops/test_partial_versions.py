@@ -6,7 +6,6 @@ import pytest
 
 from ledger.store import personal
 from refund_ledger.shops import to_record
-from refund_ledger.shops.order_import import import_orders
 from tests.shops.exports import (
     INTENT,
     as_csv,
@@ -71,7 +70,7 @@ def test_what_a_put_added_outlives_a_webhook_and_another_put_clears_it(shop, htt
     assert "links" not in stored(shop)[1]
 
 
-def test_an_imported_csv_keeps_what_json_knew_and_adds_its_news(shop, tmp_path):
+def test_an_imported_csv_keeps_what_json_knew_and_adds_its_news(shop, cli, tmp_path):
     parcel = fulfilment((1, 2), sent=PAST(2), arrived=PAST(3), tracking_number="1Z9")
     sale = transaction("59.00", "sale", gateway="stripe", authorization=INTENT)
     known = shopify(
@@ -90,7 +89,7 @@ def test_an_imported_csv_keeps_what_json_knew_and_adds_its_news(shop, tmp_path):
         as_csv(rows(Created_at=PAST(1), Fulfilled_at=PAST(6), Payment_Method="Stripe")),
     ):
         path.write_text(text)
-        import_orders(shop.ledger, shop.settings, path, lambda: None, "shopify")
+        assert cli("orders", "import", path, "--format", "shopify").code == 0
         orders.append(stored(shop))
 
     (before, _), (after, details) = orders

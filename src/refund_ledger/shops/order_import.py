@@ -6,7 +6,6 @@ The file is read to its end first, so no transaction waits on a slow pipe, and o
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 from ledger.domain.common.errors import BadInput
@@ -15,9 +14,8 @@ from ledger.services.orders import Outcome, Result
 from refund_ledger.sandbox.payments import SimulatedPayments
 from refund_ledger.settings import Settings
 from refund_ledger.shops import Format, read_orders
-from refund_ledger.shops.order_spool import Spool, spooling
+from refund_ledger.shops.order_spool import Spool
 
-MAX_PROBLEMS_LISTED = 50
 NOTHING_RECORDED = "Nothing was recorded."
 
 
@@ -82,17 +80,3 @@ class Import:
 
 class _Stopped(Exception):
     """At this position in the file, by this refusal."""
-
-
-def import_orders(
-    ledger: Ledger, settings: Settings, path: Path, on_order: Callable[[], None], format: Format = "ledger"
-) -> Imported:
-    """All or nothing. The error names the first bad orders; `Import` gives them all."""
-    with spooling() as spool:
-        run = Import(ledger, settings, spool)
-        run.read(path, format, on_order)
-        run.record(lambda: None)
-        if run.is_refused:
-            listed = [": ".join(problem) for problem in islice(spool.problems(), MAX_PROBLEMS_LISTED)]
-            raise BadInput("\n".join(filter(None, [*listed, run.unreadable, NOTHING_RECORDED])))
-        return run.imported

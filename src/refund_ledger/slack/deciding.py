@@ -53,7 +53,7 @@ class Clicks:
         return True
 
     async def wake_next(self) -> bool:
-        """It is tried until it works, since the sweeper leaves alone a workflow that is only waiting."""
+        """It is tried until it works, so that the payment need not wait for the sweeper."""
         if (click := await asyncio.to_thread(self._take, "wake")) is None:
             return False
         refund = (await asyncio.to_thread(self._ledger.refunds.get, click.refund_id)).refund

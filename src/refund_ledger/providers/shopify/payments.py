@@ -30,7 +30,6 @@ class Repayment(NamedTuple):
     receipt: ProviderRefund
     payment: str | None
     is_credit: bool
-    refund_gid: str | None
 
 
 def note_for(instruction: RefundRequest, as_credit: bool) -> str:
@@ -121,13 +120,12 @@ def _repayment(
     )
     paid, parent = sales(order), transaction.parent_transaction
     origin = next((key for key, sale in paid.items() if parent and sale.id == parent.id), None)
-    gid = refund.id if refund else None
     if transaction.gateway == _CREDIT_GATEWAY and note and note["credited"]:
-        return Repayment(receipt, note["credited"], True, gid)
+        return Repayment(receipt, note["credited"], True)
     if origin is None and note and note["payment"] in paid:
         origin = note["payment"]
     if transaction.gateway == _CREDIT_GATEWAY and origin is None:
-        return Repayment(receipt, None, True, gid)
+        return Repayment(receipt, None, True)
     # With no parent that we know, the money has still left. It counts against the likeliest payment.
     alike = [key for key, sale in paid.items() if sale.gateway == transaction.gateway]
-    return Repayment(receipt, origin or next(iter([*alike, *paid]), None), False, gid)
+    return Repayment(receipt, origin or next(iter([*alike, *paid]), None), False)

@@ -66,10 +66,6 @@ class Simulator:
         with self._lock:
             self._refunding.finish_running()
 
-    def expire_tokens(self) -> None:
-        with self._lock:
-            self._tokens.clear()
-
     def refund_in_dashboard(self, capture: Capture, amount: int, status: str = "COMPLETED") -> Refund:
         with self._lock:
             major = to_decimal(amount, capture.currency)
