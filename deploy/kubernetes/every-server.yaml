@@ -7,7 +7,7 @@ spec:
     metadata:
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9464"}
     spec:
-      # A worker gives its payments 30 seconds, and a call to Stripe that is then under way may take 20 more.
+      # A worker gives its payments 30 seconds, and a provider call that is then under way may take 20 more.
       terminationGracePeriodSeconds: 60
       containers:
         - name: ledger
