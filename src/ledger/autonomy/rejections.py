@@ -55,7 +55,9 @@ def _baselines(
     for tier in ("auto", "review"):
         if (cases := shop[tier, True] + shop[tier, False]) >= CASES_FOR_A_BASELINE:
             own_rate = own[tier, True] / (own[tier, True] + own[tier, False] + 10)
-            baselines[tier] = max(own_rate, (shop[tier, True] + 0.5) / cases)
+            # A standard deviation above the count, because a baseline that is low by luck demotes falsely.
+            refused = shop[tier, True] + 1 + math.sqrt(shop[tier, True])
+            baselines[tier] = max(own_rate, refused / cases)
     return {tier: min(max(rate, LEAST_BASELINE), MOST_BASELINE) for tier, rate in baselines.items()}
 
 
