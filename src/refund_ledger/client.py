@@ -15,7 +15,7 @@ from temporalio.client import (
 )
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.exceptions import ApplicationError
-from temporalio.service import RPCError
+from temporalio.service import RPCError, RPCStatusCode
 
 from activities.messages import QUOTE_WORKFLOW, REFUND_WORKFLOW, RESUME_WORKFLOW, TASK_QUEUE
 from ledger.domain.common.errors import NotFound, Refused, Unavailable
@@ -50,7 +50,7 @@ __all__ = [
 T = TypeVar("T")
 Json = Mapping[str, Any]
 TIMEOUT_SECONDS = 30.0
-_TRIES_AGAINST_A_CLOSING_WORKFLOW = 3
+_TRIES_OF_AN_UPDATE = 3
 
 
 class RefundClient:
@@ -68,9 +68,9 @@ class RefundClient:
 
     async def propose(self, proposal: Proposal | Confirmation | Json) -> Verdict:
         """Returns as soon as there is a verdict. A block is a verdict, not an error."""
-        start = _start(REFUND_WORKFLOW, _plain(proposal), f"refund-{uuid.uuid4()}")
-        answer = self.temporal.execute_update_with_start_workflow("verdict", start_workflow_operation=start)
-        return Verdict.model_validate(await self._bounded(answer))
+        workflow_id = f"refund-{uuid.uuid4()}"
+        answer = await self._start_and_update(REFUND_WORKFLOW, _plain(proposal), workflow_id, "verdict")
+        return Verdict.model_validate(answer)
 
     async def quote(self, inquiry: Inquiry | Json) -> Quote:
         workflow_id = f"quote-{uuid.uuid4()}"
@@ -113,24 +113,32 @@ class RefundClient:
 
     async def _update(self, verdict: Verdict, name: str, *arguments: Json) -> Json:
         """Reaches the owning workflow if it is running, and resumes it under its id if not."""
-        tries = _TRIES_AGAINST_A_CLOSING_WORKFLOW
-        while True:
-            start = _start(RESUME_WORKFLOW, {"refund_id": _id(verdict)}, str(verdict.workflow_id))
-            update = self.temporal.execute_update_with_start_workflow(
-                name, args=arguments, start_workflow_operation=start
-            )
+        resume, workflow_id = {"refund_id": _id(verdict)}, str(verdict.workflow_id)
+        answer = await self._start_and_update(RESUME_WORKFLOW, resume, workflow_id, name, *arguments)
+        if answer["refund_id"] != verdict.refund_id:
+            raise Unavailable(f"Workflow id {workflow_id} was reused for another refund that is still open.")
+        return answer
+
+    async def _start_and_update(
+        self, workflow: str, argument: Json, workflow_id: str, name: str, *arguments: Json
+    ) -> Json:
+        """Temporal drops an update that meets a closing workflow, or a task that it rejects. Both pass."""
+
+        async def send(tries: int) -> Any:
             try:
-                answer: Json = await self._bounded(update)
-            except WorkflowUpdateFailedError as error:
-                tries -= 1
-                if isinstance(error.cause, ApplicationError) and tries:
-                    continue
-                raise Unavailable(f"Workflow {verdict.workflow_id} ended without an answer.") from error
-            if answer["refund_id"] != verdict.refund_id:
-                raise Unavailable(
-                    f"Workflow id {verdict.workflow_id} was reused for another refund that is still open."
+                return await self.temporal.execute_update_with_start_workflow(
+                    name, args=arguments, start_workflow_operation=_start(workflow, argument, workflow_id)
                 )
-            return answer
+            except WorkflowUpdateFailedError as error:
+                if tries == 1 or not isinstance(error.cause, ApplicationError):
+                    raise Unavailable(f"Workflow {workflow_id} ended without an answer.") from error
+            except RPCError as error:
+                if tries == 1 or error.status != RPCStatusCode.FAILED_PRECONDITION:
+                    raise
+            return await send(tries - 1)
+
+        answer: Json = await self._bounded(send(_TRIES_OF_AN_UPDATE))
+        return answer
 
     async def _bounded(self, call: Awaitable[T]) -> T:
         try:

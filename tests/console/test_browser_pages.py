@@ -85,7 +85,8 @@ async def test_the_sample_prints_a_link_to_filled_queues_and_the_keyboard_decide
 
         # The last two queues fill once the worker has tried to pay.
         for _ in range(200):
-            counts = await page.locator("nav a:not([href$=audits], [href$=sending]) .count").all_inner_texts()
+            queues = page.locator("nav a:not([href$=audits], [href$=sending], [href$=looks]) .count")
+            counts = await queues.all_inner_texts()
             if "0" not in counts:
                 break
             await page.reload()

@@ -1,7 +1,10 @@
 import subprocess
 import sys
+from itertools import cycle
 
 import pytest
+from temporalio.client import Client
+from temporalio.service import RPCError, RPCStatusCode
 
 from refund_ledger.client import (
     Confirmation,
@@ -36,6 +39,23 @@ def test_a_refused_token_raises_with_its_code(shop, client):
         client.approve(verdict, shop.key())
 
     assert refusal.value.code == "wrong_status"
+
+
+def test_an_update_that_meets_a_rejected_workflow_task_is_sent_again(shop, client, monkeypatch):
+    send, drops = Client.execute_update_with_start_workflow, cycle([True, False])
+
+    async def drop_every_other(*arguments, **options):
+        answer = await send(*arguments, **options)
+        if next(drops):
+            raise RPCError("unexpected workflow task failure", RPCStatusCode.FAILED_PRECONDITION, b"")
+        return answer
+
+    monkeypatch.setattr(Client, "execute_update_with_start_workflow", drop_every_other)
+    shop.add_order()
+    verdict = client.propose(proposal("b"))
+    client.approve(verdict, shop.key())
+
+    assert (client.result(verdict).status, shop.at_stripe()) == ("succeeded", [7000])
 
 
 def test_a_quote_is_confirmed(shop, client):
