@@ -120,7 +120,7 @@ class RefundClient:
         return answer
 
     async def _start_and_update(
-        self, workflow: str, argument: Json, workflow_id: str, name: str, *arguments: Json
+        self, workflow: str, argument: object, workflow_id: str, name: str, *arguments: Json
     ) -> Json:
         """Temporal drops an update that meets a closing workflow, or a task that it rejects. Both pass."""
 
