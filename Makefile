@@ -10,7 +10,7 @@ INSTALL := $(BIN)/pip install --no-compile --disable-pip-version-check
 endif
 INSTALL += --quiet --constraint constraints.txt --editable
 
-.PHONY: install shopify-schema demo test live lint event-schemas check-deploy check-alerts simulate simulate-staff chaos cross-check paypal-schemas upgrade histories stored-database tau2 uci woocommerce recall tsa bench bench-import years
+.PHONY: install shopify-schema demo test quick live lint event-schemas check-deploy check-alerts simulate simulate-staff chaos cross-check paypal-schemas upgrade histories stored-database tau2 uci woocommerce recall tsa bench bench-import years
 
 install: .venv/installed
 
@@ -42,6 +42,12 @@ demo: .venv/runnable
 
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# For everyday work: the rules, stored formats, paying through Stripe's SDK on PostgreSQL, and the manual's links.
+quick: install
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --ignore-glob '*/test_properties.py' \
+		tests/payments/test_sending.py tests/store/test_record.py tests/workflows/test_replay.py \
+		tests/domain tests/events tests/test_manual_links.py
 
 # Against the services' own test modes. Each suite is skipped unless its LIVE_ variables are set.
 live: install
