@@ -1,10 +1,14 @@
 """A shop's first weeks, told to leave every kind of event behind. Each scene has an order of its own."""
 
 import json
+from datetime import timedelta
 
+from ledger.autonomy.past import importing
 from ledger.domain.orders.order_format import parse_order
+from ledger.domain.past.formats import ShadowReport
 from ledger.finance.closing import close
 from ledger.tokens import Session
+from refund_ledger.inputs.past_decisions import read_past_decisions
 from refund_ledger.providers.stripe.simulator import Fault
 from tests.campaigns.autonomy_story import tell_of_autonomy
 from tests.support.documents import card, gift_card, goodwill, order, proposal
@@ -195,7 +199,9 @@ def handed_off(scene):
     guardrails = scene.order().ledger.guardrails
     first, second = (Session(customer_id=scene.name, conversation_id=chat) for chat in ("chat-1", "chat-2"))
     guardrails.hand_off(first, "tool_failures", scene.name)
-    scene.ledger.customers.close_case(guardrails.hand_off(first, "legal"), "Called back.", "admin")
+    case_id = guardrails.hand_off(first, "legal")
+    scene.ledger.customers.add_note(case_id, "No answer yet.", "admin")
+    scene.ledger.customers.close_case(case_id, "Called back.", "admin")
     guardrails.screen(second, "I want to speak to a human.")
 
 
@@ -203,6 +209,39 @@ def erased(scene):
     scene.order(email="erased@example.com", postal_code="N1 1AA")
     scene.shop.pay(scene.propose(customer_message="It arrived in pieces."))
     scene.ledger.customers.erase(scene.name)
+
+
+def paid_by_staff_instead(scene):
+    verdict = scene.order().send(Fault.REFUSE)
+    scene.order(refunds=[{"reference": "shop-1", "amount": verdict.amount}])
+    scene.command(verdict, "answer", record="shop:shop-1", answer="paid_refund")
+
+
+def linked(scene):
+    scene.order(email="one@example.com", links=["card:fp_1"]).send()
+    other = Scene(scene.shop, "linked_again").order(email="two@example.com", links=["card:fp_1"])
+    other.send()
+
+
+def imported(scene):
+    at, path = scene.shop.clock() - timedelta(days=60), scene.shop.settings.home / "past.jsonl"
+    for name in ("past-1", "past-2"):
+        sold = order(name, name, placed_at=at.isoformat(), delivered_at=at.isoformat())
+        asked = {"reason": "damaged", "items": [{"line_id": "a", "quantity": 1}]}
+        line = {"at": at.isoformat(), "order": sold, "proposal": asked, "decision": "approved"}
+        path.write_text(json.dumps(line | {"outcomes": ["complaint"]}))
+        batch = importing.import_decisions(scene.ledger, read_past_decisions(path), "admin").import_id
+    importing.withdraw(scene.ledger.store, batch, "admin")
+
+
+def in_shadow_mode(scene):
+    scene.ledger.admin.publish(f"shadow = true\n{RULES}")
+    scene.order().propose()
+    now = scene.shop.clock().isoformat()
+    listed = {"reference": "shop-1", "amount": 3000, "at": now, "items": proposal()["items"]}
+    scene.order(refunds=[listed])
+    scene.ledger.shadow.report(ShadowReport(order_id=scene.name, decision="approved"), "admin")
+    scene.ledger.admin.publish(RULES)
 
 
 def exceptions_for_finance(scene):
@@ -275,6 +314,10 @@ SCENES = [
     flagged,
     handed_off,
     erased,
+    paid_by_staff_instead,
+    linked,
+    imported,
+    in_shadow_mode,
     exceptions_for_finance,
     restored_from_a_backup,
     month_closed,
