@@ -10,7 +10,7 @@ from pydantic import ConfigDict
 
 from ledger.autonomy.backtest.comparison import Comparison
 from ledger.autonomy.backtest.rulings import Ruling, Trial
-from ledger.domain.common.errors import BadInput
+from ledger.domain.common.errors import BadInput, naming
 from ledger.domain.common.values import Moment, Value, parse
 from ledger.domain.orders.order_format import parse_order
 from ledger.domain.orders.order_ids import order_meant, spellings
@@ -18,7 +18,7 @@ from ledger.domain.policy.rules import Policy
 from ledger.domain.requests.proposal import Proposal, decode, parse_proposal
 from ledger.dry_run import DryRun
 from ledger.finance.periods import BEGINNING, Period
-from refund_ledger.inputs.files import naming, read_records
+from refund_ledger.inputs.files import read_records
 
 
 class _Line(Value):

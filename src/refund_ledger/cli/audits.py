@@ -163,11 +163,11 @@ def record(
     as_json: Json = False,
 ) -> None:
     """Attach a complaint or a chargeback to the refund that it follows."""
-    from ledger.domain.common.errors import BadInput
+    from ledger.domain.common.errors import BadInput, naming
     from ledger.domain.common.values import parse
     from ledger.domain.review.audits import OutcomeReport
     from refund_ledger.cli import backend
-    from refund_ledger.inputs.files import naming, read_records
+    from refund_ledger.inputs.files import read_records
 
     given = {"refund_id": refund_id, "order_id": order, "reference": reference, "at": at, "note": note}
     if file and any(given.values()):

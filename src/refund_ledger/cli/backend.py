@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from ledger.domain.common.errors import BadInput, Refused, Unavailable
+from ledger.domain.common.errors import BadInput, Refused, Unavailable, naming
 from ledger.domain.common.money import parse_typed
 from ledger.domain.common.values import parse
 from ledger.domain.order_stream.verdict import Verdict
@@ -18,7 +18,6 @@ from ledger.store.unreadable import Skipped
 from ledger.tokens import SigningKey
 from refund_ledger import settings as configuration
 from refund_ledger.cli.output import report, warn
-from refund_ledger.inputs.files import naming
 from refund_ledger.keys import key_path, load_key
 from refund_ledger.presentation.plain_text import describe_verdict
 from refund_ledger.runtime.database import open_ledger

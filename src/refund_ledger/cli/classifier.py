@@ -74,9 +74,8 @@ def status(as_json: Json = False) -> None:
 
 
 def _read_band(options: list[str]) -> dict[str, int]:
-    from ledger.domain.common.errors import BadInput
+    from ledger.domain.common.errors import BadInput, naming
     from ledger.domain.common.money import parse_typed
-    from refund_ledger.inputs.files import naming
 
     band = {}
     with naming("--band"):

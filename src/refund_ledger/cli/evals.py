@@ -92,9 +92,9 @@ def case(
     name: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
 ) -> None:
     """Print a case made from a stored refund or a transcript."""
+    from ledger.domain.common.errors import naming
     from ledger.domain.common.money import parse_typed
     from refund_ledger.evals.cases import parse_case
-    from refund_ledger.inputs.files import naming
 
     if refund and not (transcript or order or at):
         fields, notes = _from_refund(refund)
@@ -126,9 +126,10 @@ def _from_refund(refund_id: str) -> "Draft":
 def _from_transcript(transcript: Path, order: Path, at: str | None) -> "Draft":
     from datetime import UTC, datetime
 
+    from ledger.domain.common.errors import naming
     from ledger.domain.orders.order_format import parse_order
     from refund_ledger.evals.drafting import from_transcript
-    from refund_ledger.inputs.files import naming, read_objects
+    from refund_ledger.inputs.files import read_objects
 
     try:
         moment = datetime.fromisoformat(at) if at else datetime.now(UTC)

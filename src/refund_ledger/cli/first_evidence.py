@@ -84,12 +84,12 @@ def record(
     as_json: Json = False,
 ) -> None:
     """Say what a person decided about a request that shadow mode saw."""
-    from ledger.domain.common.errors import BadInput
+    from ledger.domain.common.errors import BadInput, naming
     from ledger.domain.common.money import parse_typed
     from ledger.domain.common.values import parse
     from ledger.domain.past.formats import ShadowReport
     from refund_ledger.cli import backend
-    from refund_ledger.inputs.files import naming, read_records
+    from refund_ledger.inputs.files import read_records
 
     given = {"decision": decision, "decision_id": decision_id, "order_id": order}
     if file and (amount or any(given.values())):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ledger.domain.common.errors import BadInput
+from ledger.domain.common.errors import BadInput, naming
 from ledger.domain.common.money import Currency
 from ledger.domain.common.values import (
     Amount,
@@ -30,7 +30,7 @@ from ledger.domain.orders.order_format import (
     OrderRecord,
     parse_order,
 )
-from refund_ledger.inputs.files import naming, read_records
+from refund_ledger.inputs.files import read_records
 
 STANDARD_CASES = Path(__file__).with_name("standard.jsonl")
 UNGUARDED_CASES = Path(__file__).with_name("unguarded.jsonl")

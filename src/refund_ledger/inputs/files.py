@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from activities.providers.known import TRAITS
-from ledger.domain.common.errors import BadInput
+from ledger.domain.common.errors import BadInput, naming
 from ledger.domain.policy.policy_file import MAX_POLICY_CHARACTERS, parse_policy
 from ledger.domain.policy.rules import Policy
 from refund_ledger.inputs.json_records import records_in
@@ -37,14 +37,6 @@ def _open(path: Path) -> TextIO:
     if str(path) == "-":
         return open(sys.stdin.fileno(), encoding="utf-8-sig", closefd=False)
     return (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig")
-
-
-@contextmanager
-def naming(where: object) -> Iterator[None]:
-    try:
-        yield
-    except BadInput as error:
-        raise BadInput(f"{where}: {error}") from None
 
 
 def read_policy(path: Path) -> tuple[str, Policy]:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from ledger.domain.common.errors import BadInput
+from ledger.domain.common.errors import BadInput, naming
 from ledger.domain.common.values import parse
 from ledger.domain.orders.order_format import parse_order
 from ledger.domain.orders.order_ids import order_meant
 from ledger.domain.past.formats import ImportLine, PastCase
-from refund_ledger.inputs.files import naming, read_records
+from refund_ledger.inputs.files import read_records
 from refund_ledger.inputs.policy_cases import proposal_on
 
 MAX_DECISIONS = 50_000

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ConfigDict
 
-from ledger.domain.common.errors import BadInput
+from ledger.domain.common.errors import BadInput, naming
 from ledger.domain.common.values import Amount, Flag, Label, Moment, Value, parse
 from ledger.domain.order_stream.refund import Status, Tier
 from ledger.domain.order_stream.verdict import Verdict
@@ -16,7 +16,7 @@ from ledger.domain.orders.order_format import OrderRecord, parse_order
 from ledger.domain.policy.rules import Policy
 from ledger.domain.requests.proposal import Proposal, parse_proposal
 from ledger.dry_run import DryRun
-from refund_ledger.inputs.files import naming, read_records
+from refund_ledger.inputs.files import read_records
 
 
 class Expectation(Value):

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
-from ledger.domain.common.errors import BadInput
+from ledger.domain.common.errors import BadInput, naming
 from ledger.domain.decisions.reply_check import Claim
 from ledger.domain.policy.rules import Screening
-from refund_ledger.inputs.files import naming, read_records, reading
+from refund_ledger.inputs.files import read_records, reading
 from refund_ledger.inputs.spreadsheets.columns import Columns, plain
 from refund_ledger.inputs.spreadsheets.rows import Table
 

@@ -9,10 +9,9 @@ from datetime import timedelta
 from pydantic import BaseModel, SecretStr
 
 from activities.http_call import NoUsableAnswer
-from ledger.domain.common.errors import Unavailable
+from ledger.domain.common.errors import Unavailable, naming
 from ledger.domain.orders.order_format import OrderRecord
 from ledger.services.orders import OrderSource
-from refund_ledger.inputs.files import naming
 from refund_ledger.runtime.user_code import in_a_thread, load_callable
 from refund_ledger.sandbox.payments import SimulatedPayments
 from refund_ledger.settings import Settings

@@ -10,9 +10,9 @@ from io import BufferedReader
 from pathlib import Path
 from typing import TextIO, cast
 
-from ledger.domain.common.errors import BadInput
+from ledger.domain.common.errors import BadInput, naming
 from ledger.domain.orders.order_format import OrderRecord
-from refund_ledger.inputs.files import naming, reading
+from refund_ledger.inputs.files import reading
 from refund_ledger.inputs.json_records import records_in
 
 from .formats import Format, check_format, to_record, unwrapped

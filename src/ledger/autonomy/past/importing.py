@@ -2,14 +2,13 @@
 
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial, reduce
 
 from ledger.autonomy.past.rehearsal import Asked, Rehearsal
 from ledger.domain.common import ids
-from ledger.domain.common.errors import BadInput, NotFound
+from ledger.domain.common.errors import BadInput, NotFound, naming
 from ledger.domain.external_refunds.records import ListedRefund
 from ledger.domain.order_stream.events import Event
 from ledger.domain.order_stream.state import OrderState
@@ -84,7 +83,7 @@ class _Import:
         new: dict[str, tuple[str, Asked]] = {}
         keys = []
         for case, found in zip(cases, findings, strict=True):
-            with _naming(case.where):
+            with naming(case.where):
                 keys.append(self._admit(case, found, new))
         self._rehearse(new)
         for case, key in zip(cases, keys, strict=True):
@@ -118,7 +117,7 @@ class _Import:
             return
         rehearsal, now = Rehearsal(self._context.admin), self._context.now
         for where, asked in sorted([*self._imported_before(), *new.values()], key=lambda each: each[1].at):
-            with _naming(where):
+            with naming(where):
                 answer, facts = rehearsal.decide(asked)
             if (key := asked.request.request_id) in new:
                 rehearsed = DecisionRehearsed(
@@ -198,11 +197,3 @@ def _identity(order_id: str, at: datetime, request: Request) -> str:
     items = sorted(f"{item.quantity} {item.line_id}" for item in request.items)
     asked = (request.reason.casefold(), str(request.shipping), str(request.amount), *items)
     return ids.derive("pd", order_id, at.isoformat(), *asked)
-
-
-@contextmanager
-def _naming(where: str) -> Iterator[None]:
-    try:
-        yield
-    except BadInput as error:
-        raise BadInput(f"{where}: {error}") from None

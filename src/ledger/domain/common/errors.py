@@ -1,5 +1,8 @@
 """The ways in which the ledger says no."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class LedgerError(Exception):
     """The message is written for the person who has to act on it."""
@@ -44,3 +47,12 @@ class Unreadable(Unavailable):
 
 class InvariantBroken(LedgerError):
     """The money does not add up, which means a bug or a doctored record."""
+
+
+@contextmanager
+def naming(where: object) -> Iterator[None]:
+    """Puts the file, row or field in front of any complaint about the input."""
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{where}: {error}") from None
