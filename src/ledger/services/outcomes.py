@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ledger.domain.common.errors import BadInput, NotFound, Refused
+from ledger.domain.common.errors import BadInput
 from ledger.domain.orders.order_ids import order_meant
 from ledger.domain.past.outcomes import decision_before, follow
 from ledger.domain.review.audits import OutcomeReport, record_outcome
+from ledger.services.reports import Reports
 from ledger.store import personal
 from ledger.store.store import Store
-from ledger.store.streams import ORDER
 from ledger.store.transaction import Transaction
 
 
@@ -20,29 +20,13 @@ class Attached(NamedTuple):
 
 class Outcomes:
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._reports = Reports(store, _order_of, _record)
 
     def record(self, report: OutcomeReport, by: str | None = None) -> Attached:
-        def work(transaction: Transaction) -> Attached:
-            order_id = _order_of(transaction, report)
-            transaction.lock(ORDER + order_id)
-            return _record(transaction, order_id, report, by)
-
-        return self._store.write(work)
+        return self._reports.one(report, by)
 
     def record_all(self, reports: Sequence[tuple[str, OutcomeReport]]) -> list[Attached]:
-        """All or nothing. Each comes with where it came from. Like an import, it relies on versions."""
-
-        def work(transaction: Transaction) -> list[Attached]:
-            attached = []
-            for where, report in reports:
-                try:
-                    attached.append(_record(transaction, _order_of(transaction, report), report, None))
-                except (BadInput, NotFound, Refused) as error:
-                    raise BadInput(f"{where}: {error}\nNothing was recorded.") from None
-            return attached
-
-        return self._store.write(work)
+        return self._reports.all_or_none(reports, None)
 
 
 def _order_of(transaction: Transaction, report: OutcomeReport) -> str:

@@ -20,9 +20,9 @@ from ledger.domain.past.stream import DecisionReported, Past, PastDecision
 from ledger.domain.policy.messages import Wording
 from ledger.domain.streams.administration import Context
 from ledger.domain.streams.customer import CaseOpened
+from ledger.services.reports import Reports
 from ledger.store.queries import past_decisions
 from ledger.store.store import Store
-from ledger.store.streams import ORDER
 from ledger.store.transaction import Transaction
 
 Decided = TypeVar("Decided", Decision, QuoteDecision)
@@ -114,28 +114,13 @@ def require_off(context: Context) -> None:
 class Shadow:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._reports = Reports(store, _order_of, _record)
 
     def report(self, report: ShadowReport, by: str | None = None) -> Heard:
-        def work(transaction: Transaction) -> Heard:
-            order_id = _order_of(transaction, report)
-            transaction.lock(ORDER + order_id)
-            return _record(transaction, order_id, report, by)
-
-        return self._store.write(work)
+        return self._reports.one(report, by)
 
     def report_all(self, reports: Sequence[tuple[str, ShadowReport]], by: str | None = None) -> list[Heard]:
-        """All or nothing. Each comes with where it came from. Like an import, it relies on versions."""
-
-        def work(transaction: Transaction) -> list[Heard]:
-            heard = []
-            for where, report in reports:
-                try:
-                    heard.append(_record(transaction, _order_of(transaction, report), report, by))
-                except (BadInput, NotFound) as error:
-                    raise BadInput(f"{where}: {error}\nNothing was recorded.") from None
-            return heard
-
-        return self._store.write(work)
+        return self._reports.all_or_none(reports, by)
 
     def currency_of(self, report: ShadowReport) -> str:
         with self._store.read() as transaction:
