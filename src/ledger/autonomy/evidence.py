@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from ledger.autonomy.safeguards import Chargebacks, SecondLooks
 from ledger.autonomy.shop_proof import ShopProof, ShopTally
-from ledger.autonomy.tally import Tally, speaks_for_the_rules
+from ledger.autonomy.tally import CategoryTally, Tally, speaks_for_the_rules
 from ledger.domain.common.money import to_decimal, to_minor
 from ledger.domain.decisions.autonomy_levels import ceiling, level_of
 from ledger.domain.policy.rules import Level
@@ -82,8 +82,7 @@ class _Dossier:
             self.pool = _Pool(None, None, currency, self.limit, max(next_limit, self.limit))
         else:
             self.pool = _Pool(reason, product if self.is_demoted else None, currency, -1, self.limit)
-        # People's judgements are known within days. Chargebacks are watched for the shop as a whole.
-        self.own = Tally(now, min(policy.audit.due_days, policy.autonomy.mature_days), per_customer=1)
+        self.own = CategoryTally(policy, now)
         self.right_above: set[str] = set()
 
     def add(self, case: DecisionOutcome) -> None:
@@ -164,9 +163,7 @@ class Evidence:
         pooled: Proof | None,
         safeguards: tuple[Proof, Proof],
     ) -> Iterator[Recommendation]:
-        rules, level = self._admin.policy.autonomy, dossier.level
-        accuracy = float(min(rules.accuracy, rules.category_accuracy))
-        own = dossier.own.proof("category", accuracy, float(1 - rules.confidence), rules)
+        level, own = dossier.level, dossier.own.own_proof()
         young = self._pools[dossier.pool].too_young if pooled else 0
 
         def step(name: Step, changes: dict[str, object], too_young: int, *proofs: Proof) -> Recommendation:

@@ -9,7 +9,7 @@ from statistics import median
 from ledger.autonomy.bounds import chance_of_at_least
 from ledger.autonomy.weighted_bound import Sample
 from ledger.domain.decisions.checks.classifier import DOUBTS
-from ledger.domain.policy.rules import AutonomyRules
+from ledger.domain.policy.rules import AutonomyRules, Policy
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
 from ledger.domain.streams.autonomy import Proof, ProofSource
 
@@ -24,6 +24,7 @@ _LACK_OF_AUTONOMY = {
     DOUBTS,
     *BUDGETS,
 }
+CASES_PER_CUSTOMER = 3
 LATELY = timedelta(days=30)
 LONGEST_MATURITY = 180  # Card schemes allow a chargeback for about this long.
 
@@ -45,7 +46,7 @@ def mature_days(rules: AutonomyRules, chargebacks: Iterable[DecisionOutcome]) ->
 class Tally:
     """Takes cases oldest first. Only a customer's first few count, so that no one customer can decide it."""
 
-    def __init__(self, now: datetime, mature_days: int, per_customer: int = 3) -> None:
+    def __init__(self, now: datetime, mature_days: int, per_customer: int = CASES_PER_CUSTOMER) -> None:
         self.sample = Sample()
         self.judged = self.wrong = self.unjudged = self.charged_back = self.too_young = 0
         self._judged_lately = self._wrong_lately = 0
@@ -105,6 +106,20 @@ class Tally:
         later = {"chargeback": self.charged_back} if self.charged_back else {}
         counts = {"cases": self.judged, "wrong": self.wrong, "unjudged": self.unjudged, "later": later}
         return proof_from(self.sample, source, accuracy, risk, **counts)
+
+
+class CategoryTally(Tally):
+    """A category's own minimum, which a promotion and the classifier ask of it alike."""
+
+    def __init__(self, policy: Policy, now: datetime) -> None:
+        # People's judgements are known within days. Chargebacks are watched for the shop as a whole.
+        super().__init__(now, min(policy.audit.due_days, policy.autonomy.mature_days), per_customer=1)
+        self._rules = policy.autonomy
+
+    def own_proof(self) -> Proof:
+        rules = self._rules
+        accuracy = float(min(rules.accuracy, rules.category_accuracy))
+        return self.proof("category", accuracy, float(1 - rules.confidence), rules)
 
 
 def proof_from(sample: Sample, source: ProofSource, accuracy: float, risk: float, **counts: object) -> Proof:

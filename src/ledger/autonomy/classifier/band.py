@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 
+from ledger.autonomy.tally import CASES_PER_CUSTOMER
 from ledger.domain.common.errors import Refused
 from ledger.domain.common.money import show, to_minor
 from ledger.domain.decisions.autonomy_levels import ceiling, level_of
@@ -15,7 +16,6 @@ from ledger.domain.projections.decision_outcomes import DecisionOutcome
 Band = Mapping[str, int]
 
 DAYS_TO_JUDGE = 7
-CASES_PER_CUSTOMER = 3
 
 
 def widest(policy: Policy) -> dict[str, int]:

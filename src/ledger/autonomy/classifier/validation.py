@@ -9,7 +9,7 @@ from itertools import chain
 from ledger.autonomy.bounds import MAX_CASES_NEEDED, chance_of_at_least, lower_bound
 from ledger.autonomy.classifier.band import Band, sample
 from ledger.autonomy.evidence import Assessment
-from ledger.autonomy.tally import LATELY, Tally
+from ledger.autonomy.tally import LATELY, CategoryTally, Tally
 from ledger.domain.common.values import Value
 from ledger.domain.policy.rules import Policy
 from ledger.domain.projections.decision_outcomes import DecisionOutcome
@@ -102,18 +102,11 @@ def _admitted(
     policy: Policy, cleared: Iterable[DecisionOutcome], setbacks: Mapping[Segment, datetime], now: datetime
 ) -> set[Segment]:
     """The minimum that a promotion asks of a category, on those of its cases that the model would clear."""
-    rules = policy.autonomy
-    days = min(policy.audit.due_days, rules.mature_days)
-    tallies = defaultdict[Segment, Tally](lambda: Tally(now, days, per_customer=1))
+    tallies = defaultdict[Segment, CategoryTally](lambda: CategoryTally(policy, now))
     for case in cleared:
         if case.proposed_at >= setbacks.get(case.segment, case.proposed_at):
             tallies[case.segment].add(case)
-    accuracy, risk = float(min(rules.accuracy, rules.category_accuracy)), float(1 - rules.confidence)
-    return {
-        segment
-        for segment, own in tallies.items()
-        if own.proof("category", accuracy, risk, rules).more_needed == 0
-    }
+    return {segment for segment, own in tallies.items() if own.own_proof().more_needed == 0}
 
 
 def _threshold(
