@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from ledger.domain.common.errors import BadInput
+from ledger.domain.common.errors import naming
 from ledger.domain.common.values import Value, parse
 from ledger.finance.closing import HeadsDigest
 from ledger.finance.derived import derive
@@ -39,10 +39,8 @@ def verify_export(
                 case {"digest": str(found)}:
                     stated.append(found)
                 case _:
-                    try:
+                    with naming(where):
                         yield Entry(**vars(parse(_Event, record)))
-                    except BadInput as error:
-                        raise BadInput(f"{where}: {error}") from None
 
     for stream, group in groupby(entries(), lambda entry: entry.stream):
         whole = list(group)

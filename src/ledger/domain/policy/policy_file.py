@@ -14,7 +14,7 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, Field
 
-from ledger.domain.common.errors import BadInput
+from ledger.domain.common.errors import BadInput, naming
 from ledger.domain.common.formats import Accepting, Document
 from ledger.domain.common.money import Currency, to_minor
 from ledger.domain.common.values import (
@@ -358,10 +358,8 @@ def _check_sums(policy: Policy) -> None:
         if amount > policy.review.two_people_above.get(currency, amount):
             raise BadInput(f"{field}: {amount} is above review.two_people_above.{currency}")
     for field, currency, amount in (*_auto_limits(policy), *_other_sums(policy)):
-        try:
+        with naming(field):
             to_minor(amount, currency)
-        except BadInput as error:
-            raise BadInput(f"{field}: {error}") from None
 
 
 def _auto_limits(policy: Policy) -> Iterator[tuple[str, str, Decimal]]:
