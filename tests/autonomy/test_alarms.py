@@ -147,3 +147,10 @@ def test_one_demotion_names_the_category_and_its_figures():
 def test_refusals_are_watched_against_the_categorys_own_baseline(usually_refused, latest, expected):
     baseline = reviewed(400 - usually_refused, 80) + reviewed(usually_refused, 80, agreed=False)
     assert causes(baseline + audited(200, 80) + latest) == expected
+
+
+@pytest.mark.parametrize(("wrong", "expected"), [(3, []), (4, ["disagreement"])])
+def test_a_baseline_from_few_audits_is_not_taken_at_its_word(wrong, expected):
+    # One wrong audit in 200 is 0.5%, but a true 2% would often give it too.
+    baseline = reviewed(400, 80) + audited(199, 80) + audited(1, 80, agreed=False)
+    assert causes(baseline + audited(wrong, 2, agreed=False) + audited(20, 1)) == expected
